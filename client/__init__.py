@@ -1,0 +1,1 @@
+"""The Python telemetry and command client."""

@@ -1,0 +1,1 @@
+"""The shipped policies and the code that trains them."""

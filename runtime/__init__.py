@@ -1,0 +1,1 @@
+"""The daemon. It imports no backend, no simulator and no training code."""

@@ -1,0 +1,1 @@
+"""The topic table, shared rings and ZeroMQ sockets."""

@@ -1,0 +1,1 @@
+"""The 30 Hz stage: raw depth to a small, clean image."""

@@ -1,0 +1,18 @@
+"""Settings of the controller, and of what the robot carries."""
+
+from typing import Annotated, Literal
+
+from visloco.runtime.config.section import Section, quantity
+
+Offset = Annotated[float, quantity(-0.3, 0.3, "m")]
+Threshold = Annotated[float, quantity(5, 60, "N")]
+
+
+class Payload(Section):
+    mass_kg: Annotated[float, quantity(0, 6, "kg")] = 0.0
+    position_m: tuple[Offset, Offset, Offset] = (0.0, 0.0, 0.15)  # of its centre, in the body frame
+
+
+class Control(Section):
+    solver: Literal["active-set", "osqp"] = "active-set"
+    contact_threshold_n: tuple[Threshold, Threshold, Threshold, Threshold] = (20.0, 20.0, 20.0, 20.0)

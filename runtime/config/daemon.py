@@ -1,0 +1,7 @@
+"""Settings of the daemon's processes and sockets."""
+
+from visloco.runtime.config.section import Section
+
+
+class Daemon(Section):
+    pass

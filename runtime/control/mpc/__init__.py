@@ -1,0 +1,1 @@
+"""The convex MPC: its problem, and the two solvers."""

@@ -1,0 +1,1 @@
+"""The supervisor and the loops of its processes."""

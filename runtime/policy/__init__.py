@@ -1,0 +1,1 @@
+"""The 20 Hz stage: images and state to footholds and body motion."""

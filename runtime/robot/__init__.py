@@ -1,0 +1,1 @@
+"""The Laikago's constants, leg kinematics and leg dynamics."""

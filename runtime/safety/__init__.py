@@ -1,0 +1,1 @@
+"""Modes, faults and their responses."""

@@ -1,0 +1,1 @@
+"""The PyBullet robot, its courses, its cameras and the judge."""
