@@ -114,7 +114,8 @@ ACTION = layout(
     pitch_offset_rad=float,
     velocity_offset_heading_mps=floats(2),
     yaw_rate_offset_radps=float,
-    cadence=float,  # 1 is the gait's own timing
+    swing_scale=float,  # on the gait's own time in the air
+    dwell_scale=float,  # on its time with all four feet down
 )
 
 STATE = layout(
@@ -139,8 +140,10 @@ STATE = layout(
     gait=np.int64,
     leg_state=integers(4),
     phase=floats(4),  # 0 to 1 through the leg's present stance or swing
+    touchdown_in_s=floats(4),  # until the leg's next touchdown, if the gait goes on
     step_number=integers(4),  # of the leg's next touchdown
     command_heading=floats(3),  # forward and sideways speed and yaw rate, after ramping
+    lift_off_odom_m=floats(4, 3),  # where the foot stands, or last stood
     neutral_odom_m=floats(4, 3),  # Raibert's point for the next touchdown, which knows no terrain
     foothold_odom_m=floats(4, 3),  # where the leg is headed
     ground_force_odom_n=floats(4, 3),  # the MPC's first step
