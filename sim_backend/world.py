@@ -1,0 +1,153 @@
+"""A Laikago on a course in PyBullet, stepped one control period at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from visloco.runtime.config import Settings
+from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, Floats, Records, blank
+from visloco.runtime.robot.laikago import GRAVITY_MPS2, JOINT_MIN_RAD
+from visloco.sim_backend.bullet import pybullet
+from visloco.sim_backend.conditions import Conditions, Stream, generator
+from visloco.sim_backend.course import Course
+from visloco.sim_backend.motors import PHYSICS_STEP_S, brake_limits_nm, drive, make_motors
+from visloco.sim_backend.robots import FEET, JOINTS, TRUNK, load_robot
+from visloco.sim_backend.scenery import Scenery
+from visloco.sim_backend.sensing import PROBE, Noise, measure, read_legs, read_trunk
+from visloco.sim_backend.truth import TRUTH
+
+# Knees shut and on the ground, so that the robot rests with each foot 2 cm ahead of its hip.
+FOLDED_RAD = np.tile([0.0, 1.18, JOINT_MIN_RAD[0, 2]], (4, 1))
+FOLDED_HEIGHT_M = 0.116
+SETTLING_TICKS = 40
+SOLVER_ITERATIONS = 30
+NO_TORQUE_NM = np.zeros((4, 3))
+LEG_OF_FOOT = {link: leg for leg, link in enumerate(FEET)}
+
+
+class World:
+    """`sensors` and `truth` are overwritten by each step."""
+
+    def __init__(
+        self,
+        course: Course,
+        seed: int,
+        settings: Settings,
+        robot: str = "unitree",
+        gui: bool = False,
+        conditions: Conditions | None = None,
+    ) -> None:
+        self.course = course
+        self.conditions = conditions = conditions or Conditions.draw(seed)
+        self.sensors, self.truth, self._probe = blank(SENSORS), blank(TRUTH), blank(PROBE)
+        self._noise = Noise(generator(seed, Stream.SENSORS), conditions.noise_scale)
+        self.client = _connect(gui)
+        self.body = load_robot(self.client, robot, conditions.mass_scale, settings.payload)
+        self.motors = make_motors(conditions.delay_s, conditions.strength, self.body.direction)
+        self.scenery = Scenery(self.client, course, conditions.friction, visible=gui)
+        for name in ("direction", "offset_rad", "centre_m", "axes_xyzw"):
+            self._probe[name] = getattr(self.body, name)
+        self._probe["yaw_drift_radps"] = self._noise.yaw_drift_radps
+        # Views, since looking up a field costs as much as a kernel's whole work.
+        self._joint_radps, self._bullet_nm = self._probe["joint_radps"], self.motors["bullet_nm"]
+        self._position_m = self.truth["position_m"]
+        self._braked = False
+        self._push_n: Sequence[float] = (0.0, 0.0, 0.0)
+        self._push_steps = 0
+        self._tick = -SETTLING_TICKS
+        self.place((0.0, 0.0, FOLDED_HEIGHT_M), FOLDED_RAD)
+        while self._tick < 0:
+            self.step(None)
+
+    @property
+    def boxes(self) -> Records:
+        """The boxes in sight, where they are now. The floor comes first."""
+        return self.scenery.boxes
+
+    def step(self, torque_nm: Floats | None) -> None:
+        """Run one control period with this answer to `sensors`. None is the brake."""
+        client, body = self.client, self.body.id
+        if torque_nm is None or self._braked:
+            self._set_brake(torque_nm is None)
+        drive(self.motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps)
+        for forces_nm in self._bullet_nm.tolist():
+            pybullet.setJointMotorControlArray(
+                body, JOINTS, pybullet.TORQUE_CONTROL, forces=forces_nm, physicsClientId=client
+            )
+            if self._push_steps:
+                self._push_steps -= 1
+                centre_m, _ = pybullet.getBasePositionAndOrientation(body, client)
+                pybullet.applyExternalForce(body, TRUNK, self._push_n, centre_m, pybullet.WORLD_FRAME, client)
+            pybullet.stepSimulation(client)
+        self._tick += 1
+        self._read()
+
+    def push(self, force_n: Sequence[float] | Floats, duration_s: float) -> None:
+        """Push the trunk's centre of mass from now on, with a force in the course frame."""
+        self._push_n = [float(component) for component in force_n]
+        self._push_steps = max(round(duration_s / PHYSICS_STEP_S), 0)
+
+    def place(self, position_m: Sequence[float], joint_rad: Floats) -> None:
+        """Put the robot down at rest, level and heading +x."""
+        body = self.body
+        centre_m = np.add(position_m, body.centre_m)
+        pybullet.resetBasePositionAndOrientation(body.id, centre_m, body.axes_xyzw, self.client)
+        for joint, angle_rad in zip(JOINTS, (body.direction * joint_rad + body.offset_rad).flat, strict=True):
+            pybullet.resetJointState(body.id, joint, angle_rad, physicsClientId=self.client)
+        self.truth["velocity_mps"] = 0.0
+        self._read()
+
+    def close(self) -> None:
+        if self.client >= 0:
+            pybullet.disconnect(self.client)
+        self.client = -1  # PyBullet gives the number to the next world
+
+    def __enter__(self) -> "World":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _set_brake(self, braked: bool) -> None:
+        self._braked = braked
+        limits_nm = brake_limits_nm(self._joint_radps) if braked else NO_TORQUE_NM
+        pybullet.setJointMotorControlArray(
+            self.body.id,
+            JOINTS,
+            pybullet.VELOCITY_CONTROL,
+            forces=limits_nm.ravel(),
+            physicsClientId=self.client,
+        )
+
+    def _read(self) -> None:
+        client, body, probe, truth = self.client, self.body.id, self._probe, self.truth
+        truth["time_s"] = time_s = self._tick * CONTROL_PERIOD_S
+        pose = pybullet.getBasePositionAndOrientation(body, client)
+        read_trunk(probe, truth, pose, pybullet.getBaseVelocity(body, client))
+        read_legs(probe, truth, pybullet.getJointStates(body, JOINTS, client))
+        self._read_feet()
+        measure(probe, truth, self.motors, self._noise.draw(), self.sensors)
+        self.scenery.follow(self._position_m, time_s)
+
+    def _read_feet(self) -> None:
+        normal_n, upward_n = [0.0] * 4, [0.0] * 4
+        for contact in pybullet.getContactPoints(self.body.id, physicsClientId=self.client):
+            if contact[3] in LEG_OF_FOOT:
+                leg = LEG_OF_FOOT[contact[3]]
+                normal, _, force_n, friction_n, tangent, cross_friction_n, cross_tangent = contact[7:]
+                normal_n[leg] += force_n
+                upward_n[leg] += force_n * normal[2] + friction_n * tangent[2]
+                upward_n[leg] += cross_friction_n * cross_tangent[2]
+        self._probe["foot_force_n"], self.truth["foot_load_n"] = normal_n, upward_n
+
+
+def _connect(gui: bool) -> int:
+    client: int = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
+    pybullet.setGravity(0, 0, -GRAVITY_MPS2, client)
+    pybullet.setPhysicsEngineParameter(
+        fixedTimeStep=PHYSICS_STEP_S,
+        numSolverIterations=SOLVER_ITERATIONS,
+        deterministicOverlappingPairs=1,
+        physicsClientId=client,
+    )
+    return client
