@@ -14,6 +14,7 @@ class Stream(IntEnum):
     COURSE = 101
     CONDITIONS = 102
     SENSORS = 103
+    SHUTTERS = 104
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

@@ -41,7 +41,5 @@ def load_robot(client: int, name: str, mass_scale: float, payload: Payload) -> B
     for link in range(TRUNK, FEET[-1] + 1):
         # PyBullet multiplies the two bodies' coefficients, so the ground's is the effective one.
         pybullet.changeDynamics(body, link, lateralFriction=1.0, restitution=0.0, physicsClientId=client)
-    for foot in FEET:
-        pybullet.changeDynamics(body, foot, frictionAnchor=1, physicsClientId=client)
     centre_m, axes_xyzw = pybullet.getDynamicsInfo(body, TRUNK, physicsClientId=client)[3:5]
     return Body(body, np.ones((4, 3)), np.zeros((4, 3)), np.array(centre_m), np.array(axes_xyzw))

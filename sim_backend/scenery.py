@@ -16,12 +16,12 @@ TERRAIN_GROUP, ROBOT_GROUP = 2, 1  # Bullet's own bits for static and dynamic bo
 
 
 class Scenery:
-    def __init__(self, client: int, course: Course, friction: float, visible: bool) -> None:
+    def __init__(self, client: int, course: Course, friction: float, visible: bool, start_s: float) -> None:
         self._client, self._course, self._friction, self._visible = client, course, friction, visible
         self._bodies: dict[int, int] = {}  # by index in the course
         self._sliders: dict[int, int] = {}  # those of them that move
         self._shapes: dict[int, int] = {}  # PyBullet cannot free a shape that a body has used
-        self._refresh(np.zeros(3), 0.0)
+        self._refresh(np.zeros(3), start_s)
 
     def follow(self, position_m: Floats, time_s: float) -> None:
         """Bring `boxes` to this instant, and start the moving ones on their next control period."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Record, floats, layout
+from visloco.runtime.records import Floats, Record, floats, layout
 from visloco.runtime.robot.laikago import GRAVITY_MPS2, HIP_BODY_M, LINK_M, SIDE, THIGH_OFFSET_M
 
 Vector = tuple[float, float, float]
@@ -30,6 +30,7 @@ PROBE = layout(
     accel_body_mps2=floats(3),
     joint_radps=floats(4, 3),
     foot_force_n=floats(4),  # along the contact normals
+    stuck_force_n=floats(4),  # what a stuck foot sensor reads; NaN for a sound one
 )
 
 
@@ -67,7 +68,11 @@ def _rotate(q: Quaternion, v: Vector) -> Vector:
 
 @kernel
 def read_trunk(
-    probe: Record, truth: Record, pose: tuple[Vector, Quaternion], twist: tuple[Vector, Vector]
+    probe: Record,
+    truth: Record,
+    pose: tuple[Vector, Quaternion],
+    twist: tuple[Vector, Vector],
+    elapsed_s: float,
 ) -> None:
     """Move PyBullet's pose and twist from the centre of mass to the body frame."""
     (centre_m, axes), (centre_mps, spin_radps) = pose, twist
@@ -84,7 +89,7 @@ def read_trunk(
     for row in range(3):
         one, two = (row + 1) % 3, (row + 2) % 3
         speed_mps = centre_mps[row] - (spin_radps[one] * arm_m[two] - spin_radps[two] * arm_m[one])
-        force_mps2 = (speed_mps - truth.velocity_mps[row]) / CONTROL_PERIOD_S + GRAVITY_MPS2 * (row == 2)
+        force_mps2 = (speed_mps - truth.velocity_mps[row]) / elapsed_s + GRAVITY_MPS2 * (row == 2)
         truth.position_m[row], truth.velocity_mps[row] = centre_m[row] - arm_m[row], speed_mps
         for axis in range(3):
             probe.gyro_body_radps[axis] += truth.rotation[row, axis] * spin_radps[row]
@@ -137,7 +142,8 @@ def measure(probe: Record, truth: Record, motors: Record, noise: Floats, sensors
         sensors.gyro_body_radps[axis] = probe.gyro_body_radps[axis] + noise[GYRO + axis]
         sensors.accel_body_mps2[axis] = probe.accel_body_mps2[axis] + noise[ACCEL + axis]
     for leg in range(4):
-        sensors.foot_force_n[leg] = probe.foot_force_n[leg] + noise[FOOT_FORCE + leg]
+        force_n, stuck_n = probe.foot_force_n[leg] + noise[FOOT_FORCE + leg], probe.stuck_force_n[leg]
+        sensors.foot_force_n[leg] = force_n if math.isnan(stuck_n) else stuck_n
         for joint in range(3):
             error_radps = noise[JOINT_SPEED + 3 * leg + joint]
             sensors.joint_rad[leg, joint] = truth.joint_rad[leg, joint]

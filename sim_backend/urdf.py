@@ -48,7 +48,7 @@ def _leg(leg: int, mass_scale: float) -> str:
             f'<parent link="{names[link]}"/><child link="{names[link + 1]}"/>',
             f'<origin xyz="{_text(origins_m[link])}"/>{_hinge(leg, link) if link < 3 else ""}</joint>',
         ]
-    return "".join(parts)
+    return "\n".join(parts)  # PyBullet breaks a line of over 8 kB wherever it happens to be
 
 
 def _hinge(leg: int, joint: int) -> str:

@@ -10,6 +10,7 @@ from visloco.runtime.robot.laikago import GRAVITY_MPS2, JOINT_MIN_RAD
 from visloco.sim_backend.bullet import pybullet
 from visloco.sim_backend.conditions import Conditions, Stream, generator
 from visloco.sim_backend.course import Course
+from visloco.sim_backend.gantry import Gantry
 from visloco.sim_backend.motors import PHYSICS_STEP_S, brake_limits_nm, drive, make_motors
 from visloco.sim_backend.robots import FEET, JOINTS, TRUNK, load_robot
 from visloco.sim_backend.scenery import Scenery
@@ -19,14 +20,16 @@ from visloco.sim_backend.truth import TRUTH
 # Knees shut and on the ground, so that the robot rests with each foot 2 cm ahead of its hip.
 FOLDED_RAD = np.tile([0.0, 1.18, JOINT_MIN_RAD[0, 2]], (4, 1))
 FOLDED_HEIGHT_M = 0.116
-SETTLING_TICKS = 40
-SOLVER_ITERATIONS = 30
+HANGING_RAD = np.tile([0.0, 0.5, -1.2], (4, 1))
+HANGING_HEIGHT_M = 0.7
+SETTLING_S = 0.16
+LEVEL_WXYZ = (1.0, 0.0, 0.0, 0.0)
 NO_TORQUE_NM = np.zeros((4, 3))
 LEG_OF_FOOT = {link: leg for leg, link in enumerate(FEET)}
 
 
 class World:
-    """`sensors` and `truth` are overwritten by each step."""
+    """`sensors` and `truth` are overwritten by each step. The clock starts at 0, with the robot at rest."""
 
     def __init__(
         self,
@@ -36,41 +39,49 @@ class World:
         robot: str = "unitree",
         gui: bool = False,
         conditions: Conditions | None = None,
+        suspended: bool = False,
     ) -> None:
         self.course = course
         self.conditions = conditions = conditions or Conditions.draw(seed)
-        self.sensors, self.truth, self._probe = blank(SENSORS), blank(TRUTH), blank(PROBE)
         self._noise = Noise(generator(seed, Stream.SENSORS), conditions.noise_scale)
         self.client = _connect(gui)
         self.body = load_robot(self.client, robot, conditions.mass_scale, settings.payload)
         self.motors = make_motors(conditions.delay_s, conditions.strength, self.body.direction)
-        self.scenery = Scenery(self.client, course, conditions.friction, visible=gui)
+        self.scenery = Scenery(self.client, course, conditions.friction, gui, -SETTLING_S)
+        self.sensors, self.truth, self.probe = blank(SENSORS), blank(TRUTH), blank(PROBE)
         for name in ("direction", "offset_rad", "centre_m", "axes_xyzw"):
-            self._probe[name] = getattr(self.body, name)
-        self._probe["yaw_drift_radps"] = self._noise.yaw_drift_radps
+            self.probe[name] = getattr(self.body, name)
+        self.probe["yaw_drift_radps"], self.probe["stuck_force_n"] = self._noise.yaw_drift_radps, np.nan
         # Views, since looking up a field costs as much as a kernel's whole work.
-        self._joint_radps, self._bullet_nm = self._probe["joint_radps"], self.motors["bullet_nm"]
-        self._position_m = self.truth["position_m"]
+        self._joint_radps, self._position_m = self.probe["joint_radps"], self.truth["position_m"]
         self._braked = False
+        self._gantry: Gantry | None = None
         self._push_n: Sequence[float] = (0.0, 0.0, 0.0)
         self._push_steps = 0
-        self._tick = -SETTLING_TICKS
-        self.place((0.0, 0.0, FOLDED_HEIGHT_M), FOLDED_RAD)
-        while self._tick < 0:
+        self._steps = -round(SETTLING_S / PHYSICS_STEP_S)
+        if suspended:
+            self.place((0.0, 0.0, HANGING_HEIGHT_M), HANGING_RAD)
+            self.hold((0.0, 0.0, HANGING_HEIGHT_M))
+        else:
+            self.place((0.0, 0.0, FOLDED_HEIGHT_M), FOLDED_RAD)
+        while self._steps < 0:
             self.step(None)
 
     @property
     def boxes(self) -> Records:
-        """The boxes in sight, where they are now. The floor comes first."""
+        """The boxes in sight, where they are now. The floor comes first. An array never changes."""
         return self.scenery.boxes
 
-    def step(self, torque_nm: Floats | None) -> None:
-        """Run one control period with this answer to `sensors`. None is the brake."""
+    def step(self, torque_nm: Floats | None, duration_s: float = CONTROL_PERIOD_S) -> None:
+        """Answer `sensors` with torques, or None for the brake, and run a whole number of physics steps."""
         client, body = self.client, self.body.id
         if torque_nm is None or self._braked:
             self._set_brake(torque_nm is None)
-        drive(self.motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps)
-        for forces_nm in self._bullet_nm.tolist():
+        if self._gantry:
+            self._gantry.move(duration_s)
+        bullet_nm = np.empty((round(duration_s / PHYSICS_STEP_S), len(JOINTS)))
+        drive(self.motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, bullet_nm)
+        for forces_nm in bullet_nm.tolist():
             pybullet.setJointMotorControlArray(
                 body, JOINTS, pybullet.TORQUE_CONTROL, forces=forces_nm, physicsClientId=client
             )
@@ -79,13 +90,28 @@ class World:
                 centre_m, _ = pybullet.getBasePositionAndOrientation(body, client)
                 pybullet.applyExternalForce(body, TRUNK, self._push_n, centre_m, pybullet.WORLD_FRAME, client)
             pybullet.stepSimulation(client)
-        self._tick += 1
-        self._read()
+            self._steps += 1
+        self._read(duration_s)
 
     def push(self, force_n: Sequence[float] | Floats, duration_s: float) -> None:
         """Push the trunk's centre of mass from now on, with a force in the course frame."""
         self._push_n = [float(component) for component in force_n]
         self._push_steps = max(round(duration_s / PHYSICS_STEP_S), 0)
+
+    def hold(
+        self,
+        position_m: Sequence[float],
+        quaternion_wxyz: Sequence[float] = LEVEL_WXYZ,
+        duration_s: float = 0.0,
+    ) -> None:
+        """Carry the trunk to a pose over `duration_s`, and keep it there until `release`."""
+        self.release()
+        self._gantry = Gantry(self.client, self.body, position_m, quaternion_wxyz, duration_s)
+
+    def release(self) -> None:
+        if self._gantry:
+            self._gantry.release()
+        self._gantry = None
 
     def place(self, position_m: Sequence[float], joint_rad: Floats) -> None:
         """Put the robot down at rest, level and heading +x."""
@@ -95,7 +121,7 @@ class World:
         for joint, angle_rad in zip(JOINTS, (body.direction * joint_rad + body.offset_rad).flat, strict=True):
             pybullet.resetJointState(body.id, joint, angle_rad, physicsClientId=self.client)
         self.truth["velocity_mps"] = 0.0
-        self._read()
+        self._read(CONTROL_PERIOD_S)
 
     def close(self) -> None:
         if self.client >= 0:
@@ -119,11 +145,11 @@ class World:
             physicsClientId=self.client,
         )
 
-    def _read(self) -> None:
-        client, body, probe, truth = self.client, self.body.id, self._probe, self.truth
-        truth["time_s"] = time_s = self._tick * CONTROL_PERIOD_S
+    def _read(self, elapsed_s: float) -> None:
+        client, body, probe, truth = self.client, self.body.id, self.probe, self.truth
+        truth["time_s"] = time_s = self._steps * PHYSICS_STEP_S
         pose = pybullet.getBasePositionAndOrientation(body, client)
-        read_trunk(probe, truth, pose, pybullet.getBaseVelocity(body, client))
+        read_trunk(probe, truth, pose, pybullet.getBaseVelocity(body, client), elapsed_s)
         read_legs(probe, truth, pybullet.getJointStates(body, JOINTS, client))
         self._read_feet()
         measure(probe, truth, self.motors, self._noise.draw(), self.sensors)
@@ -138,7 +164,7 @@ class World:
                 normal_n[leg] += force_n
                 upward_n[leg] += force_n * normal[2] + friction_n * tangent[2]
                 upward_n[leg] += cross_friction_n * cross_tangent[2]
-        self._probe["foot_force_n"], self.truth["foot_load_n"] = normal_n, upward_n
+        self.probe["foot_force_n"], self.truth["foot_load_n"] = normal_n, upward_n
 
 
 def _connect(gui: bool) -> int:
@@ -146,7 +172,8 @@ def _connect(gui: bool) -> int:
     pybullet.setGravity(0, 0, -GRAVITY_MPS2, client)
     pybullet.setPhysicsEngineParameter(
         fixedTimeStep=PHYSICS_STEP_S,
-        numSolverIterations=SOLVER_ITERATIONS,
+        numSolverIterations=50,
+        solverResidualThreshold=1e-9,  # tight enough that a standing foot does not creep
         deterministicOverlappingPairs=1,
         physicsClientId=client,
     )
