@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from visloco.runtime.camera.d435 import DEFAULT_MODE, DEPTH_UNIT_M, MODES, DepthMode
+from visloco.runtime.camera.d435 import DEPTH_UNIT_M, MODES, DepthMode
 from visloco.runtime.camera.model import MODEL, DepthFrame, Intrinsics
 from visloco.runtime.config.camera import Camera, FrontCamera
 from visloco.runtime.records import Record, Records, blank
@@ -48,7 +48,7 @@ class SimCamera:
         self, camera_settings: Camera, index: int, seed: int, native: tuple[int, int] | None = None
     ) -> None:
         rng, self._stamps, self._latencies = np.random.default_rng([seed, _STREAM, index]).spawn(3)
-        mode = MODES[native] if native else DEFAULT_MODE
+        mode = MODES[native] if native else camera_settings.depth_mode
         self.true_mount = _misplace(camera_settings, rng)
         device = _one_device(mode, rng)
         self.intrinsics = rays = device if native else COARSE_RAYS

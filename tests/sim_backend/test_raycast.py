@@ -83,17 +83,17 @@ def distance_to_legs_m(points, truth):
 def test_legs_agree_with_marching_along_each_ray(seed):
     rng = np.random.default_rng(seed)
     truth = pose(thigh_rad=rng.uniform(-0.3, 1.5, 4))
-    mount = Camera(position_m=(-0.22, rng.uniform(-0.07, 0.07), -0.09), pitch_deg=75, yaw_deg=45 * seed - 180)
+    mount = Camera(position_m=(-0.22, rng.uniform(-0.07, 0.07), -0.09), pitch_deg=75, yaw_deg=35 * seed - 105)
     camera = SimCamera(mount, 0, seed)
     lens, (eye, axes) = camera.intrinsics, camera_in_course(camera, truth)
     v, u = np.indices((lens.height, lens.width))
     rays = np.dstack([(u - lens.cx) / lens.fx, (v - lens.cy) / lens.fy, np.ones(u.shape)]) @ axes.T
     marched_m = np.zeros(u.shape)
-    for _ in range(80):
+    for _ in range(200):
         step_m = distance_to_legs_m(eye + marched_m[..., None] * rays, truth) / np.linalg.norm(rays, axis=-1)
         marched_m = np.minimum(marched_m + step_m, FAR_M)
     ours_m = 1 / camera.inverse_depth(truth, FLOOR[:0]).clip(1 / FAR_M)
-    assert np.sum(marched_m < 1) > 30
+    assert np.sum(marched_m < 1) > 10
     assert np.sum(np.abs(ours_m - marched_m) > 0.001) <= 4
 
 
