@@ -2,43 +2,125 @@
 
 import math
 
-from visloco.runtime.control.mpc.triples import Triple, cross, dot, get, moved, put, scaled
-from visloco.runtime.jit import kernel
+from visloco.runtime.control.mpc.triples import AXES, ZERO, Triple, cross, dot, get, moved, put, scaled
+from visloco.runtime.jit import kernel, vector_kernel
 from visloco.runtime.records import Floats, Record, floats, integers, layout
 
-# Limits are rows `normal @ force <= bound` with unit normals; at most three are held at a time.
+# One leg's limits, as rows `normal @ force <= bound` with unit normals. At most three are held at a time.
 LIMITS = layout(normal=floats(12, 3), bound=floats(12), held=integers(3), multiplier=floats(3))
+_MAX_ROW, _MIN_ROW, _FRICTION_ROWS, _MOTOR_ROWS = 0, 1, 2, 6
+_MAX_PIVOTS = 60
 
 
 @kernel
-def _set_row(limits: Record, row: int, normal: Triple, bound: float) -> None:
-    scale = 1.0 / math.sqrt(dot(normal, normal) + 1e-30)
-    put(limits.normal[row], scaled(scale, normal))
-    limits.bound[row] = scale * bound
-
-
-@kernel
-def _write_rows(problem: Record, step: int, leg: int, limits: Record) -> int:
-    for side in range(2):
-        sign = 1.0 - 2.0 * side
-        _set_row(limits, side, (sign, 0.0, -problem.friction), 0.0)
-        _set_row(limits, 2 + side, (0.0, sign, -problem.friction), 0.0)
-        bound = -problem.min_force_n[step, leg] if side else problem.max_force_n[step, leg]
-        _set_row(limits, 4 + side, (0.0, 0.0, sign), bound)
-    if not problem.motor_limited[step, leg]:
-        return 6
+def write_limits(problem: Record, leg: int, limits: Record) -> None:
+    """All but the vertical bounds, which change from step to step."""
+    cos = 1.0 / math.sqrt(1.0 + problem.friction**2)
+    for side, sign in enumerate((1.0, -1.0)):
+        put(limits.normal[side], (0.0, 0.0, sign))
+        put(limits.normal[_FRICTION_ROWS + side], (sign * cos, 0.0, -problem.friction * cos))
+        put(limits.normal[_FRICTION_ROWS + 2 + side], (0.0, sign * cos, -problem.friction * cos))
     for joint in range(3):
-        arm = get(problem.torque_per_force[leg, joint])
-        _set_row(limits, 6 + joint, arm, problem.torque_high_nm[leg, joint])
-        _set_row(limits, 9 + joint, scaled(-1.0, arm), -problem.torque_low_nm[leg, joint])
-    return 12
+        arm, row = get(problem.torque_per_force[leg, joint]), _MOTOR_ROWS + 2 * joint
+        scale = 1.0 / math.sqrt(dot(arm, arm) + 1e-30)
+        put(limits.normal[row], scaled(scale, arm))
+        put(limits.normal[row + 1], scaled(-scale, arm))
+        limits.bound[row] = scale * problem.torque_high_nm[leg, joint]
+        limits.bound[row + 1] = -scale * problem.torque_low_nm[leg, joint]
+
+
+@vector_kernel
+def project(problem: Record, k: int, leg: int, wish: Triple, limits: Record, free: Floats) -> Triple:
+    """The allowed force nearest to `wish`, or NaN if none is. `free` gets the projector along its face."""
+    low, high = problem.min_force_n[k, leg], problem.max_force_n[k, leg]
+    force = _onto_pyramid(problem.friction, low, high, wish, free)
+    if problem.motor_limited[k, leg]:
+        for joint in range(3):
+            torque = dot(get(problem.torque_per_force[leg, joint]), force)
+            if not problem.torque_low_nm[leg, joint] <= torque <= problem.torque_high_nm[leg, joint]:
+                limits.bound[_MAX_ROW], limits.bound[_MIN_ROW] = high, -low
+                return _onto_polytope(limits, wish, free)
+    return force
+
+
+@vector_kernel
+def _onto_pyramid(mu: float, low: float, high: float, wish: Triple, free: Floats) -> Triple:
+    """Friction and the vertical bounds alone have a closed form."""
+    x, y, z = wish
+    on_side = (z + mu * max(abs(x), abs(y))) / (1.0 + mu * mu)
+    on_edge = (z + mu * (abs(x) + abs(y))) / (1.0 + 2.0 * mu * mu)
+    unbounded = max(z, on_side, on_edge)
+    z = min(max(unbounded, low), high)
+    grip = mu * z
+    x_slips, y_slips = abs(x) >= grip, abs(y) >= grip
+    rise = math.copysign(mu, x) * x_slips, math.copysign(mu, y) * y_slips, 1.0
+    along = scaled((low < unbounded < high) / dot(rise, rise), rise)
+    for axis in range(3):
+        put(free[axis], scaled(rise[axis], along))
+    free[0, 0] += not x_slips
+    free[1, 1] += not y_slips
+    return min(max(x, -grip), grip), min(max(y, -grip), grip), z
+
+
+@kernel
+def _onto_polytope(limits: Record, wish: Triple, free: Floats) -> Triple:
+    """Limits that leave only a point or a line can look empty through rounding, so they get more slack."""
+    size = 1e5 + math.sqrt(dot(wish, wish))
+    for slack in (1e-14, 1e-12, 1e-10):
+        force = _dual_method(limits, wish, slack * size, free)
+        if not math.isnan(force[0]):
+            break
+    return force
+
+
+@kernel
+def _dual_method(limits: Record, wish: Triple, tolerance: float, free: Floats) -> Triple:
+    """Goldfarb and Idnani's, which keeps the held rows independent."""
+    force, count, pressure = wish, 0, 0.0
+    row = _most_violated(limits, force, tolerance)
+    for _ in range(_MAX_PIVOTS):
+        if row < 0:
+            _write_projector(limits, count, free)
+            return force
+        normal = get(limits.normal[row])
+        shares, rest = _split(limits, count, normal)
+        length, released = math.inf, -1
+        if dot(rest, rest) > 1e-18:
+            length = (dot(normal, force) - limits.bound[row]) / dot(rest, rest)
+        for i in range(count):
+            if shares[i] > 1e-12 and limits.multiplier[i] < length * shares[i]:
+                length, released = limits.multiplier[i] / shares[i], i
+        if not length < math.inf:
+            break
+        force, pressure = moved(force, -length, rest), pressure + length
+        put(limits.multiplier, moved(get(limits.multiplier), -length, shares))
+        if released < 0:
+            limits.held[count], limits.multiplier[count] = row, pressure
+            count, row, pressure = count + 1, _most_violated(limits, force, tolerance), 0.0
+        else:
+            count -= 1
+            limits.held[released], limits.multiplier[released] = limits.held[count], limits.multiplier[count]
+    return math.nan, math.nan, math.nan
+
+
+@kernel
+def _most_violated(limits: Record, force: Triple, tolerance: float) -> int:
+    """-1 if every row holds. A row with a NaN in it never does."""
+    worst, worst_excess = -1, tolerance
+    for row in range(12):
+        excess = dot(get(limits.normal[row]), force) - limits.bound[row]
+        if math.isnan(excess):
+            return row
+        if excess > worst_excess:
+            worst, worst_excess = row, excess
+    return worst
 
 
 @kernel
 def _split(limits: Record, count: int, normal: Triple) -> tuple[Triple, Triple]:
     """`normal` as shares of the held normals, and the rest, which is square to them all."""
     if count == 0:
-        return (0.0, 0.0, 0.0), normal
+        return ZERO, normal
     a = get(limits.normal[limits.held[0]])
     if count == 1:
         return (dot(normal, a), 0.0, 0.0), moved(normal, -dot(normal, a), a)
@@ -50,41 +132,6 @@ def _split(limits: Record, count: int, normal: Triple) -> tuple[Triple, Triple]:
 
 
 @kernel
-def project(problem: Record, step: int, leg: int, wish: Triple, limits: Record, free: Floats) -> Triple:
-    """Goldfarb and Idnani's dual method. `free` gets the face's projector. NaN if no force is allowed."""
-    rows = _write_rows(problem, step, leg, limits)
-    force, count = wish, 0
-    tolerance = 1e-9 + 1e-14 * math.sqrt(dot(wish, wish))
-    row, pressure = -1, 0.0
-    for _ in range(60):
-        if row < 0:
-            worst, pressure = tolerance, 0.0
-            for other in range(rows):
-                excess = dot(get(limits.normal[other]), force) - limits.bound[other]
-                if excess > worst:
-                    row, worst = other, excess
-            if row < 0:
-                for axis in range(3):
-                    unit = (1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2))
-                    put(free[axis], _split(limits, count, unit)[1])
-                return force
-        normal = get(limits.normal[row])
-        shares, rest = _split(limits, count, normal)
-        length, released = math.inf, -1
-        if dot(rest, rest) > 1e-18:
-            length = (dot(normal, force) - limits.bound[row]) / dot(rest, rest)
-        for i in range(count):
-            if shares[i] > 1e-12 and limits.multiplier[i] < length * shares[i]:
-                length, released = limits.multiplier[i] / shares[i], i
-        if length == math.inf:
-            break
-        force, pressure = moved(force, -length, rest), pressure + length
-        for i in range(count):
-            limits.multiplier[i] -= length * shares[i]
-        if released < 0:
-            limits.held[count], limits.multiplier[count] = row, pressure
-            count, row = count + 1, -1
-        else:
-            count -= 1
-            limits.held[released], limits.multiplier[released] = limits.held[count], limits.multiplier[count]
-    return math.nan, math.nan, math.nan
+def _write_projector(limits: Record, count: int, free: Floats) -> None:
+    for axis in range(3):
+        put(free[axis], _split(limits, count, AXES[axis])[1])

@@ -1,155 +1,126 @@
-"""The best plan while every foot stays on one face of its limits: a Riccati recursion over the steps."""
+"""The best plan while every foot stays on one face of its limits: a Riccati recursion over the steps.
 
-from visloco.runtime.control.mpc.triples import cross, dot, get, put, times
+The state is a pose `p` (the integral of `v` since now) and a velocity `v`, six numbers each. The feet act
+on it through the body's acceleration alone. Column 6 of a block holds the constant of an affine map.
+"""
+
+import numpy as np
+
+from visloco.runtime.control.mpc.blocks import load, outer, row_sums, store
 from visloco.runtime.jit import kernel, vector_kernel
 from visloco.runtime.records import Floats, Record, floats, layout
 
-FOOT = layout(
-    effect=floats(6, 3),  # body acceleration per newton
-    free=floats(3, 3),  # on its face, force = anchor + free @ wish
-    anchor=floats(3),
-    wish=floats(3),
-    force=floats(3),
-    new_wish=floats(3),
-    new_force=floats(3),
+UNIT = np.eye(8)
+IDENTITY = np.eye(6, 8)
+CONSTANT = 6
+
+# `price` is the slope of the state cost in the step's acceleration.
+STAGE = layout(
+    response=floats(6, 8),  # acceleration = response @ (price, 1)
+    gain=floats(3, 6, 8),  # price = gain[1] @ p + gain[2] @ (v, 1), once gain[0] is eliminated
+    price=floats(8),
 )
-STAGE = layout(drift=floats(6), mobility=floats(6, 6), gain=floats(6, 19))
-VALUE = layout(hessian=floats(12, 13), coupling=floats(6, 13), response=floats(6, 13), x=floats(12))
+MODEL = layout(
+    value=floats(4, 6, 8),  # the slope of the cost to go, in p and in v, as maps of p and of (v, 1)
+    pose_cost=floats(6, 8),  # the Hessians of one step's state cost
+    pose_slope=floats(6, 8),  # from the error of the state's pose to the cost's slope in p, transposed
+    turn=floats(3, 8),  # acceleration per unit of torque about each axis
+)
 
 
 @kernel
-def build(problem: Record, feet: Record) -> None:
-    for k in range(len(problem.step_s)):
-        for leg in range(4):
-            effect = feet[k, leg].effect
-            for axis in range(3):
-                unit = (1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2))
-                turn = times(problem.inverse_inertia, cross(get(problem.lever_m[k, leg]), unit))
-                for i in range(3):
-                    effect[i, axis], effect[3 + i, axis] = turn[i], unit[i] / problem.mass_kg
-
-
-@kernel
-def _gather(problem: Record, k: int, feet: Record, stage: Record) -> None:
-    for i in range(6):
-        stage.drift[i] = -problem.gravity_mps2 * (i == 5)
-        for j in range(6):
-            stage.mobility[i, j] = 0.0
-    scale = 1.0 / (problem.force_weight * problem.step_weight[k])
-    for leg in range(4):
-        if problem.stance[k, leg]:
-            foot = feet[k, leg]
-            for i in range(6):
-                stage.drift[i] += dot(get(foot.effect[i]), get(foot.anchor))
-                along = times(foot.free, get(foot.effect[i]))
-                for j in range(6):
-                    stage.mobility[i, j] += scale * dot(along, get(foot.effect[j]))
-
-
-@kernel
-def _add_cost(problem: Record, k: int, s: Floats) -> None:
-    scale = 2.0 * problem.step_weight[k]
-    for i in range(12):
-        weight = scale * problem.weights[i]
-        error = (problem.state[i] if i < 6 else 0.0) - problem.reference[k, i]
-        if i >= 3:
-            s[i, i] += weight
-            s[i, 12] += weight * error
-            continue
-        for a in range(3):
-            s[a, 12] += weight * problem.euler_rate[i, a] * error
-            for b in range(3):
-                s[a, b] += weight * problem.euler_rate[i, a] * problem.euler_rate[i, b]
+def prepare(problem: Record, model: Record) -> None:
+    """Work out what is the same in every step."""
+    store(model.pose_slope, 0.0)
+    store(model.pose_cost, 0.0)
+    for i in range(3):
+        rate = problem.euler_rate[i]
+        to_angle = rate[0] * load(UNIT[0]) + rate[1] * load(UNIT[1]) + rate[2] * load(UNIT[2])
+        slope = 2.0 * problem.weights[i] * to_angle
+        store(model.pose_slope[i], slope)
+        store(model.pose_cost, load(model.pose_cost) + outer(to_angle, slope))
+        for j in range(3):
+            model.turn[i, j] = problem.inverse_inertia[j, i]
+    for i in range(3, 6):
+        model.pose_slope[i, i] = model.pose_cost[i, i] = 2.0 * problem.weights[i]
 
 
 @vector_kernel
-def _eliminate(g: Floats) -> None:
-    for p in range(6):
-        best = p
-        for i in range(p + 1, 6):
-            if abs(g[i, p]) > abs(g[best, p]):
-                best = i
-        scale = 1.0 / g[best, p]
-        for j in range(19):
-            value = g[best, j] * scale
-            g[best, j] = g[p, j]
-            g[p, j] = value
+def _add_state_cost(problem: Record, k: int, model: Record) -> None:
+    weight, reference = problem.step_weight[k], problem.reference[k]
+    pp, pv, vv = model.value[0], model.value[1], model.value[3]
+    slope = (load(problem.state) - load(reference)) @ load(model.pose_slope)
+    store(pp, load(pp) + weight * load(model.pose_cost))
+    store(pv, load(pv) + outer(weight * slope, load(UNIT[CONSTANT])))
+    for i in range(6):
+        error = load(UNIT[i]) - reference[6 + i] * load(UNIT[CONSTANT])
+        store(vv[i], load(vv[i]) + 2.0 * weight * problem.weights[6 + i] * error)
+
+
+@kernel
+def _eliminate(system: Floats) -> None:
+    """Gauss-Jordan: divide blocks 1 and 2 by block 0. Rows are swapped only where a pivot is poor."""
+    a, b, c = system[0], system[1], system[2]
+    for pivot in range(6):
+        for i in range(pivot + 1, 6):
+            if abs(a[i, pivot]) > 32.0 * abs(a[pivot, pivot]):
+                for part in range(3):
+                    upper, lower = load(system[part, pivot]), load(system[part, i])
+                    store(system[part, pivot], lower)
+                    store(system[part, i], upper)
+        scale = 1.0 / a[pivot, pivot]
+        row_a, row_b, row_c = scale * load(a[pivot]), scale * load(b[pivot]), scale * load(c[pivot])
         for i in range(6):
-            if i != p:
-                factor = g[i, p]
-                for j in range(19):
-                    g[i, j] -= factor * g[p, j]
+            factor = a[i, pivot]
+            store(a[i], load(a[i]) - factor * row_a)
+            store(b[i], load(b[i]) - factor * row_b)
+            store(c[i], load(c[i]) - factor * row_c)
+        store(a[pivot], row_a)
+        store(b[pivot], row_b)
+        store(c[pivot], row_c)
 
 
-@vector_kernel
-def _step_back(h: float, stage: Record, value: Record) -> None:
-    s, f, r, g = value.hessian, value.coupling, value.response, stage.gain
-    for i in range(6):
-        for j in range(13):
-            f[i, j] = 0.5 * h * h * s[i, j] + h * s[6 + i, j]
-            s[6 + i, j] += h * s[i, j]
-        for j in range(6):
-            g[i, j] = 1.0 * (i == j)
-        g[i, 18] = f[i, 12]
-        for m in range(6):
-            curvature = 0.5 * h * h * f[i, m] + h * f[i, 6 + m]
-            g[i, 18] += curvature * stage.drift[m]
-            for j in range(6):
-                g[i, j] += curvature * stage.mobility[m, j]
-            f[i, 6 + m] += h * f[i, m]
-        for j in range(12):
-            g[i, 6 + j] = f[i, j]
-    _eliminate(g)
-    for i in range(6):
-        for j in range(13):
-            total = stage.drift[i] * (j == 12)
-            for m in range(6):
-                total -= stage.mobility[i, m] * g[m, 6 + j]
-            r[i, j] = total
-    for i in range(12):
-        for j in range(6):
-            s[i, 6 + j] += h * s[i, j]
-        for j in range(13):
-            total = s[i, j]
-            for m in range(6):
-                total += f[m, i] * r[m, j]
-            s[i, j] = total
+@kernel
+def _step_back(h: float, stage: Record, value: Floats) -> None:
+    """Find the step's gain, and carry the cost to go from the step's end to its start."""
+    half, constant = 0.5 * h * h, load(UNIT[CONSTANT])
+    price_p = half * load(value[0]) + h * load(value[2])
+    price_v = half * load(value[1]) + h * load(value[3])
+    feedback = (half * price_p + h * price_v) @ load(stage.response)
+    store(stage.gain[0], load(IDENTITY) - feedback)
+    store(stage.gain[1], price_p)
+    store(stage.gain[2], price_v + h * price_p + feedback * constant)
+    _eliminate(stage.gain)
+
+    response = load(stage.response)
+    acceleration_p = response @ load(stage.gain[1])
+    acceleration_v = response @ load(stage.gain[2]) + response * constant
+    for i in (0, 2):
+        of_p, of_v = load(value[i]), load(value[i + 1])
+        of_acceleration = half * of_p + h * of_v
+        store(value[i], of_p + of_acceleration @ acceleration_p)
+        store(value[i + 1], of_v + h * of_p + of_acceleration @ acceleration_v)
+    for i in range(2):
+        store(value[2 + i], load(value[2 + i]) + h * load(value[i]))
 
 
-@vector_kernel
-def plan(problem: Record, feet: Record, stages: Record, value: Record) -> None:
+@kernel
+def find_prices(problem: Record, stages: Record, model: Record) -> None:
+    """Fill each stage's `price`, given each stage's `response`."""
     steps = len(problem.step_s)
-    x, price = value.x, value.response[0]
-    for i in range(12):
-        x[i] = problem.state[i] if i >= 6 else 0.0
-        for j in range(13):
-            value.hessian[i, j] = 0.0
+    for i in range(4):
+        store(model.value[i], 0.0)
     for k in range(steps - 1, -1, -1):
-        _gather(problem, k, feet, stages[k])
-        _add_cost(problem, k, value.hessian)
-        _step_back(problem.step_s[k], stages[k], value)
+        _add_state_cost(problem, k, model)
+        _step_back(problem.step_s[k], stages[k], model.value)
+
+    constant = load(UNIT[CONSTANT])
+    p, v = 0.0 * constant, constant
+    for i in range(6):
+        v = v + problem.state[6 + i] * load(UNIT[i])
     for k in range(steps):
         stage, h = stages[k], problem.step_s[k]
-        for i in range(6):
-            total = stage.gain[i, 18]
-            for j in range(12):
-                total += stage.gain[i, 6 + j] * x[j]
-            price[i] = total
-        for i in range(6):
-            acceleration = stage.drift[i]
-            for j in range(6):
-                acceleration -= stage.mobility[i, j] * price[j]
-            x[i] += h * x[6 + i] + 0.5 * h * h * acceleration
-            x[6 + i] += h * acceleration
-        scale = -1.0 / (problem.force_weight * problem.step_weight[k])
-        for leg in range(4):
-            if problem.stance[k, leg]:
-                foot = feet[k, leg]
-                for axis in range(3):
-                    total = 0.0
-                    for i in range(6):
-                        total += foot.effect[i, axis] * price[i]
-                    foot.new_wish[axis] = scale * total
-                put(foot.new_force, times(foot.free, get(foot.new_wish)))
-                for axis in range(3):
-                    foot.new_force[axis] += foot.anchor[axis]
+        price = row_sums(load(stage.gain[1]) * p + load(stage.gain[2]) * v)
+        store(stage.price, price)
+        acceleration = row_sums(load(stage.response) * (price + constant))
+        p, v = p + h * (v - constant) + 0.5 * h * h * acceleration, v + h * acceleration

@@ -6,6 +6,8 @@ from visloco.runtime.jit import kernel
 from visloco.runtime.records import Floats
 
 Triple: TypeAlias = tuple[float, float, float]
+ZERO = (0.0, 0.0, 0.0)
+AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 @kernel
@@ -31,6 +33,11 @@ def cross(a: Triple, b: Triple) -> Triple:
 @kernel
 def scaled(scale: float, a: Triple) -> Triple:
     return scale * a[0], scale * a[1], scale * a[2]
+
+
+@kernel
+def minus(a: Triple, b: Triple) -> Triple:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
 @kernel
