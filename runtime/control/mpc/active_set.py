@@ -17,7 +17,7 @@ from visloco.runtime.records import Record, layout
 
 MAX_ITERATIONS = 200
 TOLERANCE_N = 1e-6
-_MAX_TRIALS = 20
+_MAX_TRIALS = 30
 
 
 def workspace_layout(steps: int) -> np.dtype[np.void]:
@@ -117,7 +117,7 @@ def _try(problem: Record, work: Record, share: float) -> tuple[float, float, flo
                 gap = minus(allowed, moved(get(foot.force), share, force_change))
                 gap_change = minus(times(foot.free, wish_change), force_change)
                 # A saturated foot's wish can be so large that its rounding errors pass the tolerance.
-                mismatch += dot(gap, gap) / (1.0 + 1e-10 * dot(wish, wish))
+                mismatch += dot(gap, gap) / min(1.0 + 1e-10 * dot(wish, wish), 1e6)
                 slope += problem.step_weight[k] * dot(wish_change, gap)
                 curvature += problem.step_weight[k] * dot(wish_change, gap_change)
     return mismatch, slope, curvature
@@ -128,7 +128,7 @@ def _search(problem: Record, work: Record, slope: float, curvature: float) -> fl
     """The share of the way at which the slope vanishes, by Newton's method inside a shrinking bracket."""
     low, high, share = 0.0, 1.0, 1.0
     for _ in range(_MAX_TRIALS):
-        if abs(slope) <= 0.003 * share * curvature:
+        if abs(slope) <= 1e-7 * share * curvature:
             break
         low, high = (low, share) if slope > 0.0 else (share, high)
         share -= slope / curvature

@@ -7,7 +7,18 @@ with limits pushes with the allowed force that is nearest to it. On one face of 
 from visloco.runtime.control.mpc.blocks import load, outer, store
 from visloco.runtime.control.mpc.force_set import project
 from visloco.runtime.control.mpc.riccati import CONSTANT, UNIT
-from visloco.runtime.control.mpc.triples import AXES, ZERO, Triple, cross, get, minus, moved, put, scaled, times
+from visloco.runtime.control.mpc.triples import (
+    AXES,
+    ZERO,
+    Triple,
+    cross,
+    get,
+    minus,
+    moved,
+    put,
+    scaled,
+    times,
+)
 from visloco.runtime.jit import kernel, vector_kernel
 from visloco.runtime.records import Floats, Record, Records, floats, layout
 
