@@ -82,6 +82,7 @@ SENSORS = layout(
     motor_temperature_c=floats(4, 3),
     foot_force_n=floats(4),
     estop=bool,  # the remote's emergency button is down
+    brake_latched=bool,  # the link is ignoring torques after a gap, and will until it is told to brake
 )
 
 COMMAND = layout(

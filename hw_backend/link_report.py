@@ -1,0 +1,17 @@
+"""What the link, in the control process, tells the supervisor."""
+
+from visloco.runtime.records import layout
+
+# Why a datagram was dropped, and what it means when nothing else arrives.
+DROPS = {
+    "a1_packets": "sends the 771-byte packets of an A1 or Aliengo; visloco drives only the Laikago",
+    "high_level": "is in its high-level mode; hang it up and restart it with no other program talking to it",
+    "frozen_tick": "repeats one state, its tick frozen; switch it off and on again",
+    "bad_crc": "sends packets that fail their CRC; replace the Ethernet cable",
+    "bad_length": "sends packets of a wrong length; check laikago.port, and that it is in its low-level mode",
+    "out_of_order": "has a tick that runs backwards; switch it off and on again",
+}
+SILENT = "is silent; check its power, the cable, and that this computer has an address on its subnet"
+COUNTERS = ("commands", "send_errors", "states", *DROPS, "latches")
+
+LINK_REPORT = layout(**dict.fromkeys(COUNTERS, int), emulated=bool, problem="S200")

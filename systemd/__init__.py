@@ -1,0 +1,1 @@
+"""The service's files, and the code that puts them in place."""

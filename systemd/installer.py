@@ -1,0 +1,124 @@
+"""Installing and removing the service, as lists of steps that can be shown without being taken."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from visloco.runtime.errors import InputError, VislocoError
+
+UNIT = Path("etc/systemd/system/visloco.service")
+SETTINGS = Path("etc/visloco/visloco.toml")
+USERS = Path("etc/sysusers.d/visloco.conf")
+RULES = Path("etc/udev/rules.d/99-visloco-realsense.rules")
+ENABLED = Path("etc/systemd/system/multi-user.target.wants/visloco.service")
+SYSTEM = Path("/")
+
+_HERE = Path(__file__).parent
+_HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # from the service, by its sandbox
+
+
+class Step(NamedTuple):
+    text: str
+    take: Callable[[], object] = lambda: None
+
+
+def installation(root: Path) -> Iterator[Step]:
+    for place, text in _own_files().items():
+        path = root / place
+        if _holds(path, text):
+            yield Step(f"keep {path}")
+            continue
+        if os.path.lexists(path):
+            yield _set_aside(path)
+        yield _write(path, text)
+    settings = root / SETTINGS
+    yield Step(f"keep {settings}") if os.path.lexists(settings) else _write(settings, _shipped(SETTINGS))
+    if root == SYSTEM:
+        yield _run("systemd-sysusers", str(root / USERS))
+        yield from _reloading()
+        yield _run("udevadm", "trigger", "--action=add", "--attr-match=idVendor=8086")
+    elif shutil.which("systemd-sysusers"):
+        yield _run("systemd-sysusers", f"--root={root}")
+    else:
+        yield Step(f"leave the user and groups for systemd-sysusers to make from {root / USERS}")
+
+
+def removal(root: Path) -> Iterator[Step]:
+    """Edited settings, confirmations, recordings, the user and the groups all stay."""
+    if root == SYSTEM and (root / UNIT).exists():
+        yield _run("systemctl", "stop", "visloco")
+    if (root / ENABLED).is_symlink():
+        yield Step(f"remove {root / ENABLED}", (root / ENABLED).unlink)
+    for place, text in (_own_files() | {SETTINGS: _shipped(SETTINGS)}).items():
+        path = root / place
+        if _holds(path, text):
+            yield Step(f"remove {path}", path.unlink)
+        elif os.path.lexists(path):
+            yield Step(f"keep {path}") if place == SETTINGS else _set_aside(path)
+    if root == SYSTEM:
+        yield from _reloading()
+
+
+def unit_text(python: Path, needed: list[Path]) -> str:
+    """The unit for an installation that `python` runs, and that reads the `needed` folders."""
+    hidden = {path for path in needed if any(path.is_relative_to(folder) for folder in _HIDDEN)}
+    binds = "".join(f"BindReadOnlyPaths={_quote(path)}\n" for path in sorted(hidden))
+    unit = _shipped(UNIT).replace("/usr/bin/env visloco-runtime", _quote(python.with_name("visloco-runtime")))
+    return unit.replace("PrivateTmp=yes\n", f"PrivateTmp=yes\n{binds}")
+
+
+def _own_files() -> dict[Path, str]:
+    needed = [Path(sys.prefix), Path(sys.base_prefix), _HERE.resolve().parent]
+    return {UNIT: unit_text(Path(sys.executable), needed), USERS: _shipped(USERS), RULES: _shipped(RULES)}
+
+
+def _quote(path: Path) -> str:
+    if re.search(r"""["'\\$:]""", str(path)) or not str(path).isprintable():
+        raise InputError(f"a unit file cannot name {str(path)!r}; install visloco in /opt/visloco")
+    return '"{}"'.format(str(path).replace("%", "%%"))
+
+
+def _shipped(place: Path) -> str:
+    return (_HERE / place.name).read_text(encoding="utf-8")
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()
+
+
+def _write(path: Path, text: str) -> Step:
+    def take() -> None:
+        os.umask(0o022)  # the service's own user must be able to read it
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+
+    return Step(f"write {path}", take)
+
+
+def _set_aside(path: Path) -> Step:
+    """It is of another version, or someone has edited it."""
+    kept = path.with_name(f"{path.name}.old")
+    while os.path.lexists(kept):
+        kept = kept.with_name(f"{kept.name}.old")
+    return Step(f"move {path} to {kept.name}", lambda: path.rename(kept))
+
+
+def _reloading() -> Iterator[Step]:
+    yield _run("systemctl", "daemon-reload")
+    yield _run("udevadm", "control", "--reload")
+
+
+def _run(*command: str) -> Step:
+    def take() -> None:
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise VislocoError(f"`{shlex.join(command)}` failed: {' '.join(done.stderr.split())}")
+
+    return Step(f"run {shlex.join(command)}", take)
