@@ -8,6 +8,7 @@ from visloco.runtime.records import Floats, Records, floats, layout
 from visloco.sim_backend.truth import BOX
 
 FLOOR = 0  # its index in every array of boxes
+FLOOR_DEPTH_M = (0.5, 2.0)  # below the lowest top
 FLOOR_MARGIN_M = 20.0
 
 MOTION = layout(amplitude_m=floats(3), frequency_hz=float, phase_rad=float)

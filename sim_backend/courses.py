@@ -9,7 +9,7 @@ import numpy as np
 from visloco.runtime.errors import check_name
 from visloco.runtime.records import Floats
 from visloco.sim_backend.conditions import Stream, generator
-from visloco.sim_backend.course import MOTION, Course, tops_m, with_floor
+from visloco.sim_backend.course import FLOOR_DEPTH_M, MOTION, Course, tops_m, with_floor
 from visloco.sim_backend.truth import BOX
 
 LENGTH_M = 5.0
@@ -64,7 +64,7 @@ class Path:
     def course(self, name: str, finish_x: float, hazard_x: float | None = None) -> Course:
         """Add the floor, and thicken every box by the same share of the way down to it."""
         boxes = np.array(self.tops, BOX)
-        floor_z_m = tops_m(boxes).min() - self.random.uniform(0.5, 2.0)
+        floor_z_m = tops_m(boxes).min() - self.random.uniform(*FLOOR_DEPTH_M)
         extra_m = self.random.uniform() * (boxes["centre_m"][:, 2] - boxes["size_m"][:, 2] / 2 - floor_z_m)
         boxes["size_m"][:, 2] += extra_m
         boxes["centre_m"][:, 2] -= extra_m / 2

@@ -15,12 +15,12 @@ class Gantry:
 
     def __init__(
         self,
-        client: int,
         body: Body,
         position_m: Sequence[float],
         quaternion_wxyz: Sequence[float],
         duration_s: float,
     ) -> None:
+        client = body.client
         self._client, self._duration_s, self._elapsed_s = client, duration_s, 0.0
         start = pybullet.getBasePositionAndOrientation(body.id, client)
         end = pybullet.multiplyTransforms(

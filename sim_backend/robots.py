@@ -1,7 +1,7 @@
 """The robots that PyBullet can run, and how each maps to Unitree's frames and joint angles."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,37 +9,62 @@ import numpy as np
 from visloco.runtime.config.control import Payload
 from visloco.runtime.errors import check_name
 from visloco.runtime.records import Floats
+from visloco.runtime.robot.laikago import JOINT_MIN_RAD
+from visloco.sim_backend import mesh
 from visloco.sim_backend.bullet import pybullet
 from visloco.sim_backend.urdf import laikago_urdf
 
-ROBOTS = ("unitree",)
+ROBOTS = ("unitree", "mesh")
 TRUNK = -1
 JOINTS = [4 * leg + joint for leg in range(4) for joint in range(3)]
-FEET = [4 * leg + 3 for leg in range(4)]
+LEG_LINKS = [4 * leg + link for leg in range(4) for link in (1, 2, 3)]  # thigh, calf and foot
+FEET = LEG_LINKS[2::3]
+SHUT_KNEE_RAD = JOINT_MIN_RAD[0, 2]
+
+
+@dataclass(frozen=True)
+class RobotModel:
+    """Its joint angles are `direction` × Unitree's + `offset_rad`."""
+
+    urdf: str
+    lying_rad: tuple[float, float, float]  # at rest on feet and knees, each foot nearly under its hip
+    lying_height_m: float
+    has_unitree_geometry: bool = True
+    direction: Floats = field(default_factory=lambda: np.ones((4, 3)))
+    offset_rad: Floats = field(default_factory=lambda: np.zeros((4, 3)))
+    origin_body_m: Floats = field(default_factory=lambda: np.zeros(3))
 
 
 @dataclass(frozen=True)
 class Body:
-    """A robot in PyBullet, whose joint angles are `direction` × Unitree's + `offset_rad`."""
+    """A robot in PyBullet, which places a trunk by its centre of mass and its principal axes."""
 
+    client: int
     id: int
     direction: Floats
     offset_rad: Floats
-    # PyBullet places a trunk by its centre of mass and principal axes. These are in the body frame.
-    centre_m: Floats
+    centre_m: Floats  # in the body frame
     axes_xyzw: Floats
 
 
-def load_robot(client: int, name: str, mass_scale: float, payload: Payload) -> Body:
-    check_name("robot", name, ROBOTS)
-    flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_MAINTAIN_LINK_ORDER
+def robot_model(name: str, mass_scale: float, payload: Payload) -> RobotModel:
+    if check_name("robot", name, ROBOTS) == "unitree":
+        return RobotModel(laikago_urdf(mass_scale, payload), (0.0, 1.179, SHUT_KNEE_RAD), 0.1156)
+    mapping = mesh.DIRECTION, mesh.OFFSET_RAD, mesh.ORIGIN_BODY_M
+    return RobotModel(
+        mesh.mesh_urdf(mass_scale, payload), (0.0, 1.179, SHUT_KNEE_RAD), 0.125, False, *mapping
+    )
+
+
+def load_robot(client: int, model: RobotModel) -> Body:
     with tempfile.TemporaryDirectory(prefix="visloco-") as folder:
         path = Path(folder, "laikago.urdf")
-        path.write_text(laikago_urdf(mass_scale, payload), encoding="utf-8")
-        body = pybullet.loadURDF(str(path), flags=flags, physicsClientId=client)
+        path.write_text(model.urdf, encoding="utf-8")
+        body = pybullet.loadURDF(str(path), flags=pybullet.URDF_USE_INERTIA_FROM_FILE, physicsClientId=client)
     pybullet.changeDynamics(body, TRUNK, linearDamping=0, angularDamping=0, physicsClientId=client)
     for link in range(TRUNK, FEET[-1] + 1):
         # PyBullet multiplies the two bodies' coefficients, so the ground's is the effective one.
         pybullet.changeDynamics(body, link, lateralFriction=1.0, restitution=0.0, physicsClientId=client)
     centre_m, axes_xyzw = pybullet.getDynamicsInfo(body, TRUNK, physicsClientId=client)[3:5]
-    return Body(body, np.ones((4, 3)), np.zeros((4, 3)), np.array(centre_m), np.array(axes_xyzw))
+    centre_body_m = model.origin_body_m + centre_m
+    return Body(client, body, model.direction, model.offset_rad, centre_body_m, np.array(axes_xyzw))

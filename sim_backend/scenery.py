@@ -16,8 +16,8 @@ TERRAIN_GROUP, ROBOT_GROUP = 2, 1  # Bullet's own bits for static and dynamic bo
 
 
 class Scenery:
-    def __init__(self, client: int, course: Course, friction: float, visible: bool, start_s: float) -> None:
-        self._client, self._course, self._friction, self._visible = client, course, friction, visible
+    def __init__(self, client: int, course: Course, friction: float, start_s: float) -> None:
+        self._client, self._course, self._friction = client, course, friction
         self._bodies: dict[int, int] = {}  # by index in the course
         self._sliders: dict[int, int] = {}  # those of them that move
         self._shapes: dict[int, int] = {}  # PyBullet cannot free a shape that a body has used
@@ -50,11 +50,11 @@ class Scenery:
         self._centre_m = position_m.tolist()
         distance_m = distances_m(course.boxes, position_m)
         distance_m[FLOOR] = 0.0
-        seen = distance_m < SIGHT_M
+        self.seen = seen = np.flatnonzero(distance_m < SIGHT_M)  # where each of `boxes` is in the course
         motion = None if course.motion is None else course.motion[seen]
         self._nearby = Course(course.name, course.boxes[seen], course.finish_x, motion)
         self.boxes: Records = self._nearby.boxes_at(time_s)
-        wanted = set(np.flatnonzero(seen if self._visible else distance_m < TOUCH_M).tolist())
+        wanted = set(np.flatnonzero(distance_m < TOUCH_M).tolist())
         for index in sorted(self._bodies.keys() - wanted):
             self._sliders.pop(index, None)
             pybullet.removeBody(self._bodies.pop(index), physicsClientId=self._client)
@@ -82,9 +82,6 @@ class Scenery:
                 physicsClientId=client,
             )
         pybullet.changeDynamics(body, link, lateralFriction=self._friction, physicsClientId=client)
-        if self._visible:
-            shade = 0.25 if index == FLOOR else 0.75
-            pybullet.changeVisualShape(body, link, rgbaColor=(shade, shade, shade, 1), physicsClientId=client)
         self._bodies[index] = body
 
     def _add_slider(self, index: int, amplitude_m: Floats, turn_xyzw: tuple[float, ...]) -> int:

@@ -59,15 +59,19 @@ def _hinge(leg: int, joint: int) -> str:
     )
 
 
-def _link(name: str, mass: Mass, collision: str) -> str:
+def inertial(mass: Mass) -> str:
     mass_kg, centre_m, inertia_kgm2 = mass
     moments = " ".join(
         f'i{"xyz"[row]}{"xyz"[column]}="{inertia_kgm2[row, column]}"'
         for row in range(3)
         for column in range(row, 3)
     )
-    inertial = f'<origin xyz="{_text(centre_m)}"/><mass value="{mass_kg}"/><inertia {moments}/>'
-    return f'<link name="{name}"><inertial>{inertial}</inertial>{collision}</link>'
+    fields = f'<origin xyz="{_text(centre_m)}"/><mass value="{mass_kg}"/><inertia {moments}/>'
+    return f"<inertial>{fields}</inertial>"
+
+
+def _link(name: str, mass: Mass, collision: str) -> str:
+    return f'<link name="{name}">{inertial(mass)}{collision}</link>'
 
 
 def _capsule(radius_m: float) -> str:

@@ -6,20 +6,18 @@ import numpy as np
 
 from visloco.runtime.config import Settings
 from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, Floats, Records, blank
-from visloco.runtime.robot.laikago import GRAVITY_MPS2, JOINT_MIN_RAD
+from visloco.runtime.robot.laikago import GRAVITY_MPS2
 from visloco.sim_backend.bullet import pybullet
 from visloco.sim_backend.conditions import Conditions, Stream, generator
 from visloco.sim_backend.course import Course
 from visloco.sim_backend.gantry import Gantry
 from visloco.sim_backend.motors import PHYSICS_STEP_S, brake_limits_nm, drive, make_motors
-from visloco.sim_backend.robots import FEET, JOINTS, TRUNK, load_robot
+from visloco.sim_backend.robots import FEET, JOINTS, LEG_LINKS, TRUNK, load_robot, robot_model
 from visloco.sim_backend.scenery import Scenery
 from visloco.sim_backend.sensing import PROBE, Noise, measure, read_legs, read_trunk
 from visloco.sim_backend.truth import TRUTH
+from visloco.sim_backend.window import Window
 
-# Knees shut and on the ground, so that the robot rests with each foot 2 cm ahead of its hip.
-FOLDED_RAD = np.tile([0.0, 1.18, JOINT_MIN_RAD[0, 2]], (4, 1))
-FOLDED_HEIGHT_M = 0.116
 HANGING_RAD = np.tile([0.0, 0.5, -1.2], (4, 1))
 HANGING_HEIGHT_M = 0.7
 SETTLING_S = 0.16
@@ -44,10 +42,13 @@ class World:
         self.course = course
         self.conditions = conditions = conditions or Conditions.draw(seed)
         self._noise = Noise(generator(seed, Stream.SENSORS), conditions.noise_scale)
-        self.client = _connect(gui)
-        self.body = load_robot(self.client, robot, conditions.mass_scale, settings.payload)
+        model = robot_model(robot, conditions.mass_scale, settings.payload)
+        self._window = Window(model) if gui else None
+        self.client = _connect()
+        self.body = load_robot(self.client, model)
+        self._is_unitree = model.has_unitree_geometry
         self.motors = make_motors(conditions.delay_s, conditions.strength, self.body.direction)
-        self.scenery = Scenery(self.client, course, conditions.friction, gui, -SETTLING_S)
+        self.scenery = Scenery(self.client, course, conditions.friction, -SETTLING_S)
         self.sensors, self.truth, self.probe = blank(SENSORS), blank(TRUTH), blank(PROBE)
         for name in ("direction", "offset_rad", "centre_m", "axes_xyzw"):
             self.probe[name] = getattr(self.body, name)
@@ -63,7 +64,7 @@ class World:
             self.place((0.0, 0.0, HANGING_HEIGHT_M), HANGING_RAD)
             self.hold((0.0, 0.0, HANGING_HEIGHT_M))
         else:
-            self.place((0.0, 0.0, FOLDED_HEIGHT_M), FOLDED_RAD)
+            self.place((0.0, 0.0, model.lying_height_m), np.tile(model.lying_rad, (4, 1)))
         while self._steps < 0:
             self.step(None)
 
@@ -106,7 +107,7 @@ class World:
     ) -> None:
         """Carry the trunk to a pose over `duration_s`, and keep it there until `release`."""
         self.release()
-        self._gantry = Gantry(self.client, self.body, position_m, quaternion_wxyz, duration_s)
+        self._gantry = Gantry(self.body, position_m, quaternion_wxyz, duration_s)
 
     def release(self) -> None:
         if self._gantry:
@@ -124,9 +125,11 @@ class World:
         self._read(CONTROL_PERIOD_S)
 
     def close(self) -> None:
+        if self._window:
+            self._window.close()
         if self.client >= 0:
             pybullet.disconnect(self.client)
-        self.client = -1  # PyBullet gives the number to the next world
+        self._window, self.client = None, -1  # PyBullet gives the number to the next world
 
     def __enter__(self) -> "World":
         return self
@@ -151,9 +154,16 @@ class World:
         pose = pybullet.getBasePositionAndOrientation(body, client)
         read_trunk(probe, truth, pose, pybullet.getBaseVelocity(body, client), elapsed_s)
         read_legs(probe, truth, pybullet.getJointStates(body, JOINTS, client))
+        if not self._is_unitree:
+            links = pybullet.getLinkStates(
+                body, LEG_LINKS, computeForwardKinematics=1, physicsClientId=client
+            )
+            truth["leg_points_m"] = np.reshape([link[4] for link in links], (4, 3, 3))
         self._read_feet()
         measure(probe, truth, self.motors, self._noise.draw(), self.sensors)
         self.scenery.follow(self._position_m, time_s)
+        if self._window:
+            self._window.show(time_s, self.body, self.scenery)
 
     def _read_feet(self) -> None:
         normal_n, upward_n = [0.0] * 4, [0.0] * 4
@@ -167,8 +177,8 @@ class World:
         self.probe["foot_force_n"], self.truth["foot_load_n"] = normal_n, upward_n
 
 
-def _connect(gui: bool) -> int:
-    client: int = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
+def _connect() -> int:
+    client: int = pybullet.connect(pybullet.DIRECT)
     pybullet.setGravity(0, 0, -GRAVITY_MPS2, client)
     pybullet.setPhysicsEngineParameter(
         fixedTimeStep=PHYSICS_STEP_S,
