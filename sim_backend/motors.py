@@ -3,7 +3,7 @@
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats, Record, blank, floats, layout
+from visloco.runtime.records import Floats, Records, floats, layout
 from visloco.runtime.robot.laikago import SPEED_LIMIT_RADPS, TORQUE_LIMIT_NM
 
 PHYSICS_STEP_S = 0.002
@@ -28,18 +28,19 @@ MOTORS = layout(
 )
 
 
-def make_motors(delay_s: float, strength: float, direction: Floats) -> Record:
+def make_motors(delay_s: float, strength: float, direction: Floats) -> Records:
     if not 0 <= delay_s <= MAX_DELAY_S:
         raise ValueError(f"the delay must be from 0 to {MAX_DELAY_S} s, not {delay_s}")
-    motors = blank(MOTORS)
+    motors = np.zeros(1, MOTORS)
     motors["delay_steps"] = delay_s / PHYSICS_STEP_S
     motors["strength"], motors["direction"], motors["temperature_c"] = strength, direction, AMBIENT_C
     return motors
 
 
 @kernel
-def drive(motors: Record, torque_nm: Floats, joint_radps: Floats, bullet_nm: Floats) -> None:
+def drive(motor_array: Records, torque_nm: Floats, joint_radps: Floats, bullet_nm: Floats) -> None:
     """Take a command, and fill `bullet_nm` with the mean torques of each physics step that it lasts."""
+    motors = motor_array[0]
     old_share = motors.delay_steps % 1  # of a step, before the delayed command takes over
     for step in range(len(bullet_nm)):
         motors.newest = (motors.newest + 1) % HISTORY

@@ -19,7 +19,8 @@ TRUNK = -1
 JOINTS = [4 * leg + joint for leg in range(4) for joint in range(3)]
 LEG_LINKS = [4 * leg + link for leg in range(4) for link in (1, 2, 3)]  # thigh, calf and foot
 FEET = LEG_LINKS[2::3]
-SHUT_KNEE_RAD = JOINT_MIN_RAD[0, 2]
+# Lying on its feet and its shut knees, each foot 2 cm ahead of its hip.
+LYING_RAD = np.tile([0.0, 1.179, JOINT_MIN_RAD[0, 2]], (4, 1))
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,6 @@ class RobotModel:
     """Its joint angles are `direction` × Unitree's + `offset_rad`."""
 
     urdf: str
-    lying_rad: tuple[float, float, float]  # at rest on feet and knees, each foot nearly under its hip
     lying_height_m: float
     has_unitree_geometry: bool = True
     direction: Floats = field(default_factory=lambda: np.ones((4, 3)))
@@ -49,11 +49,9 @@ class Body:
 
 def robot_model(name: str, mass_scale: float, payload: Payload) -> RobotModel:
     if check_name("robot", name, ROBOTS) == "unitree":
-        return RobotModel(laikago_urdf(mass_scale, payload), (0.0, 1.179, SHUT_KNEE_RAD), 0.1156)
+        return RobotModel(laikago_urdf(mass_scale, payload), 0.1156)
     mapping = mesh.DIRECTION, mesh.OFFSET_RAD, mesh.ORIGIN_BODY_M
-    return RobotModel(
-        mesh.mesh_urdf(mass_scale, payload), (0.0, 1.179, SHUT_KNEE_RAD), 0.125, False, *mapping
-    )
+    return RobotModel(mesh.mesh_urdf(mass_scale, payload), 0.1182, False, *mapping)
 
 
 def load_robot(client: int, model: RobotModel) -> Body:
@@ -64,7 +62,8 @@ def load_robot(client: int, model: RobotModel) -> Body:
     pybullet.changeDynamics(body, TRUNK, linearDamping=0, angularDamping=0, physicsClientId=client)
     for link in range(TRUNK, FEET[-1] + 1):
         # PyBullet multiplies the two bodies' coefficients, so the ground's is the effective one.
-        pybullet.changeDynamics(body, link, lateralFriction=1.0, restitution=0.0, physicsClientId=client)
+        # A friction anchor piles up stale contact points under a rolling foot, which triples a step's cost.
+        pybullet.changeDynamics(body, link, lateralFriction=1.0, frictionAnchor=0, physicsClientId=client)
     centre_m, axes_xyzw = pybullet.getDynamicsInfo(body, TRUNK, physicsClientId=client)[3:5]
     centre_body_m = model.origin_body_m + centre_m
     return Body(client, body, model.direction, model.offset_rad, centre_body_m, np.array(axes_xyzw))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats, Record, floats, layout
+from visloco.runtime.records import Floats, Record, Records, floats, layout
 from visloco.runtime.robot.laikago import GRAVITY_MPS2, HIP_BODY_M, LINK_M, SIDE, THIGH_OFFSET_M
 
 Vector = tuple[float, float, float]
@@ -67,7 +67,7 @@ def _rotate(q: Quaternion, v: Vector) -> Vector:
 
 
 @kernel
-def read_trunk(
+def _read_trunk(
     probe: Record,
     truth: Record,
     pose: tuple[Vector, Quaternion],
@@ -113,7 +113,7 @@ def _place_leg(truth: Record, leg: int) -> None:
 
 
 @kernel
-def read_legs(probe: Record, truth: Record, joint_states: Any) -> None:
+def _read_legs(probe: Record, truth: Record, joint_states: Any) -> None:
     for leg in range(4):
         for joint in range(3):
             state, direction = joint_states[3 * leg + joint], probe.direction[leg, joint]
@@ -133,7 +133,7 @@ def _noisy_attitude(probe: Record, time_s: float, noise: Floats) -> Quaternion:
 
 
 @kernel
-def measure(probe: Record, truth: Record, motors: Record, noise: Floats, sensors: Record) -> None:
+def _measure(probe: Record, truth: Record, motors: Record, noise: Floats, sensors: Record) -> None:
     sensors.time_s = truth.time_s
     attitude = _noisy_attitude(probe, truth.time_s, noise)
     for axis in range(4):
@@ -150,3 +150,24 @@ def measure(probe: Record, truth: Record, motors: Record, noise: Floats, sensors
             sensors.joint_radps[leg, joint] = probe.joint_radps[leg, joint] + error_radps
             sensors.joint_torque_nm[leg, joint] = motors.torque_nm[leg, joint]
             sensors.motor_temperature_c[leg, joint] = motors.temperature_c[leg, joint]
+
+
+@kernel
+def sense(
+    probes: Records,
+    truths: Records,
+    motors: Records,
+    sensors: Records,
+    time_s: float,
+    elapsed_s: float,
+    pose: tuple[Vector, Quaternion],
+    twist: tuple[Vector, Vector],
+    joint_states: Any,
+    noise: Floats,
+) -> None:
+    """Each record comes as an array of one, which Numba takes twenty times faster."""
+    probe, truth = probes[0], truths[0]
+    truth.time_s = time_s
+    _read_trunk(probe, truth, pose, twist, elapsed_s)
+    _read_legs(probe, truth, joint_states)
+    _measure(probe, truth, motors[0], noise, sensors[0])

@@ -5,22 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from visloco.runtime.config import Settings
-from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, Floats, Records, blank
+from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, Floats, Records
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
 from visloco.sim_backend.bullet import pybullet
 from visloco.sim_backend.conditions import Conditions, Stream, generator
 from visloco.sim_backend.course import Course
 from visloco.sim_backend.gantry import Gantry
 from visloco.sim_backend.motors import PHYSICS_STEP_S, brake_limits_nm, drive, make_motors
-from visloco.sim_backend.robots import FEET, JOINTS, LEG_LINKS, TRUNK, load_robot, robot_model
+from visloco.sim_backend.robots import FEET, JOINTS, LEG_LINKS, LYING_RAD, TRUNK, load_robot, robot_model
 from visloco.sim_backend.scenery import Scenery
-from visloco.sim_backend.sensing import PROBE, Noise, measure, read_legs, read_trunk
+from visloco.sim_backend.sensing import PROBE, Noise, sense
 from visloco.sim_backend.truth import TRUTH
 from visloco.sim_backend.window import Window
 
 HANGING_RAD = np.tile([0.0, 0.5, -1.2], (4, 1))
 HANGING_HEIGHT_M = 0.7
 SETTLING_S = 0.16
+# A braked robot at rest is left alone, or the solver's small errors would slide it 0.1 mm a second.
+RESTING_SPEED, SLEEP_AFTER_S = 0.005, 0.5  # in m/s or rad/s
 LEVEL_WXYZ = (1.0, 0.0, 0.0, 0.0)
 NO_TORQUE_NM = np.zeros((4, 3))
 LEG_OF_FOOT = {link: leg for leg, link in enumerate(FEET)}
@@ -47,9 +49,11 @@ class World:
         self.client = _connect()
         self.body = load_robot(self.client, model)
         self._is_unitree = model.has_unitree_geometry
-        self.motors = make_motors(conditions.delay_s, conditions.strength, self.body.direction)
         self.scenery = Scenery(self.client, course, conditions.friction, -SETTLING_S)
-        self.sensors, self.truth, self.probe = blank(SENSORS), blank(TRUTH), blank(PROBE)
+        self._motors = make_motors(conditions.delay_s, conditions.strength, self.body.direction)
+        sensors, truth, probe = (np.zeros(1, dtype) for dtype in (SENSORS, TRUTH, PROBE))
+        self._rig = probe, truth, self._motors, sensors
+        self.probe, self.truth, self.motors, self.sensors = (array[0] for array in self._rig)
         for name in ("direction", "offset_rad", "centre_m", "axes_xyzw"):
             self.probe[name] = getattr(self.body, name)
         self.probe["yaw_drift_radps"], self.probe["stuck_force_n"] = self._noise.yaw_drift_radps, np.nan
@@ -64,7 +68,7 @@ class World:
             self.place((0.0, 0.0, HANGING_HEIGHT_M), HANGING_RAD)
             self.hold((0.0, 0.0, HANGING_HEIGHT_M))
         else:
-            self.place((0.0, 0.0, model.lying_height_m), np.tile(model.lying_rad, (4, 1)))
+            self.place((0.0, 0.0, model.lying_height_m), LYING_RAD)
         while self._steps < 0:
             self.step(None)
 
@@ -75,23 +79,18 @@ class World:
 
     def step(self, torque_nm: Floats | None, duration_s: float = CONTROL_PERIOD_S) -> None:
         """Answer `sensors` with torques, or None for the brake, and run a whole number of physics steps."""
-        client, body = self.client, self.body.id
         if torque_nm is None or self._braked:
-            self._set_brake(torque_nm is None)
+            self._set_brake(torque_nm is None, duration_s)
         if self._gantry:
             self._gantry.move(duration_s)
+        if self._gantry or self._push_steps:
+            self._rested_s = 0.0
         bullet_nm = np.empty((round(duration_s / PHYSICS_STEP_S), len(JOINTS)))
-        drive(self.motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, bullet_nm)
-        for forces_nm in bullet_nm.tolist():
-            pybullet.setJointMotorControlArray(
-                body, JOINTS, pybullet.TORQUE_CONTROL, forces=forces_nm, physicsClientId=client
-            )
-            if self._push_steps:
-                self._push_steps -= 1
-                centre_m, _ = pybullet.getBasePositionAndOrientation(body, client)
-                pybullet.applyExternalForce(body, TRUNK, self._push_n, centre_m, pybullet.WORLD_FRAME, client)
-            pybullet.stepSimulation(client)
-            self._steps += 1
+        drive(self._motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, bullet_nm)
+        if self._rested_s < SLEEP_AFTER_S:
+            for step_nm in bullet_nm.tolist():
+                self._simulate(step_nm)
+        self._steps += len(bullet_nm)
         self._read(duration_s)
 
     def push(self, force_n: Sequence[float] | Floats, duration_s: float) -> None:
@@ -121,7 +120,7 @@ class World:
         pybullet.resetBasePositionAndOrientation(body.id, centre_m, body.axes_xyzw, self.client)
         for joint, angle_rad in zip(JOINTS, (body.direction * joint_rad + body.offset_rad).flat, strict=True):
             pybullet.resetJointState(body.id, joint, angle_rad, physicsClientId=self.client)
-        self.truth["velocity_mps"] = 0.0
+        self.truth["velocity_mps"] = self._rested_s = 0.0
         self._read(CONTROL_PERIOD_S)
 
     def close(self) -> None:
@@ -137,7 +136,7 @@ class World:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _set_brake(self, braked: bool) -> None:
+    def _set_brake(self, braked: bool, duration_s: float) -> None:
         self._braked = braked
         limits_nm = brake_limits_nm(self._joint_radps) if braked else NO_TORQUE_NM
         pybullet.setJointMotorControlArray(
@@ -147,20 +146,32 @@ class World:
             forces=limits_nm.ravel(),
             physicsClientId=self.client,
         )
+        speeds = np.concatenate([self._joint_radps.ravel(), self.truth["velocity_mps"]])
+        resting = braked and np.abs(speeds).max() < RESTING_SPEED
+        self._rested_s = self._rested_s + duration_s if resting else 0.0
+
+    def _simulate(self, torque_nm: list[float]) -> None:
+        client, body = self.client, self.body.id
+        pybullet.setJointMotorControlArray(
+            body, JOINTS, pybullet.TORQUE_CONTROL, forces=torque_nm, physicsClientId=client
+        )
+        if self._push_steps:
+            self._push_steps -= 1
+            centre_m, _ = pybullet.getBasePositionAndOrientation(body, client)
+            pybullet.applyExternalForce(body, TRUNK, self._push_n, centre_m, pybullet.WORLD_FRAME, client)
+        pybullet.stepSimulation(client)
 
     def _read(self, elapsed_s: float) -> None:
-        client, body, probe, truth = self.client, self.body.id, self.probe, self.truth
-        truth["time_s"] = time_s = self._steps * PHYSICS_STEP_S
-        pose = pybullet.getBasePositionAndOrientation(body, client)
-        read_trunk(probe, truth, pose, pybullet.getBaseVelocity(body, client), elapsed_s)
-        read_legs(probe, truth, pybullet.getJointStates(body, JOINTS, client))
+        client, body, time_s = self.client, self.body.id, self._steps * PHYSICS_STEP_S
+        self._read_feet()
+        trunk = pybullet.getBasePositionAndOrientation(body, client), pybullet.getBaseVelocity(body, client)
+        joints = pybullet.getJointStates(body, JOINTS, client)
+        sense(*self._rig, time_s, elapsed_s, *trunk, joints, self._noise.draw())
         if not self._is_unitree:
             links = pybullet.getLinkStates(
                 body, LEG_LINKS, computeForwardKinematics=1, physicsClientId=client
             )
-            truth["leg_points_m"] = np.reshape([link[4] for link in links], (4, 3, 3))
-        self._read_feet()
-        measure(probe, truth, self.motors, self._noise.draw(), self.sensors)
+            self.truth["leg_points_m"] = np.reshape([link[4] for link in links], (4, 3, 3))
         self.scenery.follow(self._position_m, time_s)
         if self._window:
             self._window.show(time_s, self.body, self.scenery)
