@@ -1,0 +1,41 @@
+"""The control stage."""
+
+import numpy as np
+
+from visloco.runtime.config import Settings
+from visloco.runtime.control.horizon import STEPS
+from visloco.runtime.control.mpc.osqp_solver import OsqpSolver
+from visloco.runtime.control.tick import MEMORY, finish_tick, tick
+from visloco.runtime.control.tuning import default_tuning
+from visloco.runtime.records import ACTION, COMMAND, SENSORS, Record, blank
+from visloco.runtime.robot.dynamics import rigid_body
+from visloco.runtime.robot.laikago import GRAVITY_MPS2
+
+
+class Controller:
+    def __init__(self, settings: Settings, tuning: Record | None = None) -> None:
+        self.memory = memory = blank(MEMORY)
+        self._state, self._problem = memory["state"], memory["problem"]
+        self._osqp = OsqpSolver(STEPS)
+
+        mass_kg, com_body_m, inertia_kgm2 = rigid_body(settings.payload.mass_kg, settings.payload.position_m)
+        memory["tuning"] = default_tuning() if tuning is None else tuning
+        memory["body"] = com_body_m, np.linalg.inv(inertia_kgm2)
+        memory["contact_threshold_n"] = settings.control.contact_threshold_n
+        memory["use_active_set"] = settings.control.solver == "active-set"
+        memory["clock"]["swing_scale"] = memory["clock"]["dwell_scale"] = 1.0
+        self._problem["mass_kg"], self._problem["gravity_mps2"] = mass_kg, GRAVITY_MPS2
+        for name in ("friction", "weights", "force_weight"):
+            self._problem[name] = memory["tuning"][name]
+
+    def step(self, sensors: Record, action: Record, command: Record) -> Record:
+        """The new STATE, with the torques to send. The next step overwrites it."""
+        if not tick(self.memory, sensors, action, command):
+            finish_tick(self.memory, sensors, self._osqp.solve(self._problem))
+        return self._state
+
+
+def warm_up() -> None:
+    controller, sensors = Controller(Settings()), blank(SENSORS)
+    controller.step(sensors, blank(ACTION), blank(COMMAND))
+    finish_tick(controller.memory, sensors, True)

@@ -1,0 +1,88 @@
+"""Where each foot stands, where Raibert's rule would put it next, and where the policy has sent it."""
+
+import math
+
+from visloco.runtime.control.clock import airborne, lifts_next, phase, stance_s, touchdown_in_s
+from visloco.runtime.control.estimator import position
+from visloco.runtime.control.gaits import HALF_WIDTH_M
+from visloco.runtime.jit import kernel
+from visloco.runtime.records import LegState, Record, flags, floats, layout
+from visloco.runtime.robot.laikago import FORE, SIDE
+from visloco.runtime.vectors import Vec, norm, put, rotate, shorten, turn_z, vec
+
+DRIFT_S = 0.2  # a velocity error is expected to last this long
+FARTHEST_CATCH_M = 0.35
+LAST_CHANGE = 0.65  # of the swing; after that the foot goes where it was going
+SMALLEST_CHANGE_M = 0.025  # so that a swing keeps its target unless something has happened
+AIM_MPS = 3.0
+
+FOOTHOLDS = layout(
+    lift_off_odom_m=floats(4, 3),
+    neutral_odom_m=floats(4, 3),
+    target_odom_m=floats(4, 3),
+    aim_odom_m=floats(4, 3),  # follows the target at a speed that a swinging leg can match
+    chosen=flags(4),  # the policy has answered for the leg's next touchdown
+)
+
+
+@kernel
+def _neutral(
+    leg: int, clock: Record, estimate: Record, steering: Record, com_body_m: Vec, tuning: Record
+) -> Vec:
+    """Under the hip at the middle of the next stance, and further out to catch a velocity error."""
+    until_s = touchdown_in_s(clock, leg)
+    mid_stance_s = until_s + stance_s(clock) / 2
+    wanted = vec(steering.velocity_odom_mps)
+    error = turn_z(vec(steering.smooth_odom_mps) - wanted, -steering.yaw_rad)
+    catch = Vec(error.x * tuning.raibert_s[0], error.y * tuning.raibert_s[1], 0.0)
+    catch = shorten(catch, FARTHEST_CATCH_M) + error * min(until_s, DRIFT_S)
+    ahead_m = FORE[leg] * tuning.half_length_m * math.cos(estimate.rpy_rad[1]) - tuning.feet_back_m
+    hip = Vec(ahead_m, SIDE[leg] * HALF_WIDTH_M[clock.gait], 0.0)
+    hip = turn_z(hip, steering.yaw_rad + steering.yaw_rate_radps * mid_stance_s)
+    com = position(estimate) + rotate(estimate.rotation, com_body_m)
+    return com + wanted * mid_stance_s + hip + turn_z(catch, steering.yaw_rad)
+
+
+@kernel
+def _adopt(feet: Record, clock: Record, leg: int, action: Record, step_s: float) -> None:
+    feet.chosen[leg] = action.number > 0 and action.step_number[leg] == clock.step_number[leg]
+    offered, target = vec(action.foothold_odom_m[leg]), feet.target_odom_m[leg]
+    if not airborne(clock, leg):
+        put(target, offered if feet.chosen[leg] else vec(feet.neutral_odom_m[leg]))
+        put(feet.aim_odom_m[leg], vec(target))
+        return
+    if (
+        feet.chosen[leg]
+        and phase(clock, leg) < LAST_CHANGE
+        and norm(offered - vec(target)) > SMALLEST_CHANGE_M
+    ):
+        put(target, offered)
+    aim = vec(feet.aim_odom_m[leg])
+    put(feet.aim_odom_m[leg], aim + shorten(vec(target) - aim, AIM_MPS * step_s))
+
+
+@kernel
+def update_footholds(
+    feet: Record,
+    clock: Record,
+    estimate: Record,
+    steering: Record,
+    action: Record,
+    com_body_m: Vec,
+    tuning: Record,
+) -> None:
+    for leg in range(4):
+        if clock.leg_state[leg] == LegState.STANCE:
+            put(feet.lift_off_odom_m[leg], vec(estimate.foot_odom_m[leg]))
+        neutral = _neutral(leg, clock, estimate, steering, com_body_m, tuning)
+        put(feet.neutral_odom_m[leg], Vec(neutral.x, neutral.y, feet.lift_off_odom_m[leg, 2]))
+        _adopt(feet, clock, leg, action, estimate.step_s)
+
+
+@kernel
+def next_beat_chosen(feet: Record, clock: Record) -> bool:
+    """No leg lifts before the policy has given it somewhere to go."""
+    chosen = True
+    for leg in range(4):
+        chosen = chosen and (feet.chosen[leg] != 0 or not lifts_next(clock, leg))
+    return chosen

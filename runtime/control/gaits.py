@@ -1,0 +1,30 @@
+"""The gaits, as data. A gait is a cycle of beats: some legs swing together, then all four dwell on the ground."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from visloco.runtime.records import GAITS
+from visloco.runtime.robot.laikago import LEGS
+
+
+class Gait(NamedTuple):
+    beats: tuple[str, ...]
+    swing_s: float
+    dwell_s: float
+    half_width_m: float  # from the centre line to a neutral foothold
+
+
+TABLE = {
+    "trot": Gait(("FR RL", "FL RR"), swing_s=0.2, dwell_s=0.05, half_width_m=0.13),
+    "pace": Gait(("FR RR", "FL RL"), swing_s=0.19, dwell_s=0.035, half_width_m=0.09),
+    "walk": Gait(("FR", "RL", "FL", "RR"), swing_s=0.19, dwell_s=0.03, half_width_m=0.13),
+}
+
+# The same table as arrays, which kernels can read.
+_ROWS = [TABLE[name] for name in GAITS]
+BEATS = np.array([len(gait.beats) for gait in _ROWS])
+BEAT_OF_LEG = np.array([[[leg in beat for beat in gait.beats].index(True) for leg in LEGS] for gait in _ROWS])
+SWING_S = np.array([gait.swing_s for gait in _ROWS])
+DWELL_S = np.array([gait.dwell_s for gait in _ROWS])
+HALF_WIDTH_M = np.array([gait.half_width_m for gait in _ROWS])

@@ -1,0 +1,88 @@
+"""Joint torques for one leg: to push on the ground, to follow a path, or to hold a pose.
+
+The PD gains are accelerations, turned into torques by the leg's own dynamics. Plain joint gains that are
+stiff enough for the thigh make the light calf oscillate under a few milliseconds of delay.
+"""
+
+from visloco.runtime.control.estimator import position, velocity
+from visloco.runtime.control.swing import point_at
+from visloco.runtime.jit import kernel
+from visloco.runtime.records import Record
+from visloco.runtime.robot.dynamics import leg_torque
+from visloco.runtime.robot.kinematics import jacobian, joint_angles
+from visloco.runtime.robot.laikago import GRAVITY_MPS2
+from visloco.runtime.vectors import UP, ZERO, Vec, cross, dot, unrotate, vec
+
+LEAD_S = 0.005  # from a reading to the middle of the tick in which its torque acts
+LANDING_PRESS_N = 25.0  # so that a foot that has arrived reads contact at once
+
+
+@kernel
+def pushing_torque(leg: int, q_rad: Vec, ground_force_body_n: Vec) -> Vec:
+    columns = jacobian(leg, q_rad)
+    force = ground_force_body_n * -1.0
+    return Vec(dot(columns[0], force), dot(columns[1], force), dot(columns[2], force))
+
+
+@kernel
+def _angles_to_reach(leg: int, estimate: Record, foot_odom_m: Vec, ahead_s: float) -> Vec:
+    """Inverse kinematics from where the trunk will be `ahead_s` from now."""
+    foot_body = unrotate(estimate.rotation, foot_odom_m - position(estimate) - velocity(estimate) * ahead_s)
+    return joint_angles(leg, foot_body - cross(vec(estimate.spin_body_radps), foot_body) * ahead_s)
+
+
+@kernel
+def _moving_torque(
+    leg: int, estimate: Record, sensors: Record, ddq_radps2: Vec, ground_force_odom_n: Vec
+) -> Vec:
+    q, dq = vec(sensors.joint_rad[leg]), vec(sensors.joint_radps[leg])
+    gravity = unrotate(estimate.rotation, UP * -GRAVITY_MPS2)
+    pushing = pushing_torque(leg, q, unrotate(estimate.rotation, ground_force_odom_n))
+    return leg_torque(leg, q, dq, ddq_radps2, gravity) + pushing
+
+
+@kernel
+def _feedback(leg: int, sensors: Record, q_rad: Vec, dq_radps: Vec, tuning: Record) -> Vec:
+    stiffness, damping = tuning.swing_radps**2, 2 * tuning.swing_damping * tuning.swing_radps
+    return (q_rad - vec(sensors.joint_rad[leg])) * stiffness + (
+        dq_radps - vec(sensors.joint_radps[leg])
+    ) * damping
+
+
+@kernel
+def swing_torque(
+    leg: int, estimate: Record, sensors: Record, path: Record, time_s: float, landing: bool, tuning: Record
+) -> Vec:
+    before = _angles_to_reach(leg, estimate, point_at(path, time_s - LEAD_S), -LEAD_S)
+    now = _angles_to_reach(leg, estimate, point_at(path, time_s), 0.0)
+    soon = _angles_to_reach(leg, estimate, point_at(path, time_s + LEAD_S), LEAD_S)
+    later = _angles_to_reach(leg, estimate, point_at(path, time_s + 2 * LEAD_S), 2 * LEAD_S)
+    feedforward = (later - soon * 2.0 + now) * LEAD_S**-2
+    feedback = _feedback(leg, sensors, now, (soon - before) * (0.5 / LEAD_S), tuning)
+    press = UP * LANDING_PRESS_N if landing else ZERO
+    return _moving_torque(leg, estimate, sensors, feedforward + feedback, press)
+
+
+@kernel
+def stance_torque(
+    leg: int, estimate: Record, sensors: Record, ground_force_odom_n: Vec, tuning: Record
+) -> Vec:
+    """The MPC's force, and damping that keeps a foot from shooting away if it slips."""
+    foot = vec(estimate.foot_odom_m[leg])
+    planted = _angles_to_reach(leg, estimate, foot, LEAD_S) - _angles_to_reach(leg, estimate, foot, 0.0)
+    slip_radps = vec(sensors.joint_radps[leg]) - planted * (1 / LEAD_S)
+    return _moving_torque(leg, estimate, sensors, slip_radps * -tuning.stance_damping, ground_force_odom_n)
+
+
+@kernel
+def holding_torque(leg: int, estimate: Record, sensors: Record, q_rad: Vec, tuning: Record) -> Vec:
+    return _moving_torque(leg, estimate, sensors, _feedback(leg, sensors, q_rad, ZERO, tuning), ZERO)
+
+
+@kernel
+def groping_torque(
+    leg: int, estimate: Record, sensors: Record, last_stood_odom_m: Vec, tuning: Record
+) -> Vec:
+    """A leg that has lost the ground bears no load, and feels for it a little below where it was."""
+    q = _angles_to_reach(leg, estimate, last_stood_odom_m - UP * 0.04, 0.0)
+    return _moving_torque(leg, estimate, sensors, _feedback(leg, sensors, q, ZERO, tuning), ZERO)

@@ -1,0 +1,38 @@
+"""The controller's gains. A policy learns the controller that it is given, so these are not settings."""
+
+import numpy as np
+
+from visloco.runtime.records import Record, blank, layout
+
+GAINS = {
+    # MPC
+    "friction": 0.36,  # of a pyramid, whose corners reach 1.41 times as far
+    "weights": (30.0, 30.0, 15.0, 10.0, 10.0, 100.0, 0.3, 0.3, 0.5, 2.0, 2.0, 1.0),
+    "force_weight": 2e-5,
+    "first_step_s": 0.03,
+    "step_growth_s": 0.006,
+    "min_force_n": 12.0,
+    # Body
+    "inverse_raibert": (0.7, 1.0),
+    "pitch_gain": 0.9,
+    "reach_m": 0.44,
+    "rate_share": 0.7,
+    # Footholds
+    "raibert_s": (0.1, 0.12),
+    "feet_back_m": 0.0,
+    "half_length_m": 0.22,
+    "path_gain": (1.0, 1.0),
+    # Swing
+    "clearance_m": 0.07,
+    "swing_radps": 45.0,
+    "swing_damping": 0.8,
+    "stance_damping": 30.0,
+}
+TUNING = layout(**{name: (float, np.shape(value)) for name, value in GAINS.items()})
+
+
+def default_tuning() -> Record:
+    tuning = blank(TUNING)
+    for name, value in GAINS.items():
+        tuning[name] = value
+    return tuning

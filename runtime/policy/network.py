@@ -1,0 +1,79 @@
+"""Loads an ONNX policy, refuses one that does not fit, and runs it."""
+
+import hashlib
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from visloco.runtime.config import Settings
+from visloco.runtime.errors import InputError, check_name
+from visloco.runtime.policy.contract import DECISION, OBSERVATION
+from visloco.runtime.policy.metadata import read_metadata
+from visloco.runtime.records import Record, blank
+
+MAX_BYTES = 64 * 2**20
+
+
+def shipped_policies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("visloco.policies"))).glob("*.onnx"))}
+
+
+class Network:
+    """An ONNX model whose inputs and outputs are fields of OBSERVATION and DECISION."""
+
+    def __init__(self, model: bytes, path: Path) -> None:
+        self.path, self.sha256 = path, hashlib.sha256(model).hexdigest()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # a pool's idle threads would spin
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise InputError(f"{path}: not a complete ONNX model that onnxruntime can load") from error
+        self.metadata = read_metadata(self._session.get_modelmeta().custom_metadata_map, path)
+        self.inputs = self._names("input", self._session.get_inputs(), OBSERVATION)
+        self.outputs = self._names("output", self._session.get_outputs(), DECISION)
+        if sorted(self.outputs) not in (["body", "scores"], ["body", "foothold"]):
+            raise InputError(f"{path}: a policy gives `body`, and either `scores` or `foothold`")
+        self.scored = "scores" in self.outputs
+        try:
+            self.decide(blank(OBSERVATION), blank(DECISION))
+        except Exception as error:
+            raise InputError(f"{path}: the model fails to run: {str(error).splitlines()[0]}") from error
+
+    def _names(self, role: str, tensors: list[onnxruntime.NodeArg], known: np.dtype[np.void]) -> list[str]:
+        for tensor in tensors:
+            if tensor.name not in (known.names or ()):
+                choices = ", ".join(known.names or ())
+                raise InputError(f"{self.path}: unknown {role} {tensor.name!r}; choose from {choices}")
+            shape = [1, *known[tensor.name].shape]
+            if tensor.type != "tensor(float)" or tensor.shape[1:] != shape[1:]:
+                raise InputError(
+                    f"{self.path}: {role} {tensor.name!r} must be float32 of shape {shape}, "
+                    f"not {tensor.type} of shape {tensor.shape}"
+                )
+        return [tensor.name for tensor in tensors]
+
+    def decide(self, observation: Record, decision: Record) -> None:
+        results = self._session.run(self.outputs, {name: observation[name][None] for name in self.inputs})
+        for name, result in zip(self.outputs, results, strict=True):
+            decision[name] = result[0]
+
+
+def load_policy(name_or_path: str, settings: Settings) -> Network:
+    """A shipped policy by its name, or a file. It must have been trained for the cameras' mounts."""
+    path, shipped = Path(name_or_path), shipped_policies()
+    if name_or_path.lower() in shipped or not (path.suffix or path.parent.name or path.exists()):
+        path = shipped[check_name("policy", name_or_path, shipped)]
+    try:
+        with path.open("rb") as file:
+            model = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(model) > MAX_BYTES:
+        raise InputError(f"{path}: a policy may have {MAX_BYTES // 2**20} MB at most")
+    network = Network(model, path)
+    network.metadata.check_mounts(settings.camera, path)
+    return network
