@@ -17,6 +17,7 @@ CLOCK = layout(
     beat=int,  # the next to lift
     swing_scale=float,
     dwell_scale=float,
+    least_swing_s=float,  # that the motors' speed allows for the next beat
     swing_s=float,  # of the beat in the air, fixed when it lifted
     in_air_s=float,
     dwelt_s=float,
@@ -29,7 +30,7 @@ CLOCK = layout(
 
 @kernel
 def next_swing_s(clock: Record) -> float:
-    return float(SWING_S[clock.gait] * clock.swing_scale)
+    return float(max(SWING_S[clock.gait] * clock.swing_scale, clock.least_swing_s))
 
 
 @kernel

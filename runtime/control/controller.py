@@ -14,7 +14,8 @@ from visloco.runtime.robot.laikago import GRAVITY_MPS2
 
 class Controller:
     def __init__(self, settings: Settings, tuning: Record | None = None) -> None:
-        self.memory = memory = blank(MEMORY)
+        self._memories = np.zeros(1, MEMORY)
+        self.memory = memory = self._memories[0]
         self._state, self._problem = memory["state"], memory["problem"]
         self._osqp = OsqpSolver(STEPS)
 
@@ -30,7 +31,7 @@ class Controller:
 
     def step(self, sensors: Record, action: Record, command: Record) -> Record:
         """The new STATE, with the torques to send. The next step overwrites it."""
-        if not tick(self.memory, sensors, action, command):
+        if not tick(self._memories, sensors, action, command):
             finish_tick(self.memory, sensors, self._osqp.solve(self._problem))
         return self._state
 

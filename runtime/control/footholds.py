@@ -8,7 +8,7 @@ from visloco.runtime.control.gaits import HALF_WIDTH_M
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import LegState, Record, flags, floats, layout
 from visloco.runtime.robot.laikago import FORE, SIDE
-from visloco.runtime.vectors import Vec, norm, put, rotate, shorten, turn_z, vec
+from visloco.runtime.vectors import Vec, level, norm, put, rotate, shorten, turn_z, vec
 
 DRIFT_S = 0.2  # a velocity error is expected to last this long
 FARTHEST_CATCH_M = 0.35
@@ -77,6 +77,16 @@ def update_footholds(
         neutral = _neutral(leg, clock, estimate, steering, com_body_m, tuning)
         put(feet.neutral_odom_m[leg], Vec(neutral.x, neutral.y, feet.lift_off_odom_m[leg, 2]))
         _adopt(feet, clock, leg, action, estimate.step_s)
+    clock.least_swing_s = 0.0
+    for leg in range(4):
+        if lifts_next(clock, leg):
+            step = vec(feet.target_odom_m[leg]) - vec(feet.lift_off_odom_m[leg])
+            needed_s = (
+                tuning.swing_time[0]
+                + tuning.swing_time[1] * norm(level(step))
+                + tuning.swing_time[2] * abs(step.z)
+            )
+            clock.least_swing_s = max(clock.least_swing_s, needed_s)
 
 
 @kernel

@@ -14,7 +14,7 @@ from visloco.runtime.control.steering import STEERING
 from visloco.runtime.control.swing import PATH, plan_swing
 from visloco.runtime.control.tuning import TUNING
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import STATE, LegState, Mode, Record, floats, layout
+from visloco.runtime.records import STATE, LegState, Mode, Record, Records, floats, layout
 from visloco.runtime.safety.modes import MODES, update_mode
 from visloco.runtime.safety.monitors import detect_faults
 from visloco.runtime.vectors import ZERO, Vec, put, turn_z, vec
@@ -136,8 +136,9 @@ def finish_tick(memory: Record, sensors: Record, solved: bool) -> None:
 
 
 @kernel
-def tick(memory: Record, sensors: Record, action: Record, command: Record) -> bool:
+def tick(memories: Records, sensors: Record, action: Record, command: Record) -> bool:
     """The whole tick. If it returns False, the caller solves `memory.problem` and calls `finish_tick`."""
+    memory = memories[0]  # Numba takes an array from Python far more quickly than a large record
     _sense(memory, sensors, action, command)
     _move(memory, sensors, action, command)
     memory.state.brake, memory.state.action_number = _braked(memory.modes.mode), action.number

@@ -24,6 +24,7 @@ GAINS = {
     "path_gain": (1.0, 1.0),
     # Swing
     "clearance_m": 0.07,
+    "swing_time": (0.13, 0.3, 0.45),  # seconds, and more for each metre along and each metre up or down
     "swing_radps": 45.0,
     "swing_damping": 0.8,
     "stance_damping": 30.0,

@@ -34,7 +34,7 @@ MEMORY = layout(
     image_number=integers(2),
     last=layout(foothold=floats(4, 2), body=floats(BODY_SIZE)),
     action=ACTION,
-    view=VIEW,
+    vantage=VIEW,
     points=POINTS,
 )
 
@@ -67,7 +67,7 @@ def _perceive(memory: Record, observation: Record, mounts: Records, states: Reco
             memory.image_number[camera] = image.number
             memory.action.image_time_s[camera] = image.time_s
             memory.action.image_valid_share[camera] = _valid_share(image)
-            take_frame(memory.points, memory.view, image, mounts[camera], states, memory.step)
+            take_frame(memory.points, memory.vantage, image, mounts[camera], states, memory.step)
     observe(observation, state, images, memory.points, memory.last, memory.step)
 
 

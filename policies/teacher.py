@@ -1,0 +1,113 @@
+"""The privileged teacher: it sees the true terrain, and scores footholds as the stock network learns to."""
+
+import math
+
+import numpy as np
+
+from visloco.policies.terrain_cost import SURVEY, terrain_cost
+from visloco.runtime.jit import kernel
+from visloco.runtime.policy.contract import (
+    LIFT_OFF,
+    NEUTRAL,
+    PATCH_AHEAD_M,
+    PATCH_COLUMNS,
+    PATCH_LEFT_M,
+    PATCH_ROWS,
+    SWING_PHASE,
+    TARGET,
+)
+from visloco.runtime.records import Floats, Record, Records, blank, layout
+from visloco.runtime.robot.laikago import FOOT_RADIUS_M
+from visloco.runtime.vectors import UP, Vec, clamp, turn_z, vec
+from visloco.sim_backend.world import World
+
+STYLE = {
+    "margin_m": 0.09,
+    "edge_cost": 45.0,
+    "calf_lean": 0.7,
+    "calf_cost": 1000.0,
+    "pull": (500.0, 500.0),  # toward the preferred point, for each m² ahead and aside
+    "loyalty": 3.0,
+    "stride_share": 0.0,
+    "diagonal_share": (0.0, 0.0),
+    "beside_share": (0.0, 0.2),
+    "inline_share": (0.0, 0.2),
+    "height_m": 0.36,
+    "swing_scale": 1.0,
+    "dwell_scale": (2.0, 1.0, 1.0),
+    "hurry": 2.0,
+}
+STYLE_LAYOUT = layout(**{name: (float, np.shape(value)) for name, value in STYLE.items()})
+
+
+@kernel
+def _preferred(legs: Floats, leg: int, axis: int, style: Record) -> float:
+    """The offset from the neutral point that suits the other legs' choices."""
+    diagonal, beside, inline = legs[3 - leg], legs[leg ^ 1], legs[leg ^ 2]
+    return float(
+        style.diagonal_share[axis] * diagonal[TARGET + axis]
+        + style.beside_share[axis] * beside[TARGET + axis]
+        + style.inline_share[axis] * inline[TARGET + axis]
+        + style.stride_share * legs[leg, LIFT_OFF + axis]
+    )
+
+
+@kernel
+def _score(scores: Floats, cost: Floats, legs: Floats, leg: int, style: Record) -> None:
+    """Good ground near the preferred point; and the further a swing has gone, near its present target."""
+    ahead_m, left_m = _preferred(legs, leg, 0, style), _preferred(legs, leg, 1, style)
+    loyalty = style.loyalty * legs[leg, SWING_PHASE]
+    for row in range(PATCH_ROWS):
+        for column in range(PATCH_COLUMNS):
+            x_m, y_m = PATCH_AHEAD_M[row], PATCH_LEFT_M[column]
+            along = (x_m - ahead_m) ** 2 + loyalty * (x_m - legs[leg, TARGET]) ** 2
+            across = (y_m - left_m) ** 2 + loyalty * (y_m - legs[leg, TARGET + 1]) ** 2
+            scores[leg, row, column] = -cost[row, column] - style.pull[0] * along - style.pull[1] * across
+
+
+@kernel
+def _choose_body(body: Floats, observation: Record, style: Record) -> None:
+    """Dwell on four feet when there is time, and step quickly when fast or off balance."""
+    command, state = observation.command, observation.state
+    gait = int(command[4] + 2 * command[5])
+    speed_mps = math.hypot(command[0], command[1])
+    error_mps = math.hypot(state[3] - command[0], state[4] - command[1])
+    hurry = clamp(style.hurry * (max(speed_mps - 0.4, 0.0) + max(error_mps - 0.3, 0.0)), 0.0, 1.0)
+    for i in range(len(body)):
+        body[i] = 0.0
+    body[0] = style.height_m
+    body[6] = style.swing_scale * (1 - 0.3 * hurry)
+    body[7] = style.dwell_scale[gait] * (1 - 0.8 * hurry)
+
+
+@kernel
+def _teach(
+    decision: Record,
+    cost: Floats,
+    observation: Record,
+    truth: Record,
+    boxes: Records,
+    survey: Record,
+    style: Record,
+) -> None:
+    yaw_rad = math.atan2(truth.rotation[1, 0], truth.rotation[0, 0])
+    for leg in range(4):
+        neutral = vec(truth.position_m) + turn_z(vec(observation.legs[leg, NEUTRAL:]), yaw_rad)
+        terrain_cost(cost[leg], survey, boxes, neutral - UP * FOOT_RADIUS_M, yaw_rad, style)
+        _score(decision.scores, cost[leg], observation.legs, leg, style)
+    _choose_body(decision.body, observation, style)
+
+
+class Teacher:
+    """Stands where the network stands in the policy stage. `cost` is the terrain's part of its last scores."""
+
+    scored = True
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.style = np.array([tuple(STYLE.values())], STYLE_LAYOUT)[0]
+        self.cost = np.zeros((4, PATCH_ROWS, PATCH_COLUMNS), np.float32)
+        self._survey = blank(SURVEY)
+
+    def decide(self, observation: Record, decision: Record) -> None:
+        _teach(decision, self.cost, observation, self.world.truth, self.world.boxes, self._survey, self.style)
