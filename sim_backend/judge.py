@@ -7,6 +7,7 @@ from visloco.runtime.records import Mode, Record, Records, blank, flags, floats,
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD
 from visloco.sim_backend.course import Course
 from visloco.sim_backend.footing import in_gap, stands_clear
+from visloco.sim_backend.scores import Touchdown
 
 OUTCOMES = ("finished", "edge", "fell", "joint_limit", "halted", "timeout", "fault")
 NONE, (FINISHED, EDGE, FELL, JOINT_LIMIT, HALTED, TIMEOUT, FAULT) = -1, range(len(OUTCOMES))
@@ -16,8 +17,6 @@ MIN_HEIGHT_M, MAX_PITCH_RAD, MAX_ROLL_RAD = 0.15, 1.0, 0.3
 KNEE_OVERRUN_RAD = 0.05
 HALT_WITHIN_M = 1.0
 AIRBORNE_S = 0.03  # a foot that was unloaded for less has only chattered
-
-Touchdown = tuple[float, int, float, float, float]  # time, leg, and the foot's centre
 
 TALLY = layout(
     finish_x=float,
