@@ -74,7 +74,9 @@ def _view_m(course: Course, trunk_m: Floats) -> Floats:
     )
     tops = [(end_m, 0.0, top_m) for top_m in (0.0, *tops_m(boxes[ahead]))]
     points_m = np.vstack([trunk_m, tops])
-    return np.array([points_m.min(axis=0) - (0.6, 0.65, 0.3), points_m.max(axis=0) + (0.8, 0.65, 0.15)])
+    return np.array(
+        [points_m.min(axis=0) - (0.6, 0.65, 0.3), points_m.max(axis=0) + np.array([0.8, 0.65, 0.15])]
+    )
 
 
 def _draw(

@@ -85,7 +85,7 @@ def play(episode: Episode, seed: int, started_s: float) -> Result:
         seed=seed,
         outcome=outcome,
         success=judge.is_success(outcome),
-        faults=list(fault_names(int(episode.state["faults"]))),
+        faults=fault_names(int(episode.state["faults"])),
         distance_m=judge.distance_m,
         duration_s=judge.walked_s,
         crossings=judge.crossings,
