@@ -21,11 +21,8 @@ GAITS = {
 def euler_rate(rpy_rad: Floats) -> Floats:
     _, pitch, yaw = rpy_rad
     c, s = np.cos(yaw), np.sin(yaw)
-    return np.array([[c, s, 0], [-s, c, 0], [c * np.sin(pitch), s * np.sin(pitch), 0]]) / [
-        [np.cos(pitch)],
-        [1],
-        [np.cos(pitch)],
-    ] + np.diag([0, 0, 1])
+    secant, tangent = 1 / np.cos(pitch), np.tan(pitch)
+    return np.array([[c * secant, s * secant, 0], [-s, c, 0], [c * tangent, s * tangent, 1]])
 
 
 def corpus_problems(path: Path, steps: int | None = None) -> Records:
@@ -95,32 +92,4 @@ def walking_problem(seed: int, steps: int = 10, push: float = 1.0, time_s: float
     arms_m = np.array([[0, 0.38, 0.04], [-0.38, 0, 0], [-0.19, 0, -0.16]])
     problem["torque_per_force"] = arms_m + rng.normal(0, 0.02, (4, 3, 3))
     problem["torque_low_nm"], problem["torque_high_nm"] = [-18, -36, -36], [18, 36, 36]
-    return problem
-
-
-def hostile_problem(seed: int, steps: int = 10) -> Record:
-    """A feasible problem with any contacts, zero weights, saturated feet and coinciding limits."""
-    rng = np.random.default_rng([seed, 1])
-    problem = walking_problem(seed, steps, push=10 ** rng.uniform(-1, 1.7))
-    problem["friction"] = rng.choice([0.0, 0.1, 0.4, 1.0], p=[0.05, 0.15, 0.6, 0.2])
-    problem["force_weight"] = 10 ** rng.uniform(-6, -3)
-    problem["weights"] *= 10 ** rng.uniform(-1, 1, 12) * (rng.random(12) < rng.choice([0.4, 0.8, 1]))
-    problem["inverse_inertia"] *= rng.choice([1, 6])
-    problem["step_s"] = rng.choice([0.002, 0.01, 0.025, 0.05, 0.1], steps)
-    problem["step_weight"] = problem["step_s"] / 0.03 if rng.random() < 0.5 else 1
-    if rng.random() < 0.5:
-        problem["stance"] = rng.random((steps, 4)) < rng.uniform(0.1, 1)
-    if rng.random() < 0.1:
-        problem["lever_m"] = problem["lever_m"][:, :1]
-    problem["min_force_n"] = rng.choice([0, 0, 10], (steps, 4))
-    problem["max_force_n"] = problem["min_force_n"] + rng.choice([0, 60, 400, 400, 2000], (steps, 4))
-    problem["motor_limited"] = rng.random((steps, 4)) < rng.choice([0, 0.5, 1])
-    for leg in range(4):
-        if rng.random() < 0.3:  # a straight knee, a dead motor, or a row that repeats a face of the pyramid
-            arms = problem["torque_per_force"][leg]
-            arms[2] = [arms[1] / 2, [0, 0, 0], [0.2, 0, -0.2 * problem["friction"]]][rng.integers(3)]
-        if rng.random() < 0.3:
-            problem["torque_low_nm"][leg] *= rng.choice([0, 0.1, 1], 3)
-            problem["torque_high_nm"][leg] *= rng.choice([0, 0.1, 1], 3)
-            problem["min_force_n"][:, leg] = 0
     return problem

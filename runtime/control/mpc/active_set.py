@@ -11,9 +11,9 @@ import numpy as np
 from visloco.runtime.control.mpc.feet import FOOT, answer_price, hold, release, write_response
 from visloco.runtime.control.mpc.force_set import LIMITS, write_limits
 from visloco.runtime.control.mpc.riccati import MODEL, STAGE, find_prices, prepare
-from visloco.runtime.control.mpc.triples import ZERO, dot, get, minus, moved, put, times
 from visloco.runtime.jit import kernel, vector_kernel
 from visloco.runtime.records import Record, layout
+from visloco.runtime.vectors import ZERO, dot, put, rotate, vec
 
 MAX_ITERATIONS = 200
 TOLERANCE_N = 1e-6
@@ -49,6 +49,8 @@ def _is_well_posed(problem: Record) -> bool:
     """Checks what the arithmetic would not turn into NaN."""
     good = 0.0 < problem.mass_kg < math.inf and 0.0 < problem.force_weight < math.inf
     good &= 0.0 <= problem.friction < math.inf
+    for weight in problem.weights:
+        good &= weight >= 0.0
     for k in range(len(problem.step_s)):
         good &= problem.step_weight[k] > 0.0
         for leg in range(4):
@@ -79,7 +81,7 @@ def _start(problem: Record, work: Record) -> None:
         for k in range(len(problem.step_s)):
             foot = work.feet[k, leg]
             if foot.warm and problem.stance[k, leg]:
-                hold(problem, k, leg, get(foot.new_wish), work.limits[leg], foot)
+                hold(problem, k, leg, vec(foot.new_wish), work.limits[leg], foot)
             else:
                 release(foot)
             put(foot.wish, ZERO)
@@ -109,13 +111,13 @@ def _try(problem: Record, work: Record, share: float) -> tuple[float, float, flo
         for leg in range(4):
             if problem.stance[k, leg]:
                 foot = work.feet[k, leg]
-                wish_change = minus(get(foot.new_wish), get(foot.wish))
-                force_change = minus(get(foot.new_force), get(foot.force))
-                wish = moved(get(foot.wish), share, wish_change)
+                wish_change = vec(foot.new_wish) - vec(foot.wish)
+                force_change = vec(foot.new_force) - vec(foot.force)
+                wish = vec(foot.wish) + wish_change * share
                 allowed = hold(problem, k, leg, wish, work.limits[leg], foot)
                 put(problem.force_n[k, leg], allowed)
-                gap = minus(allowed, moved(get(foot.force), share, force_change))
-                gap_change = minus(times(foot.free, wish_change), force_change)
+                gap = allowed - vec(foot.force) - force_change * share
+                gap_change = rotate(foot.free, wish_change) - force_change
                 # A saturated foot's wish can be so large that its rounding errors pass the tolerance.
                 mismatch += dot(gap, gap) / min(1.0 + 1e-10 * dot(wish, wish), 1e6)
                 slope += problem.step_weight[k] * dot(wish_change, gap)

@@ -7,20 +7,9 @@ with limits pushes with the allowed force that is nearest to it. On one face of 
 from visloco.runtime.control.mpc.blocks import load, outer, store
 from visloco.runtime.control.mpc.force_set import project
 from visloco.runtime.control.mpc.riccati import CONSTANT, UNIT
-from visloco.runtime.control.mpc.triples import (
-    AXES,
-    ZERO,
-    Triple,
-    cross,
-    get,
-    minus,
-    moved,
-    put,
-    scaled,
-    times,
-)
 from visloco.runtime.jit import kernel, vector_kernel
 from visloco.runtime.records import Floats, Record, Records, floats, layout
+from visloco.runtime.vectors import ZERO, Vec, cross, put, rotate, vec
 
 FOOT = layout(
     free=floats(3, 3),  # on its face, force = anchor + free @ wish
@@ -38,14 +27,14 @@ def release(foot: Record) -> None:
     """Put the foot on no limit."""
     put(foot.anchor, ZERO)
     for axis in range(3):
-        put(foot.free[axis], AXES[axis])
+        put(foot.free[axis], vec(UNIT[axis]))
 
 
 @vector_kernel
-def hold(problem: Record, k: int, leg: int, wish: Triple, limits: Record, foot: Record) -> Triple:
+def hold(problem: Record, k: int, leg: int, wish: Vec, limits: Record, foot: Record) -> Vec:
     """Put the foot on the face of the allowed force that is nearest to `wish`, and return that force."""
     allowed = project(problem, k, leg, wish, limits, foot.free)
-    put(foot.anchor, minus(allowed, times(foot.free, wish)))
+    put(foot.anchor, allowed - rotate(foot.free, wish))
     return allowed
 
 
@@ -59,7 +48,7 @@ def write_response(problem: Record, k: int, feet: Records, turn: Floats, respons
     for leg in range(4):
         if problem.stance[k, leg]:
             foot = feet[leg]
-            x, y, z = get(problem.lever_m[k, leg])
+            x, y, z = vec(problem.lever_m[k, leg])
             per_newton = (
                 z * about_y - y * about_z + per_kg * load(UNIT[3]),
                 x * about_z - z * about_x + per_kg * load(UNIT[4]),
@@ -76,11 +65,11 @@ def write_response(problem: Record, k: int, feet: Records, turn: Floats, respons
 def answer_price(problem: Record, k: int, feet: Records, turn: Floats, price: Floats) -> None:
     """Set the new wish and the new force of step k's feet."""
     scale = -1.0 / (problem.force_weight * problem.step_weight[k])
-    torque = scaled(scale, times(turn, get(price)))
-    push = scaled(scale / problem.mass_kg, (price[3], price[4], price[5]))
+    torque = rotate(turn, vec(price)) * scale
+    push = Vec(price[3], price[4], price[5]) * (scale / problem.mass_kg)
     for leg in range(4):
         if problem.stance[k, leg]:
             foot = feet[leg]
-            wish = moved(push, 1.0, cross(torque, get(problem.lever_m[k, leg])))
+            wish = push + cross(torque, vec(problem.lever_m[k, leg]))
             put(foot.new_wish, wish)
-            put(foot.new_force, moved(get(foot.anchor), 1.0, times(foot.free, wish)))
+            put(foot.new_force, vec(foot.anchor) + rotate(foot.free, wish))

@@ -4,41 +4,59 @@ import numpy as np
 import osqp
 from scipy import sparse
 
-from visloco.runtime.control.mpc.condensed import condense
+from visloco.runtime.control.mpc.condensed import DenseProgram, condense
 from visloco.runtime.records import Record
+
+# Past this, rounding can make the Hessian indefinite, and OSQP prints an error.
+_LARGEST = 1e13
 
 
 class OsqpSolver:
     """Starts afresh on each call, so that its answer depends on the problem alone."""
 
-    def __init__(self, steps: int, tolerance: float = 1e-5, max_iterations: int = 1000) -> None:
-        self._settings = {"eps_abs": tolerance, "eps_rel": tolerance, "max_iter": max_iterations}
+    def __init__(self, steps: int, tolerance: float = 1e-5, max_iterations: int = 500) -> None:
+        self._triangle = np.tril_indices(12 * steps)
+        self._settings = {
+            "eps_abs": tolerance,
+            "eps_rel": tolerance,
+            "max_iter": max_iterations,
+            "check_dualgap": False,
+            "scaling": 0,  # the condensed problem is scaled already
+            "rho": 3.0,
+            "polishing": False,  # it prints even when told not to
+            "verbose": False,
+        }
 
     def solve(self, problem: Record) -> bool:
         """Fill `problem["force_n"]`. False on non-finite input, infeasibility or the iteration limit."""
-        with np.errstate(all="ignore"):
-            hessian, gradient, rows, lower, upper = condense(problem)
-            hessian, gradient = hessian / problem["force_weight"], gradient / problem["force_weight"]
-        if not (np.isfinite(hessian.sum() + gradient.sum() + rows.sum()) and (lower <= upper).all()):
-            return False
         problem["force_n"] = 0.0
-        if not len(rows):
+        with np.errstate(all="ignore"):
+            program = condense(problem)
+        if not _is_well_posed(problem, program):
+            return False
+        if not program.gradient.size:
             return True
-        used = np.isfinite(lower)
-        columns = 3 * np.nonzero(used)[0][:, None] + np.arange(3)
-        limits = sparse.csr_matrix((rows[used].ravel(), columns.ravel(), np.arange(0, columns.size + 1, 3)))
         solver = osqp.OSQP(algebra="builtin")
-        solver.setup(
-            sparse.csc_matrix(np.triu(hessian)),
-            gradient,
-            limits.tocsc(),
-            lower[used],
-            upper[used],
-            verbose=False,
-            **self._settings,
-        )
+        solver.setup(self._upper(program), program.gradient, *program.constraints(), **self._settings)
         result = solver.solve(raise_error=False)
         if result.info.status not in ("solved", "solved inaccurate"):
             return False
         problem["force_n"][problem["stance"] != 0] = result.x.reshape(-1, 3)
         return True
+
+    def _upper(self, program: DenseProgram) -> sparse.csc_matrix:
+        starts = np.arange(len(program.gradient) + 1).cumsum()
+        columns, rows = (index[: starts[-1]] for index in self._triangle)
+        return sparse.csc_matrix((program.hessian[rows, columns], rows, starts))
+
+
+def _is_well_posed(problem: Record, program: DenseProgram) -> bool:
+    arrays = program.hessian, program.gradient, program.rows, program.lower.clip(min=0)
+    return bool(
+        all((abs(array) < _LARGEST).all() for array in arrays)
+        and (program.lower <= program.upper).all()
+        and (program.lower[:, 0] >= 0).all()
+        and min(problem["friction"], problem["weights"].min()) >= 0
+        and problem["step_weight"].min() > 0
+        and all(0 < problem[name] < np.inf for name in ("mass_kg", "force_weight"))
+    )
