@@ -10,6 +10,7 @@ from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.errors import check_name
 from visloco.runtime.jit import kernel
+from visloco.runtime.policy.stage import HISTORY_TICKS
 from visloco.runtime.records import (
     ACTION,
     CAMERAS,
@@ -31,7 +32,6 @@ from visloco.sim_backend.eyes import Eyes
 from visloco.sim_backend.judge import Judge
 from visloco.sim_backend.world import World
 
-HISTORY_TICKS = 64
 BENCHMARK_SPEED_MPS = 0.375
 START_LIMIT_S = 15.0  # a robot that is not walking by now has timed out
 NO_IMAGES = np.zeros(len(CAMERAS), IMAGE)
@@ -43,7 +43,7 @@ class Pilot(Protocol):
 
 
 class Episode:
-    """Stands the robot up, walks it forward and judges it.
+    """Stands the robot up, walks it forward (unless `walk` is false) and judges it.
 
     Between calls, a caller may steer through `command`, push `world`, or replace `pilot`. A pilot that
     needs the world can be given as None and set afterwards. Outcomes in `ignore` do not end the episode.
@@ -64,6 +64,7 @@ class Episode:
         native: tuple[int, int] | None = None,
         gui: bool = False,
         ignore: Collection[str] = (),
+        walk: bool = True,
     ) -> None:
         self.pilot, self.ignore = pilot, ignore
         self.command, self.action, self.state = blank(COMMAND), blank(ACTION), blank(STATE)
@@ -76,7 +77,7 @@ class Episode:
         self.images = NO_IMAGES
         self.ticks = self.policy_steps = 0
         self._history = np.zeros(2 * HISTORY_TICKS, STATE)
-        self._has_walked = False
+        self._goal: Mode | None = Mode.WALKING if walk else Mode.STANDING  # until it is reached
 
     @property
     def time_s(self) -> float:
@@ -104,7 +105,7 @@ class Episode:
         outcome = self.judge.update(world.truth, world.boxes, mode)
         if time_s >= (self.policy_steps - 1e-6) * POLICY_PERIOD_S:
             self._step_policy(time_s)
-            if not self._has_walked:
+            if self._goal is not None:
                 outcome = outcome or self._start(mode)
         world.step(None if brake else state["torque_nm"])
         return None if outcome in self.ignore else outcome
@@ -139,8 +140,9 @@ class Episode:
 
     def _start(self, mode: int) -> str | None:
         """Ask for the next mode, again if it was refused."""
-        self._has_walked = mode == Mode.WALKING
-        if mode == Mode.PASSIVE:
+        if mode == self._goal:
+            self._goal = None
+        elif mode == Mode.PASSIVE:
             self.send(Verb.STAND)
         elif mode == Mode.STANDING:
             self.send(Verb.WALK)

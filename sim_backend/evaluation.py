@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -47,17 +48,19 @@ class Trial:
             return make_course(self.ground, self.seed)
         return redraw_floor(self.ground, self.seed)
 
-    def episode(self) -> Episode:
-        pilot = PolicyStage(self.settings, _network(self.policy, self.settings))
+    def episode(self, **options: Any) -> Episode:
+        network = _network(self.policy, self.settings)
+        network.metadata.check_gait(self.gait, network.path)
         return Episode(
             self.course(),
             self.seed,
             self.settings,
-            pilot,
+            PolicyStage(self.settings, network),
             speed_mps=self.speed_mps,
             gait=self.gait,
             robot=self.robot,
             native=self.native,
+            **options,
         )
 
 
@@ -88,6 +91,7 @@ def play(episode: Episode, seed: int, started_s: float) -> Result:
         faults=fault_names(int(episode.state["faults"])),
         distance_m=judge.distance_m,
         duration_s=judge.walked_s,
+        walked_m=judge.walked_m,
         crossings=judge.crossings,
         possible_crossings=4 * len(judge.course.marks_x),
         touchdowns=judge.touchdowns,

@@ -22,6 +22,7 @@ TALLY = layout(
     finish_x=float,
     time_limit_s=float,
     started_s=float,  # when walking began; NaN until then
+    started_x=float,
     walked_s=float,
     distance_m=float,
     loaded_s=floats(4),  # when each foot was last loaded
@@ -60,6 +61,11 @@ class Judge:
     def walked_s(self) -> float:
         """Since walking began."""
         return float(self._tally["walked_s"])
+
+    @property
+    def walked_m(self) -> float:
+        """Since walking began. The trunk also shifts as it rises."""
+        return self.distance_m - float(self._tally["started_x"]) if self.walked_s else 0.0
 
     @property
     def crossings(self) -> int:
@@ -115,7 +121,7 @@ def _knee_overruns(truth: Record) -> bool:
 @kernel
 def _judge(tally: Record, truth: Record, boxes: Records, mode: int) -> tuple[int, int]:
     if mode == Mode.WALKING and math.isnan(tally.started_s):
-        tally.started_s = truth.time_s
+        tally.started_s, tally.started_x = truth.time_s, truth.position_m[0]
     if not math.isnan(tally.started_s):
         tally.walked_s = truth.time_s - tally.started_s
     tally.distance_m = truth.position_m[0]

@@ -22,6 +22,7 @@ class Result:
     faults: list[str]
     distance_m: float
     duration_s: float  # of walking
+    walked_m: float  # in that time
     crossings: int
     possible_crossings: int
     touchdowns: list[Touchdown]
@@ -63,7 +64,7 @@ def score(results: Sequence[Result]) -> Score:
         failed_seeds=[result.seed for result in failed],
         crossings=sum(result.crossings for result in results),
         possible_crossings=sum(result.possible_crossings for result in results),
-        mean_speed_mps=sum(result.distance_m for result in results) / walked_s if walked_s else 0.0,
+        mean_speed_mps=sum(result.walked_m for result in results) / walked_s if walked_s else 0.0,
         realtime_factor=sum(result.simulated_s for result in results)
         / sum(result.cpu_s for result in results),
     )
