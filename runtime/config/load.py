@@ -4,6 +4,7 @@ import difflib
 import re
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -41,7 +42,7 @@ def load_toml(path: Path | str, model: type[Model]) -> Model:
 
 def validate(table: dict[str, Any], model: type[Model]) -> Model:
     """Check what a person wrote against `model`. Keys and choices may be in any letter case."""
-    schema = _Schemas(model)
+    schema = _schemas(model)
     version = schema.root["properties"].get("version", {}).get("const")
     if version is not None and table.get("version", version) != version:  # first: it explains unknown keys
         raise InputError(f"version = {table['version']!r:.20}, but this visloco reads version {version}")
@@ -165,3 +166,6 @@ class _Schemas:
             return self._definitions[schema["$ref"].rpartition("/")[2]]
         options = [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]
         return schema | self._resolve(options[0]) if len(options) == 1 else schema
+
+
+_schemas = cache(_Schemas)

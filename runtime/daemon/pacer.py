@@ -1,10 +1,17 @@
-"""Absolute deadlines for a periodic loop."""
+"""When the periodic loops are due."""
 
 import time
 
+from visloco.runtime.records import CONTROL_PERIOD_S, POLICY_PERIOD_S
+
+
+def policy_slot(tick_index: int) -> int:
+    """The policy steps right after the first tick of each slot, so its answer is in time for the next."""
+    return tick_index * round(1 / POLICY_PERIOD_S) // round(1 / CONTROL_PERIOD_S)
+
 
 class Pacer:
-    """Keeps a fixed phase, so that lateness never adds up, and skips what it has missed."""
+    """Aims at absolute deadlines, so that lateness never adds up, and skips those it has missed."""
 
     def __init__(self, period_s: float) -> None:
         self.period_s = period_s

@@ -1,0 +1,68 @@
+"""The operator's commands. Each returns when it has been carried out."""
+
+from typing import Annotated
+
+import typer
+
+from visloco.cli.connection import Host, KeyFile, RobotKey, RunDir, connect, with_client
+from visloco.client import Client, VislocoError
+from visloco.client.endpoint import find_daemons
+
+
+@with_client
+def stand(client: Client) -> None:
+    """Rise and stand."""
+    client.stand()
+    print("standing")
+
+
+@with_client
+def walk(
+    client: Client,
+    speed: Annotated[float | None, typer.Option(help="Forward, m/s; else the daemon's --speed.")] = None,
+    duration: Annotated[float | None, typer.Option(help="Seconds; else until Ctrl-C or `stop`.")] = None,
+    sideways: Annotated[float, typer.Option(help="To the left, m/s.")] = 0.0,
+    turn: Annotated[float, typer.Option(help="To the left, rad/s.")] = 0.0,
+    gait: Annotated[str | None, typer.Option(help="trot, pace or walk; else the daemon's --gait.")] = None,
+) -> None:
+    """Walk, for as long as this command runs. With --sideways or --turn, --speed is 0 unless given."""
+    speed = 0.0 if speed is None and (sideways or turn) else speed
+    client.walk(speed, duration, sideways_mps=sideways, turn_radps=turn, gait=gait)
+    print("stopped")
+
+
+@with_client
+def stop(client: Client) -> None:
+    """End the step and stand, whoever is driving."""
+    client.stop()
+    print("stopped")
+
+
+@with_client
+def sit(client: Client) -> None:
+    """Lie down and release the motors."""
+    client.sit()
+    print("passive")
+
+
+@with_client
+def reset(client: Client) -> None:
+    """Clear a latched fault. It moves nothing."""
+    client.reset()
+    print("cleared")
+
+
+def estop(
+    run_dir: RunDir = None, host: Host = None, key_file: KeyFile = None, robot_key: RobotKey = None
+) -> None:
+    """Brake every motor now: a standing robot sinks to the ground. It goes to every daemon that it finds."""
+    failures = []
+    for folder in [run_dir] if run_dir or host else [daemon.run_dir for daemon in find_daemons()[::-1]]:
+        with connect(folder, host, key_file, robot_key) as client:
+            try:
+                client.estop()
+                print(f"braked: {client.endpoint}")
+            except VislocoError as error:
+                failures.append(str(error))
+    if failures:
+        raise VislocoError("; ".join(failures))

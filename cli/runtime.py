@@ -1,0 +1,141 @@
+"""`visloco-runtime`: the daemon."""
+
+import json
+import logging
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from visloco.cli.main import new_app, run
+from visloco.runtime.bus.run_dir import default_run_dir
+from visloco.runtime.config.load import load_settings, validate
+from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.daemon.requests import Walk
+from visloco.runtime.daemon.supervisor import Supervisor
+from visloco.runtime.errors import InputError, VislocoError
+
+
+def _option(summary: str, *names: str) -> Any:
+    return typer.Option(*names, help=summary)
+
+
+def _simulated(summary: str, *names: str) -> Any:
+    return typer.Option(*names, help=summary, rich_help_panel="Simulator")
+
+
+def runtime(
+    backend: Annotated[str, _option("sim, or hw for a Laikago.")],
+    config: Annotated[Path | None, _option("Settings, as TOML.")] = None,
+    policy: Annotated[str, _option("A shipped policy's name, or an ONNX file.")] = "stock",
+    gait: Annotated[str, _option("trot, pace or walk; also for a `visloco walk` that names none.")] = "trot",
+    speed: Annotated[float, _option("m/s; also for a `visloco walk` that names none.")] = 0.375,
+    duration: Annotated[float | None, _option("Seconds to walk, or to wait for commands.")] = None,
+    record: Annotated[Path | None, _option("Record the run to a new MCAP file.")] = None,
+    report: Annotated[Path | None, _option("Write a JSON report, however the run ends.")] = None,
+    run_dir: Annotated[Path | None, _option("The folder for its sockets.")] = None,
+    terrain: Annotated[str | None, _simulated("A benchmark terrain; stones unless given.")] = None,
+    course: Annotated[Path | None, _simulated("A course file, in place of --terrain.")] = None,
+    seed: Annotated[int | None, _simulated("Of the course and the noise; 0 unless given.")] = None,
+    robot: Annotated[str | None, _simulated("The robot's model; unitree unless given.")] = None,
+    gui: Annotated[bool, _simulated("Show PyBullet's window.", "--gui")] = False,
+    idle: Annotated[bool, _simulated("Obey operator commands until ended.", "--idle")] = False,
+    lockstep: Annotated[bool, _simulated("Deterministic, and as fast as it can go.", "--lockstep")] = False,
+) -> None:
+    """Run the daemon. A simulated robot walks its course; a real one moves only when told to."""
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    simulated = backend.lower() == "sim"
+    given = {"terrain": terrain, "course": course, "seed": seed, "robot": robot, "gui": gui or None}
+    options = {name: value for name, value in given.items() if value is not None}
+    if not simulated and (options or lockstep):
+        raise InputError(f"--{next(iter(options), 'lockstep')} needs --backend sim")
+    if terrain and course:
+        raise InputError("give --terrain or --course, not both")
+    walk = validate({"speed_mps": speed, "duration_s": duration, "gait": gait}, Walk)
+    plan = Plan(
+        backend=backend,
+        run_dir=(run_dir or default_run_dir()).absolute(),
+        settings=load_settings(config),
+        policy=policy,
+        gait=walk.gait or gait,
+        speed_mps=speed,
+        unattended=simulated and not idle,
+        duration_s=duration,
+        lockstep=lockstep,
+        record=record,
+        options=options,
+    )
+    _check_report_path(report, [config, course, record, Path(policy)])
+    supervisor = Supervisor(plan, _Progress())
+    try:
+        supervisor.run()
+    except InputError:
+        report = None  # there was no run
+        raise
+    finally:
+        results = supervisor.report()
+        if report and supervisor.spawned:
+            _write_report(report, results)
+    print(_summary(results))
+    lasted = results["outcome"] == "stopped" and not supervisor.signalled
+    if plan.unattended and not (results["outcome"] == "finished" or lasted):
+        raise typer.Exit(1)
+
+
+def main() -> None:
+    app = new_app()
+    app.command()(runtime)
+    run(app)
+
+
+class _Progress:
+    """One line that counts up on a terminal; in a log, a line for each process that is done."""
+
+    def __init__(self) -> None:
+        self._began_s = time.monotonic()
+        self._line = ""
+
+    def __call__(self, waiting: list[str]) -> None:
+        elapsed_s = time.monotonic() - self._began_s
+        slow = " (compiled once, in about a minute, then cached)" if elapsed_s > 4 else ""
+        line = f"preparing kernels: {', '.join(waiting)}{slow}" if waiting else ""
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{line and f'{elapsed_s:.0f} s {line}'}", end="", file=sys.stderr, flush=True)
+        elif slow and line not in ("", self._line):
+            self._line = line
+            print(line, file=sys.stderr)
+
+
+def _check_report_path(report: Path | None, others: list[Path | None]) -> None:
+    if report is None:
+        return
+    if report.resolve() in [path.resolve() for path in others if path]:
+        raise InputError(f"{report}: the report would overwrite another file of this run")
+    if report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK):
+        raise InputError(f"{report}: cannot write the report there")
+
+
+def _write_report(path: Path, results: dict[str, Any]) -> None:
+    try:
+        path.write_text(json.dumps(results) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise VislocoError(f"{path}: {error.strerror}") from None
+
+
+def _summary(results: dict[str, Any]) -> str:
+    faults = f" ({', '.join(results['faults'])})" if results["faults"] else ""
+    lines = [f"{results['outcome']}{faults}: {results['distance_m']:.2f} m in {results['duration_s']:.1f} s"]
+    for name in ("camera", "policy", "control"):
+        stage = results[name]
+        lines.append(
+            f"  {name:<8}{stage['rate_hz']:6.1f} Hz   p50 {stage['step_us']['p50']:4.0f} µs   "
+            f"p99 {stage['step_us']['p99']:4.0f} µs   {stage['late_steps']} of {stage['steps']} steps late"
+        )
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,191 @@
+"""Watch and drive a running daemon."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import zmq
+
+from visloco.client.commander import Commander
+from visloco.client.endpoint import LocalEndpoint, NoDaemonError, TcpEndpoint, find_daemons
+from visloco.runtime.bus import places, wire
+from visloco.runtime.bus.topics import TOPICS, Status
+from visloco.runtime.errors import InputError, VislocoError, check_name
+
+Message = TypeVar("Message")
+
+POLL_S = 0.05  # well inside a walk's lease
+MOTION_S = 30.0  # to rise, stop or sit
+_NAMES = {topic.message: name for name, topic in TOPICS.items()}
+_WALK_ENDINGS = {
+    "stopped": "another command ended the walk",
+    "lapsed": f"the walk ended because the daemon heard nothing from us for {wire.LEASE_S} s",
+    "halted": "the robot halted",
+}
+
+
+class Client:
+    """For one thread. It outlives restarts of the daemon, but a walk does not.
+
+    With no arguments it finds the user's own daemon, or else the service. `timeout_s` bounds the wait
+    for each message and each reply. Every failure is a VislocoError that gives the reason.
+    """
+
+    def __init__(
+        self,
+        run_dir: Path | str | None = None,
+        *,
+        host: str | None = None,
+        key_file: Path | str | None = None,
+        robot_key: str | None = None,
+        timeout_s: float = 3.0,
+    ) -> None:
+        self.endpoint: LocalEndpoint | TcpEndpoint
+        if host and run_dir:
+            raise InputError("give a run directory or a host, not both")
+        if host:
+            self.endpoint = TcpEndpoint(host, Path(key_file) if key_file else None, robot_key)
+        else:
+            self.endpoint = LocalEndpoint(Path(run_dir)) if run_dir else find_daemons()[0]
+        self.timeout_s = timeout_s
+        self._context = zmq.Context()
+        self._commander = Commander(self._context, self.endpoint, timeout_s)
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.destroy(linger=0)
+
+    # Telemetry. A topic is given by its name, or by its message type for the sake of type checkers.
+
+    def status(self) -> Status:
+        return self.latest(Status)
+
+    @overload
+    def latest(self, topic: type[Message]) -> Message: ...
+    @overload
+    def latest(self, topic: str) -> Any: ...
+    def latest(self, topic: Any) -> Any:
+        """The topic's present value, never one from before this call."""
+        with closing(self.stream(topic)) as messages:
+            return next(messages)
+
+    @overload
+    def stream(self, topic: type[Message], /, *, wait: bool = False) -> Generator[Message, None, None]: ...
+    @overload
+    def stream(self, *topics: str | type, wait: bool = False) -> Generator[Any, None, None]: ...
+    def stream(self, *topics: Any, wait: bool = False) -> Generator[Any, None, None]:
+        """Every message of these topics, in order. With `wait` it rides out any silence, such as a restart."""
+        names = [_NAMES.get(topic) or check_name("topic", str(topic), TOPICS) for topic in topics]
+        self.endpoint.probe(places.TELEMETRY)
+        with self._context.socket(zmq.SUB) as socket:
+            socket.linger, socket.rcvtimeo = 0, -1 if wait else round(self.timeout_s * 1000)
+            for name in names:
+                socket.subscribe(name)
+            self.endpoint.connect(socket, places.TELEMETRY)
+            with suppress(zmq.Again):
+                while True:
+                    topic = TOPICS.get(socket.recv().decode())
+                    fields = wire.unpack(socket.recv())
+                    if topic:  # a later release may add topics and fields
+                        yield topic.message._make([fields[name] for name in topic.message._fields])
+        self.endpoint.probe(places.TELEMETRY)
+        raise NoDaemonError(f"no {' or '.join(names)} for {self.timeout_s:g} s: {self.endpoint.silence()}")
+
+    # Commands. Each returns when it has been carried out.
+
+    def stand(self) -> None:
+        self._order("stand", done=("standing",), on_the_way=("rising", "walking", "sitting", "passive"))
+
+    def stop(self) -> None:
+        self._order("stop", ("standing", "passive", "fault", "rising", "sitting"), on_the_way=("walking",))
+
+    def sit(self) -> None:
+        self._order("sit", done=("passive",), on_the_way=("walking", "standing", "rising", "sitting"))
+
+    def reset(self) -> None:
+        self._order("reset", done=("passive", "rising", "standing", "walking", "sitting"), on_the_way=())
+
+    def estop(self) -> None:
+        self._commander.estop()
+
+    def walk(
+        self,
+        speed_mps: float | None = None,
+        duration_s: float | None = None,
+        *,
+        sideways_mps: float = 0.0,
+        turn_radps: float = 0.0,
+        gait: str | None = None,
+    ) -> None:
+        """Walk for `duration_s`, or until stopped or interrupted, and return when the robot stands again."""
+        try:
+            self.start_walk(
+                speed_mps, duration_s, sideways_mps=sideways_mps, turn_radps=turn_radps, gait=gait
+            )
+            while (reply := self._steer(speed_mps, sideways_mps, turn_radps))["walk"] == "going":
+                time.sleep(POLL_S)
+        except KeyboardInterrupt:
+            self.stop()
+            raise
+        ending, faults = reply["walk"] or "stopped", reply["faults"]
+        if ending != "stopped":
+            reply = self._follow("walk", reply, ("standing", "sitting", "passive"), on_the_way=("walking",))
+        if ending != "done" and (duration_s or ending != "stopped" or reply["mode"] == "fault"):
+            raise VislocoError(_with_faults(_WALK_ENDINGS[ending], faults or reply["faults"]))
+
+    def start_walk(
+        self,
+        speed_mps: float | None = None,
+        duration_s: float | None = None,
+        *,
+        sideways_mps: float = 0.0,
+        turn_radps: float = 0.0,
+        gait: str | None = None,
+    ) -> None:
+        """Set off and return at once. The robot stops unless `steer` is called every 0.5 s or sooner."""
+        self._commander.greet()
+        velocity = _velocity(speed_mps, sideways_mps, turn_radps)
+        self._commander.ask("walk", **velocity, gait=gait, duration_s=duration_s and float(duration_s))
+
+    def steer(
+        self, speed_mps: float | None = None, *, sideways_mps: float = 0.0, turn_radps: float = 0.0
+    ) -> bool:
+        """Set the velocity of our walk and keep it alive. False once it is over: this never starts one."""
+        return bool(self._steer(speed_mps, sideways_mps, turn_radps)["walk"] == "going")
+
+    def _steer(self, speed_mps: float | None, sideways_mps: float, turn_radps: float) -> dict[str, Any]:
+        return self._commander.ask("steer", **_velocity(speed_mps, sideways_mps, turn_radps))
+
+    def _order(self, verb: str, done: tuple[str, ...], on_the_way: tuple[str, ...]) -> None:
+        if verb != "stop":
+            self._commander.greet()
+        self._follow(verb, self._commander.ask(verb), done, on_the_way)
+
+    def _follow(
+        self, verb: str, reply: dict[str, Any], done: tuple[str, ...], on_the_way: tuple[str, ...]
+    ) -> dict[str, Any]:
+        deadline_s = time.monotonic() + MOTION_S
+        while reply["mode"] not in done:
+            if verb in ("stand", "sit") and reply["obeying"] not in (verb, "stop", "estop"):
+                raise VislocoError(f"{verb} was cut short by {reply['obeying']}")
+            if reply["mode"] not in on_the_way or time.monotonic() > deadline_s:
+                raise VislocoError(_with_faults(f"{verb} ended in mode {reply['mode']}", reply["faults"]))
+            time.sleep(POLL_S)
+            reply = self._commander.ask("hello")
+        return reply
+
+
+def _velocity(speed_mps: float | None, sideways_mps: float, turn_radps: float) -> dict[str, float | None]:
+    forward_mps = None if speed_mps is None else float(speed_mps)
+    return {"speed_mps": forward_mps, "sideways_mps": float(sideways_mps), "turn_radps": float(turn_radps)}
+
+
+def _with_faults(text: str, faults: list[str]) -> str:
+    return f"{text}: {', '.join(faults)}" if faults else text

@@ -1,0 +1,35 @@
+"""Turns the records of the rings into the messages of the topic table."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from visloco.runtime.bus.topics import TOPICS
+from visloco.runtime.records import GAITS, LegState, Mode, Record
+from visloco.runtime.safety.faults import fault_names
+
+_MODES = [mode.name.lower() for mode in Mode]
+_LEG_STATES = [state.name.lower() for state in LegState]
+_IN_WORDS: dict[str, Callable[[Any], Any]] = {
+    "mode": _MODES.__getitem__,
+    "faults": lambda bits: list(fault_names(bits)),
+    "gait": GAITS.__getitem__,
+    "leg_state": lambda states: [_LEG_STATES[state] for state in states],
+}
+
+
+def to_message(topic: str, step: Record, **others: Any) -> dict[str, Any]:
+    """The topic's fields of a TICK, POLICY_STEP or CAMERA_STEP, as plain Python values."""
+    message = {name: step[part][name].tolist() for part, name in _fields(topic, step.dtype)}
+    for name in _IN_WORDS.keys() & message.keys():
+        message[name] = _IN_WORDS[name](message[name])
+    return message | others
+
+
+@cache
+def _fields(topic: str, dtype: np.dtype[np.void]) -> list[tuple[str, str]]:
+    """Which part of the record holds each field. A later part wins, so the state does over the sensors."""
+    parts = {name: part for part in dtype.names or () for name in dtype[part].names or ()}
+    return [(parts[name], name) for name in TOPICS[topic].message._fields if name in parts]

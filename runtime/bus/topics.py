@@ -1,0 +1,125 @@
+"""The topic table: every telemetry message and its rate.
+
+Arrays are nested lists. Legs are FR, FL, RR, RL. `time_s` is on the robot's clock, which in a simulation
+is simulated time; `monotonic_s` is the daemon's computer's `time.monotonic()`.
+"""
+
+from typing import Any, NamedTuple
+
+Vector = list[float]
+PerLeg = list[list[float]]
+
+
+class Status(NamedTuple):
+    mode: str  # or "starting"
+    faults: list[str]
+    processes: dict[str, int | None]  # None while one waits to be restarted
+    problems: dict[str, str]  # by process
+    restarts: dict[str, int]
+    stages: dict[str, dict[str, Any]]  # as in the run report, over the last two seconds
+    next: str  # what to do next, or what blocks it
+    holder: str | None  # the client that is walking the robot
+    realtime: bool  # control has real-time priority
+    backend: str
+    backend_status: dict[str, Any]
+    policy: dict[str, str]  # path and sha256
+    release: str
+    run: str  # differs with each start of the daemon
+    uptime_s: float
+
+
+class ModeAndFaults(NamedTuple):
+    time_s: float
+    tick: int
+    mode: str
+    faults: list[str]
+
+
+class State(NamedTuple):
+    time_s: float
+    tick: int
+    monotonic_s: float  # when the tick began
+    mode: str
+    faults: list[str]
+    position_odom_m: Vector
+    rpy_rad: Vector
+    velocity_odom_mps: Vector
+    angular_velocity_body_radps: Vector
+    joint_rad: PerLeg
+    joint_radps: PerLeg
+    foot_odom_m: PerLeg
+    command_heading: Vector  # forward and sideways speed and yaw rate, after ramping
+
+
+class Contacts(NamedTuple):
+    time_s: float
+    tick: int
+    contact: list[int]
+    foot_force_n: Vector
+    gait: str
+    leg_state: list[str]
+    phase: Vector
+
+
+class Torques(NamedTuple):
+    time_s: float
+    tick: int
+    brake: bool
+    torque_nm: PerLeg
+    joint_torque_nm: PerLeg  # the motors' own estimate
+    motor_temperature_c: PerLeg
+
+
+class Forces(NamedTuple):
+    time_s: float
+    tick: int
+    ground_force_odom_n: PerLeg
+    solver_failures: int
+
+
+class Timing(NamedTuple):
+    time_s: float
+    tick: int
+    monotonic_s: float
+    late_s: float
+    step_s: float
+
+
+class Footholds(NamedTuple):
+    time_s: float
+    number: int
+    step_number: list[int]
+    foothold_odom_m: PerLeg
+    foothold_seen: list[int]
+    height_m: float
+    image_time_s: Vector
+    image_valid_share: Vector
+    step_s: float
+
+
+class Depth(NamedTuple):
+    time_s: float
+    number: int
+    camera: str
+    depth_m: list[list[float]]  # 24 rows of 32
+    valid: list[list[int]]  # 0 where inpainted
+    step_s: float
+
+
+class Topic(NamedTuple):
+    message: Any  # one of the types above
+    source: str  # the stage whose every step it reports, or "slow": on a change and at `rate_hz`
+    rate_hz: int
+
+
+TOPICS = {
+    "status": Topic(Status, "slow", 5),
+    "mode": Topic(ModeAndFaults, "slow", 5),
+    "state": Topic(State, "control", 250),
+    "contacts": Topic(Contacts, "control", 250),
+    "torques": Topic(Torques, "control", 250),
+    "forces": Topic(Forces, "control", 250),
+    "timing": Topic(Timing, "control", 250),
+    "footholds": Topic(Footholds, "policy", 20),
+    "depth": Topic(Depth, "camera", 60),
+}

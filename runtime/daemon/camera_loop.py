@@ -1,0 +1,42 @@
+"""The camera process: both cameras, and the only place where a camera's SDK is loaded."""
+
+import time
+from contextlib import ExitStack, closing
+
+from visloco.runtime.backend import open_backend
+from visloco.runtime.bus.ring import Ring
+from visloco.runtime.bus.rings import CAMERA_STEP, Rings, pack_frame
+from visloco.runtime.camera.model import DepthFrame
+from visloco.runtime.camera.stage import CameraStage, warm_up
+from visloco.runtime.daemon.child import Child
+from visloco.runtime.records import CAMERAS, Record, blank
+
+OPEN_CAMERA_S = 10.0
+
+
+def run(child: Child) -> None:
+    warm_up()
+    rings, backend = Rings(child.shared), open_backend(child.plan, child.shared)
+    stages, step = [CameraStage() for _ in CAMERAS], blank(CAMERA_STEP)
+    with ExitStack() as stack:
+        cameras = []
+        child.running()  # ready: a camera that will not open must not keep the robot from standing
+        for index in range(len(CAMERAS)):
+            child.beat(OPEN_CAMERA_S)
+            cameras.append(stack.enter_context(closing(backend.open_camera(index))))
+        while child.running():
+            backend.await_frames()
+            for index, camera in enumerate(cameras):
+                if (frame := camera.read()) is not None:
+                    _process(frame, stages[index], step, rings.camera_steps[index])
+                    if child.plan.keep_raw_depth:
+                        rings.raw_frames[index].write(pack_frame(frame))
+            child.problem = "; ".join(filter(None, (camera.problem() for camera in cameras)))
+
+
+def _process(frame: DepthFrame, stage: CameraStage, step: Record, ring: Ring) -> None:
+    began_s = time.monotonic()
+    step["image"] = stage.step(frame)
+    step["image"]["number"] = ring.count + 1
+    step["timing"] = began_s, 0.0, time.monotonic() - began_s
+    ring.put(step)

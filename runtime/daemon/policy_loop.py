@@ -1,0 +1,81 @@
+"""The policy process, and the only one that loads onnxruntime."""
+
+import time
+
+import numpy as np
+
+from visloco.runtime.bus import sockets, wire
+from visloco.runtime.bus.rings import POLICY_STEP, SNAPSHOT_PERIOD_S, Rings, write_snapshot
+from visloco.runtime.daemon import linux
+from visloco.runtime.daemon.child import Child
+from visloco.runtime.daemon.pacer import policy_slot
+from visloco.runtime.errors import InputError
+from visloco.runtime.policy.network import Network, load_policy
+from visloco.runtime.policy.stage import HISTORY_TICKS, PolicyStage, warm_up
+from visloco.runtime.records import CAMERAS, IMAGE, POLICY_PERIOD_S, STATE, blank
+
+SNAPSHOT_STEPS = round(SNAPSHOT_PERIOD_S / POLICY_PERIOD_S)
+
+
+def run(child: Child) -> None:
+    rings = Rings(child.shared)
+    network = load_policy(child.plan.policy, child.plan.settings)
+    _identify(network, rings)
+    warm_up()
+    loop = PolicyLoop(PolicyStage(child.plan.settings, network), rings)
+    linux.enter_realtime(child.plan, linux.POLICY_PRIORITY)
+    with sockets.announcements(child.plan.run_dir) as announcements:
+        announcements.subscribe(sockets.POLICY_DUE)
+        while child.running():
+            if announcements.poll(100):
+                announcements.recv()
+            if loop.due():
+                loop.step()
+                rings.answered.ring()
+
+
+def _identify(network: Network, rings: Rings) -> None:
+    identity = wire.pack({"path": str(network.path), "sha256": network.sha256})
+    if rings.policy_identity.read_newest() not in (None, identity):
+        raise InputError(f"{network.path}: changed since the daemon started; restart the daemon to use it")
+    rings.policy_identity.write(identity)
+
+
+class PolicyLoop:
+    def __init__(self, stage: PolicyStage, rings: Rings) -> None:
+        self._stage, self._rings = stage, rings
+        self._states = np.zeros(0, STATE)
+        self._images = np.zeros(len(CAMERAS), IMAGE)
+        self._step = blank(POLICY_STEP)
+        self._next_tick = self._steps = 0
+
+    def due(self) -> bool:
+        return policy_slot(self._rings.ticks.count - 1) > policy_slot(self._next_tick - 1)
+
+    def step(self) -> None:
+        rings, step, began_s = self._rings, self._step, time.monotonic()
+        index = rings.policy_steps.count
+        ticked_s = self._gather()
+        if ticked_s is None:
+            return
+        if self._steps % SNAPSHOT_STEPS == 0:
+            write_snapshot(rings.policy_snapshots, index, self._stage.memory)
+        self._steps += 1
+        step["action"] = self._stage.step(self._states, self._images)
+        step["action"]["number"] = index + 1
+        step["last_tick"], step["tick_count"] = self._next_tick - 1, len(self._states)
+        step["image_numbers"] = self._images["number"]
+        step["timing"] = began_s, max(began_s - ticked_s, 0.0), time.monotonic() - began_s
+        rings.policy_steps.put(step)
+
+    def _gather(self) -> float | None:
+        """Bring the states and images up to date, and return when the newest tick began."""
+        first = max(self._next_tick, self._rings.ticks.count - HISTORY_TICKS)
+        ticks, self._next_tick = self._rings.ticks.since(first)
+        if len(ticks) == 0:
+            return None
+        self._states = np.concatenate([self._states, ticks["state"]], dtype=STATE)[-HISTORY_TICKS:]
+        for camera, ring in enumerate(self._rings.camera_steps):
+            if (newest := ring.newest()) is not None:
+                self._images[camera] = newest["image"]
+        return float(ticks[-1]["timing"]["monotonic_s"])

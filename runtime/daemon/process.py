@@ -1,0 +1,152 @@
+"""The supervisor's handle on a child: start it, notice its death or silence, start it again."""
+
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from visloco.runtime.bus.shared import Shared
+from visloco.runtime.daemon.child import heartbeats
+from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.records import Record
+
+log = logging.getLogger(__name__)
+
+
+class Role(NamedTuple):
+    module: str = ""  # has `run(child)`
+    restarts: bool = False  # otherwise the run ends with it
+    silence_s: float = 10.0  # without a heartbeat for this long, it is killed
+    niceness: int = 0
+    exit_s: float = 1.0  # from SIGTERM to SIGKILL
+
+
+ROLES = {
+    # The board brakes by itself 30 ms into control's silence, so killing it is not urgent.
+    "control": Role("visloco.runtime.daemon.control_loop", silence_s=3.0),
+    "policy": Role("visloco.runtime.daemon.policy_loop", restarts=True, silence_s=1.0),
+    "camera": Role("visloco.runtime.daemon.camera_loop", restarts=True, silence_s=1.0),
+    "telemetry": Role("visloco.runtime.daemon.telemetry_loop", restarts=True, silence_s=3.0),
+}
+
+ANOTHER_VERSION = 78  # a child's exit status
+START_S = 900.0  # to compile with no cache on a slow computer
+RESTART_S = 60.0
+BACKOFF_S = (0.0, 0.25, 0.5, 1.0, 2.0, 5.0)
+HEALTHY_S = 10.0  # a life this long clears the backoff
+_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
+
+
+class Process:
+    def __init__(self, name: str, plan: Plan, shared: Shared, release: str) -> None:
+        self.name = name
+        self.role = ROLES.get(name, Role())
+        self.restarts = 0
+        self.problem: str | None = None
+        self.ready = False
+        self.pid: int | None = None  # of its last life
+        self._plan, self._shared, self._release = plan, shared, release
+        self._heartbeats = heartbeats(shared, name)
+        self._popen: subprocess.Popen[bytes] | None = None
+        self._started_s = self._restart_s = 0.0
+        self._failures = 0
+        self._hung = False
+
+    @property
+    def alive(self) -> bool:
+        return self._popen is not None
+
+    def start(self) -> None:
+        # A session of its own keeps the terminal's Ctrl-C from it: the robot must sit down first.
+        self._popen = subprocess.Popen(
+            [sys.executable, "-m", "visloco.runtime.daemon", self.name],
+            stdin=subprocess.PIPE,
+            pass_fds=list(self._shared.descriptors.values()),
+            env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"} | _ENVIRONMENT,
+            start_new_session=True,
+        )
+        self.pid, self._started_s, self._hung = self._popen.pid, time.monotonic(), False
+        briefing = {
+            "release": self._release,
+            "supervisor": os.getpid(),
+            "plan": self._plan.model_dump(mode="json"),
+            "descriptors": self._shared.descriptors,
+        }
+        assert self._popen.stdin
+        with suppress(BrokenPipeError), self._popen.stdin as pipe:
+            pipe.write(json.dumps(briefing).encode())
+
+    def tend(self, awake_since_s: float, may_restart: bool) -> None:
+        """Raise if it has ended for good. Silence from before `awake_since_s` may have been our own."""
+        now_s = time.monotonic()
+        if self._popen is None:
+            if now_s >= self._restart_s:
+                self.restarts += 1
+                self.start()
+            return
+        status = self._popen.poll()
+        heartbeat = self._heartbeat()
+        if status is not None:
+            self._bury(status, heartbeat, may_restart)
+        elif heartbeat is not None and heartbeat["ready"]:
+            self.ready = True
+            self._note(heartbeat["problem"].decode(errors="replace") or None)
+            due_s = max(heartbeat["monotonic_s"] + heartbeat["grace_s"], awake_since_s)
+            self._kill_if(now_s > due_s + self.role.silence_s)
+        else:
+            limit_s = RESTART_S if self.restarts else START_S
+            self._kill_if(now_s > max(self._started_s, awake_since_s) + limit_s)
+
+    def ask_to_leave(self) -> None:
+        if self._popen:
+            self._popen.terminate()
+            self._popen.send_signal(signal.SIGCONT)
+
+    def reap(self, asked_s: float) -> None:
+        if self._popen:
+            with suppress(subprocess.TimeoutExpired):
+                self._popen.wait(asked_s + self.role.exit_s - time.monotonic())
+            self._popen.kill()
+            with suppress(subprocess.TimeoutExpired):  # stuck in a driver, it cannot even be killed
+                self._popen.wait(0.5)
+            self._popen = None
+
+    def _heartbeat(self) -> Record | None:
+        heartbeat = self._heartbeats.newest()
+        return heartbeat if heartbeat is not None and heartbeat["pid"] == self.pid else None
+
+    def _kill_if(self, hung: bool) -> None:
+        if hung and self._popen:
+            self._hung = True
+            self._popen.kill()
+
+    def _bury(self, status: int, heartbeat: Record | None, may_restart: bool) -> None:
+        self._popen, self.ready = None, False
+        last_words = heartbeat["problem"].decode(errors="replace") if heartbeat is not None else ""
+        cause = last_words if status in (1, 2) and last_words else self._cause(status)
+        if not (may_restart and self.role.restarts):
+            raise (InputError if status == InputError.exit_status else VislocoError)(cause)
+        now_s = time.monotonic()
+        self._failures = 0 if now_s - self._started_s > HEALTHY_S else self._failures
+        self._restart_s = now_s + BACKOFF_S[min(self._failures, len(BACKOFF_S) - 1)]
+        self._failures += 1
+        self._note(cause)
+
+    def _cause(self, status: int) -> str:
+        if self._hung:
+            return f"the {self.name} process hung and was killed"
+        if status == ANOTHER_VERSION:
+            return f"the {self.name} process is refused: another version is installed now; restart the daemon"
+        how = f"died: {signal.strsignal(-status)}" if status < 0 else f"ended with status {status}"
+        return f"the {self.name} process {how}"
+
+    def _note(self, problem: str | None) -> None:
+        if problem != self.problem:
+            log.warning("%s", problem or f"{self.name}: working again")
+        self.problem = problem

@@ -1,0 +1,74 @@
+"""What a client may ask, and the checks that keep a request from being malformed, late, doubled or a flood."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from visloco.runtime.bus import wire
+from visloco.runtime.config.load import validate
+from visloco.runtime.config.section import Section, quantity
+from visloco.runtime.errors import InputError, VislocoError
+
+MAX_REQUESTS_A_SECOND = 200  # from one connection
+MAX_SPEED_MPS = 1.0
+
+Speed = Annotated[float, quantity(-MAX_SPEED_MPS, MAX_SPEED_MPS, "m/s")]
+Duration = Annotated[float, quantity(0.01, 86_400, "s")]
+Gait = Literal["trot", "pace", "walk"]
+
+
+class Walk(Section):
+    speed_mps: Speed | None = None
+    sideways_mps: Annotated[float, quantity(-0.3, 0.3, "m/s")] = 0.0
+    turn_radps: Annotated[float, quantity(-1, 1, "rad/s")] = 0.0
+    gait: Gait | None = None
+    duration_s: Duration | None = None
+
+
+class Request(Walk):
+    id: Annotated[int, Field(ge=0, lt=1 << 63)]  # rises with each request of a client
+    verb: Literal["hello", "stand", "walk", "steer", "stop", "sit", "estop", "reset"]
+    client: Annotated[str, Field(max_length=64)] = ""  # random, and known to that client alone
+    name: Annotated[str, Field(max_length=80, pattern=r"^[ -~]*$")] = "a client"  # shown to the others
+    run: Annotated[str, Field(max_length=64)] = ""  # from an earlier reply
+    clock_s: float = 0.0  # from the latest reply, plus the time since it came
+
+
+def parse(frames: list[bytes]) -> Request:
+    if len(frames) != 1:
+        raise InputError("a request is one frame")
+    message = wire.unpack(frames[0])
+    if not all(isinstance(key, str) and not isinstance(value, list | dict) for key, value in message.items()):
+        raise InputError("a request is a flat map with text for keys")
+    return validate(message, Request)
+
+
+class Gate:
+    """Remembers just enough of each client to refuse a flood or a repeat."""
+
+    def __init__(self, run: str) -> None:
+        self._run = run
+        self._second = 0
+        self._counts: dict[bytes, int] = {}
+        self._last: dict[str, tuple[int, float]] = {}  # by client: its last id, and when that came
+
+    def flooding(self, peer: bytes, now_s: float) -> bool:
+        if int(now_s) != self._second:
+            self._second = int(now_s)
+            self._counts.clear()
+            # A repeat of anything older is refused for its age.
+            forget_s = now_s - 4 * wire.MAX_REQUEST_AGE_S
+            self._last = {client: last for client, last in self._last.items() if last[1] > forget_s}
+        self._counts[peer] = self._counts.get(peer, 0) + 1
+        return self._counts[peer] > MAX_REQUESTS_A_SECOND
+
+    def check_fresh(self, request: Request, now_s: float) -> None:
+        if not request.client:
+            raise InputError("client is required")
+        if request.run != self._run:
+            raise VislocoError("the command was meant for another run of the daemon")
+        if abs(now_s - request.clock_s) > wire.MAX_REQUEST_AGE_S:
+            raise VislocoError(f"the command took over {wire.MAX_REQUEST_AGE_S} s to arrive")
+        if request.id <= self._last.get(request.client, (-1, 0.0))[0]:
+            raise VislocoError("the command is a repeat")
+        self._last[request.client] = request.id, now_s

@@ -1,0 +1,234 @@
+"""The supervisor: it starts the processes, keeps them alive, serves commands, and ends the run safely."""
+
+import logging
+import math
+import secrets
+import signal
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from visloco.runtime.backend import open_backend
+from visloco.runtime.bus import places, run_dir, sockets, wire
+from visloco.runtime.bus.messages import to_message
+from visloco.runtime.bus.rings import Rings
+from visloco.runtime.bus.shared import Shared
+from visloco.runtime.daemon import linux
+from visloco.runtime.daemon.desk import Desk, walk_progress
+from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.daemon.process import ROLES, Process
+from visloco.runtime.daemon.timings import stage_timings
+from visloco.runtime.daemon.version import release
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
+
+log = logging.getLogger(__name__)
+
+LOOK_PERIOD_S = 0.05
+STATUS_PERIOD_S = 0.2
+STALL_S = 0.5  # a longer gap in our own loop says nothing about the children
+SIT_S = 12.0  # with the children's time to exit, within 15 s
+NEXT_STEPS = {
+    "starting": "wait for the kernels to load",
+    "passive": "visloco stand",
+    "rising": "wait until it stands",
+    "standing": "visloco walk, or visloco sit",
+    "walking": "visloco stop",
+    "sitting": "wait until it lies",
+    "fault": "remove the cause, then visloco reset",
+}
+
+
+class Supervisor:
+    """`run` blocks until the run ends, and raises if it failed. `report` works either way."""
+
+    def __init__(self, plan: Plan, progress: Callable[[list[str]], None] = lambda waiting: None) -> None:
+        self.signalled = self.spawned = False
+        self.ready_s: float | None = None
+        self._plan, self._progress = plan, progress
+        self._started_s = time.monotonic() - linux.process_age_s()
+        self._run, self._release = secrets.token_hex(8), release()
+        self._shared = Shared()
+        self._rings = Rings(self._shared)
+        self._backend = open_backend(plan, self._shared)
+        self._backend.check()
+        names = [*ROLES, *self._backend.processes()]
+        self._processes = {name: Process(name, plan, self._shared, self._release) for name in names}
+        self._timings = stage_timings(self._rings)
+        self._outcome = "fault"  # unless the run ends in an orderly way
+        self._closing = False
+        self._awake_since_s = self._looked_s = self._ticked_s = time.monotonic()
+        self._status_due_s = self._first_tick_s = 0.0
+        self._fed_ticks = 0
+        self._mode = {"mode": "starting", "faults": []}
+
+    def run(self) -> None:
+        plan = self._plan
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._on_signal)
+        with ExitStack() as stack:
+            stack.callback(self._shared.close)
+            made_folder = not plan.run_dir.exists()
+            run_dir.claim(plan.run_dir, self._shared)
+            stack.callback(self._tidy_run_dir, made_folder)
+            serving = sockets.serve(places.COMMAND, plan.run_dir, self._shared, plan.settings.daemon.tcp)
+            self._desk = Desk(stack.enter_context(serving), plan, self._rings, self._run, self._veto)
+            stack.callback(self._end_children)
+            self._start()
+            self._operate()
+
+    def report(self) -> dict[str, Any]:
+        tick = self._rings.ticks.newest()
+        walked_s = 0.0 if tick is None else int(tick["walked_ticks"]) * CONTROL_PERIOD_S
+        ticking_s = 0.0 if tick is None else float(tick["timing"]["monotonic_s"]) - self._first_tick_s
+        ticking_s = self._rings.ticks.count * CONTROL_PERIOD_S if self._plan.lockstep else ticking_s
+        report = {
+            "version": 1,
+            "outcome": self._outcome,
+            "faults": self._mode["faults"],
+            "distance_m": 0.0 if tick is None else float(tick["state"]["position_odom_m"][0]),
+            "duration_s": round(walked_s, 3),
+            "ready_s": self.ready_s,
+        }
+        for name, timings in self._timings.items():
+            timings.gather(time.monotonic())
+            process = self._processes[name]
+            report[name] = {"pid": process.pid, "restarts": process.restarts, **timings.overall(ticking_s)}
+        return report | self._backend.report()
+
+    def _start(self) -> None:
+        self.spawned = True
+        for process in self._processes.values():
+            process.start()
+        while not self.signalled and (waiting := [p.name for p in self._processes.values() if not p.ready]):
+            if self._rings.policy_identity.count:  # until then a bad policy file may be all there is to say
+                self._progress(waiting)
+            self._turn()
+        self._progress([])
+        if not self.signalled:
+            self._rings.start.ring()
+        while not self.signalled and self._rings.ticks.count == 0:
+            self._turn(0.005)
+        if (first := self._rings.ticks.newest()) is not None:
+            self._first_tick_s = float(first["timing"]["monotonic_s"] - first["index"] * CONTROL_PERIOD_S)
+            self.ready_s = round(time.monotonic() - self._started_s, 3)
+            self._publish_status()
+            linux.notify("READY=1")
+            log.info("ready after %.1f s, in %s", self.ready_s, self._plan.run_dir)
+
+    def _operate(self) -> None:
+        plan = self._plan
+        end_s = time.monotonic() + (math.inf if plan.unattended else plan.duration_s or math.inf)
+        while not (
+            self.signalled or time.monotonic() > end_s or (plan.unattended and self._backend.outcome())
+        ):
+            self._turn()
+        self._closing = True
+        linux.notify("STOPPING=1")
+        tick = self._rings.ticks.newest()
+        if plan.unattended and not self.signalled and tick is not None:
+            outcome = self._backend.outcome() or "stopped"
+            self._outcome = "stopped" if outcome == "halted" and walk_progress(tick) == "done" else outcome
+        else:
+            self._sit()
+            outcome = self._backend.outcome() or "halted"
+            self._outcome = "stopped" if outcome == "halted" else outcome
+        self._follow_mode()
+
+    def _sit(self) -> None:
+        """Ask again and again, since a robot that is rising may refuse. Give up if time stands still."""
+        deadline_s = time.monotonic() + SIT_S
+        while (now_s := time.monotonic()) < min(deadline_s, self._ticked_s + 2.0):
+            tick = self._rings.ticks.newest()
+            if tick is None:
+                return
+            sit_given = tick["command"]["verb"] == Verb.SIT and not tick["state"]["refusal"]
+            if tick["state"]["brake"] and (sit_given or now_s > deadline_s - SIT_S + 2 * LOOK_PERIOD_S):
+                return
+            if not sit_given and tick["state"]["mode"] != Mode.SITTING:
+                self._desk.submit(Verb.SIT)
+            while time.monotonic() < now_s + LOOK_PERIOD_S:
+                self._turn()
+
+    def _turn(self, timeout_s: float = LOOK_PERIOD_S) -> None:
+        self._desk.serve(timeout_s)
+        now_s = time.monotonic()
+        if now_s < self._looked_s + timeout_s / 2:
+            return
+        if now_s > self._looked_s + STALL_S:
+            self._awake_since_s = now_s
+        self._looked_s = now_s
+        for process in self._processes.values():
+            process.tend(self._awake_since_s, may_restart=self.ready_s is not None)
+        if self._follow_mode() or now_s >= self._status_due_s:
+            self._publish_status()
+        if self._rings.ticks.count > self._fed_ticks:
+            self._fed_ticks, self._ticked_s = self._rings.ticks.count, now_s
+            linux.notify("WATCHDOG=1")
+
+    def _follow_mode(self) -> bool:
+        """Log the mode and faults if they have changed."""
+        if (tick := self._rings.ticks.newest()) is None:
+            return False
+        message = to_message("mode", tick)
+        mode = {"mode": message["mode"], "faults": message["faults"]}
+        changed, self._mode = mode != self._mode, mode
+        if changed:
+            line = ": ".join(filter(None, (mode["mode"], ", ".join(mode["faults"]))))
+            log.info("%s", line)
+            linux.notify(f"STATUS={line}")
+        return changed
+
+    def _veto(self, verb: Verb) -> str | None:
+        if self.ready_s is None or self._closing:
+            return f"the daemon is {'shutting down' if self._closing else 'still starting'}"
+        if verb == Verb.STAND:
+            return self._backend.refusal(verb) or self._processes["control"].problem
+        if verb == Verb.WALK:
+            unready = (p.problem for name, p in self._processes.items() if name in ("camera", "policy"))
+            return self._backend.refusal(verb) or next(filter(None, unready), None)
+        return None
+
+    def _publish_status(self) -> None:
+        now_s, processes = time.monotonic(), self._processes.values()
+        self._status_due_s = now_s + STATUS_PERIOD_S
+        for timings in self._timings.values():
+            timings.gather(now_s)
+        mode = str(self._mode["mode"])
+        blocker = self._veto({"passive": Verb.STAND, "standing": Verb.WALK}.get(mode, Verb.NONE))
+        identity = self._rings.policy_identity.read_newest()
+        status = self._mode | {
+            "processes": {p.name: p.pid if p.alive else None for p in processes},
+            "problems": {p.name: p.problem for p in processes if p.problem},
+            "restarts": {p.name: p.restarts for p in processes},
+            "stages": {name: timings.recent() for name, timings in self._timings.items()},
+            "next": blocker or NEXT_STEPS[mode],
+            "holder": self._desk.holder(),
+            "realtime": linux.has_realtime(self._processes["control"].pid or 0),
+            "backend": self._plan.backend,
+            "backend_status": self._backend.status(),
+            "policy": wire.unpack(identity) if identity else {},
+            "release": self._release,
+            "run": self._run,
+            "uptime_s": round(now_s - self._started_s, 3),
+        }
+        self._rings.status.write(wire.pack(status))
+
+    def _end_children(self) -> None:
+        """Control goes first: it brakes, and after it nothing more is written that a recorder could miss."""
+        control, *others = self._processes.values()
+        for group in ([control], others):
+            asked_s = time.monotonic()
+            for process in group:
+                process.ask_to_leave()
+            for process in group:
+                process.reap(asked_s)
+
+    def _tidy_run_dir(self, made_folder: bool) -> None:
+        run_dir.remove_sockets(self._plan.run_dir)
+        if made_folder:
+            with suppress(OSError):
+                self._plan.run_dir.rmdir()
+
+    def _on_signal(self, *_: object) -> None:
+        self.signalled = True

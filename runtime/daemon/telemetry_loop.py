@@ -1,0 +1,110 @@
+"""The telemetry process. It reads the rings from outside, and packs only what somebody has subscribed to."""
+
+import time
+from typing import Any
+
+import zmq
+
+from visloco.runtime.bus import places, sockets, wire
+from visloco.runtime.bus.messages import to_message
+from visloco.runtime.bus.ring import Ring
+from visloco.runtime.bus.rings import Rings
+from visloco.runtime.bus.topics import TOPICS
+from visloco.runtime.daemon.child import Child
+from visloco.runtime.records import CAMERAS
+
+SLOW_PERIOD_S = 1 / TOPICS["status"].rate_hz
+
+
+def run(child: Child) -> None:
+    plan = child.plan
+    with (
+        sockets.serve(places.TELEMETRY, plan.run_dir, child.shared, plan.settings.daemon.tcp) as socket,
+        sockets.announcements(plan.run_dir) as announcements,
+    ):
+        socket.xpub_verbose = True  # so that each newcomer gets the status at once
+        publisher = Publisher(socket, announcements, Rings(child.shared))
+        while child.running():
+            publisher.step()
+
+
+class Publisher:
+    def __init__(self, socket: sockets.Socket, announcements: sockets.Socket, rings: Rings) -> None:
+        self._socket, self._announcements, self._rings = socket, announcements, rings
+        self._poller = zmq.Poller()
+        self._poller.register(socket, zmq.POLLIN)
+        self._poller.register(announcements, zmq.POLLIN)
+        self._sources: list[tuple[str, Ring, dict[str, str]]] = [
+            ("control", rings.ticks, {}),
+            ("policy", rings.policy_steps, {}),
+            *(("camera", rings.camera_steps[i], {"camera": name}) for i, name in enumerate(CAMERAS)),
+        ]
+        self._cursors = [0] * len(self._sources)
+        self._prefixes: set[bytes] = set()
+        self._wanted: dict[str, list[str]] = {}  # topics by source
+        self._following_ticks = False
+        self._slow_due_s = 0.0
+        self._mode_and_faults = (0, 0)
+
+    def step(self) -> None:
+        ready = dict(self._poller.poll(SLOW_PERIOD_S / 2 * 1000))
+        if self._announcements in ready:
+            self._announcements.recv()
+        self._publish_steps()
+        if self._socket in ready:
+            self._take_subscriptions()
+        if time.monotonic() >= self._slow_due_s:
+            self._publish_slow()
+
+    def _take_subscriptions(self) -> None:
+        for event, *_ in sockets.drain(self._socket):
+            subscribed, prefix = event[:1] == b"\x01", event[1:]
+            if event[:1] == b"\x00":
+                self._prefixes.discard(prefix)
+            elif subscribed and any(name.encode().startswith(prefix) for name in TOPICS):
+                self._prefixes.add(prefix)
+                self._slow_due_s = 0.0
+        self._wanted = {}
+        for name, topic in TOPICS.items():
+            if name.encode().startswith(tuple(self._prefixes)):
+                self._wanted.setdefault(topic.source, []).append(name)
+        # With nobody listening, control's announcements go nowhere and this process sleeps.
+        if self._following_ticks != bool(self._wanted):
+            self._following_ticks = bool(self._wanted)
+            self._announcements.set(zmq.SUBSCRIBE if self._wanted else zmq.UNSUBSCRIBE, sockets.TICKED)
+
+    def _publish_steps(self) -> None:
+        for index, (source, ring, others) in enumerate(self._sources):
+            topics = self._wanted.get(source, ())
+            watching_mode = source == "control" and "slow" in self._wanted
+            if not (topics or watching_mode):
+                self._cursors[index] = ring.count
+            elif ring.count > self._cursors[index]:
+                steps, self._cursors[index] = ring.since(self._cursors[index])
+                for step in steps:
+                    for topic in topics:
+                        self._send(topic, to_message(topic, step, **others))
+                    if watching_mode:
+                        self._publish_change(step)
+
+    def _publish_change(self, tick: Any) -> None:
+        mode_and_faults = tick["state"]["mode"], tick["state"]["faults"]
+        if mode_and_faults != self._mode_and_faults:
+            self._mode_and_faults = mode_and_faults
+            self._send("mode", to_message("mode", tick))
+
+    def _publish_slow(self) -> None:
+        self._slow_due_s = time.monotonic() + SLOW_PERIOD_S
+        packed = self._rings.status.read_newest()
+        if packed is None or "slow" not in self._wanted:
+            return
+        status = wire.unpack(packed)
+        if (tick := self._rings.ticks.get(self._cursors[0] - 1)) is not None:
+            mode = to_message("mode", tick)
+            self._send("mode", mode)
+            status |= {"mode": mode["mode"], "faults": mode["faults"]}  # true even if the supervisor hangs
+        self._send("status", status)
+
+    def _send(self, topic: str, message: dict[str, Any]) -> None:
+        self._socket.send(topic.encode(), zmq.SNDMORE)
+        self._socket.send(wire.pack(message))

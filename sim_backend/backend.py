@@ -1,0 +1,78 @@
+"""The `sim` backend: PyBullet in a process of its own, as a robot would be."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from visloco.runtime.backend import DepthCamera, Robot
+from visloco.runtime.bus import wire
+from visloco.runtime.bus.shared import Shared
+from visloco.runtime.config.section import Section
+from visloco.runtime.daemon.child import Child
+from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.records import Verb, blank
+from visloco.sim_backend.course import Course
+from visloco.sim_backend.course_file import load_course
+from visloco.sim_backend.courses import make_course
+from visloco.sim_backend.link import FRAMES_TAKEN, WAIT_S, Link, SimDepthCamera, SimRobot
+
+
+class SimOptions(Section):
+    terrain: str = "stones"
+    course: Path | None = None
+    seed: int = 0
+    robot: str = "unitree"
+    gui: bool = False
+
+    def load_course(self) -> Course:
+        return load_course(self.course) if self.course else make_course(self.terrain, self.seed)
+
+
+class SimBackend:
+    def __init__(self, plan: Plan, shared: Shared) -> None:
+        self._plan, self._options = plan, SimOptions(**plan.options)
+        self._link = Link(shared)
+        self._cameras: list[SimDepthCamera] = []
+        self._frames_taken = blank(FRAMES_TAKEN)
+
+    def check(self) -> None:
+        self._options.load_course()
+
+    def processes(self) -> Mapping[str, Callable[[Child], None]]:
+        return {"simulator": self._simulate}
+
+    def refusal(self, verb: Verb) -> str | None:
+        return None
+
+    def outcome(self) -> str | None:
+        outcome: str | None = self.status().get("outcome")
+        return outcome
+
+    def status(self) -> dict[str, Any]:
+        verdict = self._link.verdicts.read_newest()
+        return wire.unpack(verdict) if verdict else {}
+
+    def report(self) -> dict[str, Any]:
+        verdict = {name: value for name, value in self.status().items() if name != "outcome"}
+        touchdowns, _ = self._link.touchdowns.since(0)
+        return verdict | {"seed": self._options.seed, "touchdowns": touchdowns.tolist()}
+
+    def open_robot(self) -> Robot:
+        return SimRobot(self._link)
+
+    def open_camera(self, index: int) -> DepthCamera:
+        self._cameras.append(SimDepthCamera(self._link, index))
+        return self._cameras[-1]
+
+    def await_frames(self) -> None:
+        if self._plan.lockstep:
+            self._frames_taken["count"] = sum(camera.taken for camera in self._cameras)
+            self._link.frames_taken.put(self._frames_taken)
+            self._link.simulator_bell.ring()
+        self._link.camera_bell.wait(WAIT_S)
+
+    def _simulate(self, child: Child) -> None:
+        from visloco.sim_backend.simulator import simulate  # only this process loads PyBullet
+
+        options = self._options
+        simulate(child, self._link, options.load_course(), options.seed, options.robot, options.gui)

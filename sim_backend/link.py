@@ -1,0 +1,89 @@
+"""What passes between the simulator's process and the daemon: its cable and its camera leads."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from visloco.runtime.bus.rings import MAX_FRAME_BYTES, unpack_frame
+from visloco.runtime.bus.shared import Shared
+from visloco.runtime.camera.model import DepthFrame
+from visloco.runtime.records import CAMERAS, SENSORS, Record, blank, floats, layout
+
+READING = layout(number=np.int64, due_monotonic_s=float, sensors=SENSORS)
+RESPONSE = layout(number=np.int64, brake=bool, torque_nm=floats(4, 3))  # to the reading of that number
+TOUCHDOWN = layout(time_s=float, leg=np.int64, x_m=float, y_m=float, z_m=float)
+FRAMES_TAKEN = layout(count=np.int64)
+WAIT_S = 0.1
+
+
+class Link:
+    def __init__(self, shared: Shared) -> None:
+        self.readings = shared.ring("sim-readings", READING, 4)
+        self.responses = shared.ring("sim-responses", RESPONSE, 4)
+        self.frames = [shared.byte_ring(f"sim-frames-{name}", MAX_FRAME_BYTES, 4) for name in CAMERAS]
+        self.frames_taken = shared.ring("sim-frames-taken", FRAMES_TAKEN, 4)
+        self.touchdowns = shared.ring("sim-touchdowns", TOUCHDOWN, 1 << 16)  # two hours of trotting
+        self.verdicts = shared.byte_ring("sim-verdicts", 1024, 4)  # wire format
+        self.control_bell = shared.bell("sim-wake-control")
+        self.camera_bell = shared.bell("sim-wake-camera")
+        self.simulator_bell = shared.bell("sim-wake-simulator")
+
+
+class SimRobot:
+    """Control ticks whenever the simulator has a new reading."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._reading: Any = None
+        self._response = blank(RESPONSE)
+        self.brake()  # the answer to no reading, which sets the simulator going
+
+    def wait(self) -> float | None:
+        # Answering only now keeps the simulator still while control, in lockstep, waits for the policy.
+        self._send()
+        self._link.control_bell.wait(WAIT_S)
+        reading = self._link.readings.newest()
+        if reading is None or reading["number"] == self._response["number"]:
+            return None
+        self._reading, self._response["number"] = reading, reading["number"]
+        return max(time.monotonic() - float(reading["due_monotonic_s"]), 0.0)
+
+    def read(self, sensors: Record) -> None:
+        sensors.base[0] = self._reading["sensors"]
+
+    def drive(self, state: Record) -> None:
+        self._response["brake"], self._response["torque_nm"] = False, state["torque_nm"]
+
+    def brake(self) -> None:
+        self._response["brake"] = True
+
+    def problem(self) -> str | None:
+        return None
+
+    def close(self) -> None:
+        self._send()
+
+    def _send(self) -> None:
+        self._link.responses.put(self._response)
+        self._link.simulator_bell.ring()
+
+
+class SimDepthCamera:
+    def __init__(self, link: Link, index: int) -> None:
+        self._frames = link.frames[index]
+        self.taken = 0
+
+    def read(self) -> DepthFrame | None:
+        count = self._frames.count
+        entry = self._frames.read(count - 1) if count > self.taken else None
+        if entry is None:
+            return None
+        self.taken = count
+        return unpack_frame(entry)
+
+    def problem(self) -> str | None:
+        return None
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,142 @@
+"""The simulator's process: physics, rendering and the judge.
+
+It follows the wall clock, but waits for a late tick, so that a loaded computer slows the robot's time
+and does not topple it. In lockstep it never sleeps, and waits for every stage without limit.
+"""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from visloco.runtime.bus import wire
+from visloco.runtime.bus.rings import Rings, pack_frame
+from visloco.runtime.daemon import linux
+from visloco.runtime.daemon.child import Child
+from visloco.runtime.daemon.pacer import Pacer
+from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Mode, blank
+from visloco.sim_backend.course import Course
+from visloco.sim_backend.eyes import Eyes
+from visloco.sim_backend.judge import Judge
+from visloco.sim_backend.link import READING, TOUCHDOWN, WAIT_S, Link
+from visloco.sim_backend.world import NO_TORQUE_NM, World
+
+LATE_TICK_S = 0.25  # after this the motors brake, as on a board that hears nothing
+VERDICT_TICKS = 25
+
+
+def simulate(child: Child, link: Link, course: Course, seed: int, robot: str, gui: bool) -> None:
+    _warm_up(child, course, seed, robot)
+    with World(course, seed, child.plan.settings, robot, gui) as world:
+        simulator = Simulator(child, link, world, seed)
+        if not gui:
+            linux.enter_realtime(child.plan, linux.CONTROL_PRIORITY - 1)
+        simulator.run()
+
+
+def _warm_up(child: Child, course: Course, seed: int, robot: str) -> None:
+    """Compile on a world that is thrown away, so that the real one starts as in `visloco eval`."""
+    with World(course, seed, child.plan.settings, robot) as world:
+        world.step(NO_TORQUE_NM)
+        Judge(course, 0.0).update(world.truth, world.boxes, Mode.PASSIVE)
+        Eyes(child.plan.settings, seed).cameras[0].render(world.truth, world.boxes)
+
+
+class Simulator:
+    def __init__(self, child: Child, link: Link, world: World, seed: int) -> None:
+        self._child, self._plan, self._link, self._world = child, child.plan, link, world
+        self._ticks = Rings(child.shared).ticks
+        self._eyes = Eyes(child.plan.settings, seed)
+        self._judge = Judge(world.course, child.plan.speed_mps if child.plan.unattended else 0.0)
+        self._pacer = Pacer(CONTROL_PERIOD_S)
+        self._reading = blank(READING)
+        self._outcomes: dict[str, float] = {}  # when each was first met
+        self._control_absent = False
+        self._late_ticks = 0
+        self._waited_s = 0.0
+
+    def run(self) -> None:
+        self._await(lambda: self._link.responses.count > 0)
+        while self._child.running():
+            self._tick()
+            if self._plan.lockstep and self._plan.unattended and self._outcomes:
+                self._await(lambda: False)  # time stands still, so the report is the same in every run
+
+    def _tick(self) -> None:
+        world, link, reading = self._world, self._link, self._reading
+        self._show_frames(int(reading["number"]) * CONTROL_PERIOD_S)
+        late_s = 0.0 if self._plan.lockstep else self._pacer.wait()
+        reading["number"] += 1
+        reading["due_monotonic_s"], reading["sensors"] = time.monotonic() - late_s, world.sensors
+        link.readings.put(reading)
+        link.control_bell.ring()
+        torque_nm = self._await_torque()
+        self._pass_judgement()
+        world.step(torque_nm)
+
+    def _show_frames(self, time_s: float) -> None:
+        link = self._link
+        self._eyes.expose(time_s, self._world.truth, self._world.boxes)
+        frames = self._eyes.frames(time_s)
+        for ring, frame in zip(link.frames, frames, strict=True):
+            if frame:
+                ring.write(pack_frame(frame))
+        if any(frames):
+            link.camera_bell.ring()
+            if self._plan.lockstep:
+                self._await(self._frames_taken)
+
+    def _frames_taken(self) -> bool:
+        taken = self._link.frames_taken.newest()
+        return taken is not None and bool(taken["count"] == sum(ring.count for ring in self._link.frames))
+
+    def _await_torque(self) -> Floats | None:
+        responses, asked_s = self._link.responses, time.monotonic()
+        response = None
+
+        def answered() -> bool:
+            nonlocal response
+            response = responses.newest()
+            return response is not None and bool(response["number"] == self._reading["number"])
+
+        patience_s = CONTROL_PERIOD_S / 2 if self._control_absent else LATE_TICK_S
+        self._control_absent = not self._await(answered, math.inf if self._plan.lockstep else patience_s)
+        waited_s = time.monotonic() - asked_s
+        if waited_s > CONTROL_PERIOD_S and not self._plan.lockstep:
+            self._late_ticks += 1
+            self._waited_s += waited_s
+        if self._control_absent or response is None or response["brake"]:
+            return None
+        torque_nm: Floats = response["torque_nm"]
+        return torque_nm
+
+    def _await(self, condition: Callable[[], bool], timeout_s: float = math.inf) -> bool:
+        deadline_s = time.monotonic() + timeout_s
+        while not condition():
+            if (left_s := deadline_s - time.monotonic()) <= 0 or not self._child.running():
+                return False
+            self._link.simulator_bell.wait(min(left_s, WAIT_S))
+        return True
+
+    def _pass_judgement(self) -> None:
+        world, judge, tick = self._world, self._judge, self._ticks.newest()
+        outcome = judge.update(
+            world.truth, world.boxes, Mode.PASSIVE if tick is None else tick["state"]["mode"]
+        )
+        while judge.touchdowns:
+            self._link.touchdowns.put(np.array(judge.touchdowns.pop(0), TOUCHDOWN))
+        if outcome == "halted" and not self._plan.unattended:
+            outcome = None  # the operator may stop as often as they like
+        news = outcome is not None and outcome not in self._outcomes
+        if outcome and news:
+            self._outcomes[outcome] = round(float(world.truth["time_s"]), 3)
+        if news or self._reading["number"] % VERDICT_TICKS == 1:
+            verdict = {
+                "outcome": next(iter(self._outcomes), None),
+                "outcomes": self._outcomes,
+                "distance_m": judge.distance_m,
+                "upright": float(world.truth["rotation"][2, 2]),  # the cosine of the trunk's tilt
+                "simulator": {"late_ticks": self._late_ticks, "waited_s": round(self._waited_s, 3)},
+            }
+            self._link.verdicts.write(wire.pack(verdict))
