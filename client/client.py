@@ -81,7 +81,7 @@ class Client:
     @overload
     def stream(self, *topics: str | type, wait: bool = False) -> Generator[Any, None, None]: ...
     def stream(self, *topics: Any, wait: bool = False) -> Generator[Any, None, None]:
-        """Every message of these topics, in order. With `wait` it rides out any silence, such as a restart."""
+        """Every message of these topics, in order. With `wait` it rides out silence and restarts."""
         names = [_NAMES.get(topic) or check_name("topic", str(topic), TOPICS) for topic in topics]
         self.endpoint.probe(places.TELEMETRY)
         with self._context.socket(zmq.SUB) as socket:

@@ -25,7 +25,7 @@ class SimOptions(Section):
     gui: bool = False
 
     def load_course(self) -> Course:
-        return load_course(self.course) if self.course else make_course(self.terrain, self.seed)
+        return load_course(self.course, self.seed) if self.course else make_course(self.terrain, self.seed)
 
 
 class SimBackend:
@@ -37,6 +37,10 @@ class SimBackend:
 
     def check(self) -> None:
         self._options.load_course()
+        if self._options.gui:
+            from visloco.sim_backend.window import check_display
+
+            check_display()
 
     def processes(self) -> Mapping[str, Callable[[Child], None]]:
         return {"simulator": self._simulate}

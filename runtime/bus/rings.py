@@ -75,7 +75,9 @@ class Rings:
         # The policy.
         self.policy_steps = shared.ring("policy-steps", POLICY_STEP, 256)
         self.policy_snapshots = shared.byte_ring("policy-snapshots", MAX_MEMORY_BYTES, 6)
-        self.policy_identity = shared.byte_ring("policy-identity", 8192, 2)  # wire format: path, sha256
+        self.policy_identity = shared.byte_ring(
+            "policy-identity", 8192, 2
+        )  # wire format: as in Status.policy
         # The camera process. It keeps raw frames only while something records.
         self.camera_steps = [shared.ring(f"images-{name}", CAMERA_STEP, 256) for name in CAMERAS]
         self.raw_frames = [shared.byte_ring(f"raw-{name}", MAX_FRAME_BYTES, 90) for name in CAMERAS]

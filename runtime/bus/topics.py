@@ -22,7 +22,7 @@ class Status(NamedTuple):
     realtime: bool  # control has real-time priority
     backend: str
     backend_status: dict[str, Any]
-    policy: dict[str, str]  # path and sha256
+    policy: dict[str, Any]  # path, sha256 and gaits
     release: str
     run: str  # differs with each start of the daemon
     uptime_s: float

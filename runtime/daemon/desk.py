@@ -112,6 +112,12 @@ class Desk:
             raise VislocoError(f"{holder} holds control; anyone may `stop` or `estop`")
         if reason := self._veto(verb) or (len(self._pending) >= MAX_PENDING and "too many commands wait"):
             raise VislocoError(reason)
+        if request.gait and verb == Verb.WALK:
+            gaits = wire.unpack(self._rings.policy_identity.read_newest() or b"")["gaits"]
+            if request.gait not in gaits:
+                raise VislocoError(
+                    f"the policy was not trained for that gait; choose from {', '.join(gaits)}"
+                )
         ticket = self.submit(verb, request, request.clock_s)
         if verb == Verb.WALK:
             self._holder = Holder(request.client, request.name, ticket)

@@ -20,6 +20,7 @@ SNAPSHOT_STEPS = round(SNAPSHOT_PERIOD_S / POLICY_PERIOD_S)
 def run(child: Child) -> None:
     rings = Rings(child.shared)
     network = load_policy(child.plan.policy, child.plan.settings)
+    network.metadata.check_gait(child.plan.gait, network.path)
     _identify(network, rings)
     warm_up()
     loop = PolicyLoop(PolicyStage(child.plan.settings, network), rings)
@@ -35,7 +36,9 @@ def run(child: Child) -> None:
 
 
 def _identify(network: Network, rings: Rings) -> None:
-    identity = wire.pack({"path": str(network.path), "sha256": network.sha256})
+    identity = wire.pack(
+        {"path": str(network.path), "sha256": network.sha256, "gaits": network.metadata.gaits}
+    )
     if rings.policy_identity.read_newest() not in (None, identity):
         raise InputError(f"{network.path}: changed since the daemon started; restart the daemon to use it")
     rings.policy_identity.write(identity)

@@ -1,4 +1,4 @@
-"""What a client may ask, and the checks that keep a request from being malformed, late, doubled or a flood."""
+"""What a client may ask, and the checks against malformed, late, doubled and flooding requests."""
 
 from typing import Annotated, Literal
 
