@@ -42,7 +42,7 @@ def serve(name: str, run_dir: Path, shared: Shared, tcp: Tcp | None = None) -> I
             try:
                 socket.bind(endpoint)
             except zmq.ZMQError as error:
-                raise VislocoError(f"cannot listen on {endpoint}: {os.strerror(error.errno)}") from None
+                raise VislocoError(f"cannot listen on {endpoint}: {os.strerror(error.errno or 0)}") from None
             yield socket
 
 
@@ -57,7 +57,7 @@ def announcements(run_dir: Path) -> Iterator[Socket]:
 def drain(socket: Socket, limit: int = 256) -> Iterator[list[bytes]]:
     """The messages that wait, but no more than `limit`, so that a flood cannot hold a loop up."""
     for _ in range(limit):
-        if not socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        if not socket.poll(0):
             return
         yield socket.recv_multipart()
 

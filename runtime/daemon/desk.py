@@ -131,9 +131,10 @@ class Desk:
                 reason = dropped if refusal == DROPPED else REFUSALS[refusal] if refusal else None
                 self._reply(pending.peer, pending.request, reason)
         tick = self._rings.ticks.newest() if self._pending else None
+        latched = tick is not None and tick["state"]["mode"] == Mode.FAULT and tick["state"]["brake"]
+        braked_s = tick["timing"]["monotonic_s"] if tick is not None and latched else -math.inf
         for ticket, (peer, request, asked_s) in list(self._pending.items()):
-            latched = tick is not None and tick["state"]["mode"] == Mode.FAULT and tick["state"]["brake"]
-            if request.verb == "estop" and latched and tick["timing"]["monotonic_s"] > asked_s:
+            if request.verb == "estop" and braked_s > asked_s:
                 del self._pending[ticket]
                 self._reply(peer, request)
             elif time.monotonic() > asked_s + ANSWER_S:

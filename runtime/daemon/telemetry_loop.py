@@ -47,7 +47,7 @@ class Publisher:
         self._mode_and_faults = (0, 0)
 
     def step(self) -> None:
-        ready = dict(self._poller.poll(SLOW_PERIOD_S / 2 * 1000))
+        ready = dict(self._poller.poll(round(SLOW_PERIOD_S / 2 * 1000)))
         if self._announcements in ready:
             self._announcements.recv()
         self._publish_steps()
