@@ -23,6 +23,7 @@ SPEEDS_MPS = (0.375, 0.8)
 RAMP_S, MEASURE_FROM_S, MEASURE_TO_S = 1.0, 3.0, 13.0
 PUSH_AT_S, PUSH_S, RECOVERY_S = 2.0, 0.1, 3.5
 PHASES = (0.0, 0.25, 0.5, 0.75)
+SETTLE_S = 1.0
 LARGEST_PUSH_NS = 200
 
 
@@ -109,7 +110,9 @@ def measure_walk(trial):
 
 
 def measure_standing(trial, duration_s):
-    track_m = np.array([planar(e.world.truth["position_m"]) for _, e in ticks(trial, duration_s, walk=False)])
+    """Drift counts from when the trunk has come to rest after rising."""
+    standing = ticks(trial, SETTLE_S + duration_s, walk=False)
+    track_m = np.array([planar(e.world.truth["position_m"]) for time_s, e in standing if time_s >= SETTLE_S])
     return {"duration_s": duration_s, "greatest_drift_mm": 1e3 * float(np.abs(track_m - track_m[0]).max())}
 
 

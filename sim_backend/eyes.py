@@ -4,6 +4,7 @@ from collections import deque
 
 import numpy as np
 
+from visloco.runtime.camera.model import DepthFrame
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
 from visloco.runtime.records import CAMERA_PERIOD_S, IMAGE, Record, Records
@@ -28,12 +29,19 @@ class Eyes:
                 self._due_s[index] += CAMERA_PERIOD_S
                 self._in_flight[index].append((time_s + self.cameras[index].latency_s(), truth.copy(), boxes))
 
-    def images(self, time_s: float) -> Records:
-        """The newest image that has arrived from each camera."""
-        for index, in_flight in enumerate(self._in_flight):
+    def frames(self, time_s: float) -> list[DepthFrame | None]:
+        """The newest frame that has arrived from each camera since the last call."""
+        frames = []
+        for camera, in_flight in zip(self.cameras, self._in_flight, strict=True):
             scene = None
             while in_flight and in_flight[0][0] <= time_s:
                 scene = in_flight.popleft()[1:]
-            if scene:
-                self._images[index] = self._stages[index].step(self.cameras[index].render(*scene))
+            frames.append(camera.render(*scene) if scene else None)
+        return frames
+
+    def images(self, time_s: float) -> Records:
+        """The newest image that has arrived from each camera."""
+        for index, frame in enumerate(self.frames(time_s)):
+            if frame:
+                self._images[index] = self._stages[index].step(frame)
         return self._images

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Records
+from visloco.runtime.records import Floats, Records
 from visloco.sim_backend.bullet import pybullet
 from visloco.sim_backend.course import FLOOR, Course, distances_m
+from visloco.sim_backend.motors import PHYSICS_STEP_S
 
 REFRESH_M = 0.2  # of travel between two looks at the whole course
 TOUCH_M = 0.85 + REFRESH_M  # a stretched leg, and a moving box's swing
@@ -24,19 +25,19 @@ class Scenery:
         self._refresh(np.zeros(3), start_s)
 
     def follow(self, position_m: Floats, time_s: float) -> None:
-        """Bring `boxes` to this instant, and start the moving ones on their next control period."""
+        """Bring `boxes` to this place and instant."""
         x_m, y_m, _ = position_m.tolist()
         if math.hypot(x_m - self._centre_m[0], y_m - self._centre_m[1]) > REFRESH_M:
             self._refresh(position_m, time_s)
-        if self._course.motion is None:
-            return
         self.boxes = self._nearby.boxes_at(time_s)
+
+    def drive(self, time_s: float) -> None:
+        """Aim the moving boxes before each physics step. Any less often, and they shake feet loose."""
         for index, body in self._sliders.items():
-            # The motor aims at the mean of the places where the period's two physics steps begin.
-            offset_m, _ = self._slide(index, time_s + CONTROL_PERIOD_S / 4)
-            _, speed_mps = self._slide(index, time_s + CONTROL_PERIOD_S / 2)
+            offset_m = self._offset_m(index, time_s)
+            speed_mps = (self._offset_m(index, time_s + PHYSICS_STEP_S) - offset_m) / PHYSICS_STEP_S
             pybullet.setJointMotorControl2(
-                body, 0, pybullet.POSITION_CONTROL, offset_m, speed_mps, 1e7, physicsClientId=self._client
+                body, 0, pybullet.POSITION_CONTROL, offset_m, speed_mps, 1e8, physicsClientId=self._client
             )
 
     def set_friction(self, friction: float) -> None:
@@ -70,7 +71,7 @@ class Scenery:
         turn_xyzw = (0.0, 0.0, math.sin(box["yaw_rad"] / 2), math.cos(box["yaw_rad"] / 2))
         if motion is not None and motion[index]["amplitude_m"].any():
             body, link = self._add_slider(index, motion[index]["amplitude_m"], turn_xyzw), 0
-            pybullet.resetJointState(body, link, *self._slide(index, time_s), physicsClientId=client)
+            pybullet.resetJointState(body, link, self._offset_m(index, time_s), physicsClientId=client)
             self._sliders[index] = body
         else:
             link = -1
@@ -107,10 +108,8 @@ class Scenery:
         )
         return body
 
-    def _slide(self, index: int, time_s: float) -> tuple[float, float]:
-        """A moving box's place and speed along its rail."""
+    def _offset_m(self, index: int, time_s: float) -> float:
+        """A moving box's place along its rail."""
         assert self._course.motion is not None
         amplitude_m, frequency_hz, phase_rad = self._course.motion[index].item()
-        reach_m, rate_radps = math.hypot(*amplitude_m), 2 * math.pi * frequency_hz
-        angle_rad = rate_radps * time_s + phase_rad
-        return reach_m * math.sin(angle_rad), reach_m * rate_radps * math.cos(angle_rad)
+        return math.hypot(*amplitude_m.tolist()) * math.sin(2 * math.pi * frequency_hz * time_s + phase_rad)

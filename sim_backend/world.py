@@ -1,5 +1,6 @@
 """A Laikago on a course in PyBullet, stepped one control period at a time."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from visloco.sim_backend.conditions import Conditions, Stream, generator
 from visloco.sim_backend.course import Course
 from visloco.sim_backend.gantry import Gantry
 from visloco.sim_backend.motors import PHYSICS_STEP_S, brake_limits_nm, drive, make_motors
-from visloco.sim_backend.robots import FEET, JOINTS, LEG_LINKS, LYING_RAD, TRUNK, load_robot, robot_model
+from visloco.sim_backend.robots import JOINTS, LEG_LINKS, LYING_RAD, TRUNK, load_robot, robot_model
 from visloco.sim_backend.scenery import Scenery
 from visloco.sim_backend.sensing import PROBE, Noise, sense
 from visloco.sim_backend.truth import TRUTH
@@ -25,7 +26,8 @@ SETTLING_S = 0.16
 RESTING_SPEED, SLEEP_AFTER_S = 0.005, 0.5  # in m/s or rad/s
 LEVEL_WXYZ = (1.0, 0.0, 0.0, 0.0)
 NO_TORQUE_NM = np.zeros((4, 3))
-LEG_OF_FOOT = {link: leg for leg, link in enumerate(FEET)}
+CALF, FOOT = 2, 3  # of a leg's four links
+SOLE_M = 0.035
 
 
 class World:
@@ -87,10 +89,10 @@ class World:
             self._rested_s = 0.0
         bullet_nm = np.empty((round(duration_s / PHYSICS_STEP_S), len(JOINTS)))
         drive(self._motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, bullet_nm)
-        if self._rested_s < SLEEP_AFTER_S:
-            for step_nm in bullet_nm.tolist():
+        for step_nm in bullet_nm.tolist():
+            if self._rested_s < SLEEP_AFTER_S:
                 self._simulate(step_nm)
-        self._steps += len(bullet_nm)
+            self._steps += 1
         self._read(duration_s)
 
     def push(self, force_n: Sequence[float] | Floats, duration_s: float) -> None:
@@ -159,6 +161,7 @@ class World:
             self._push_steps -= 1
             centre_m, _ = pybullet.getBasePositionAndOrientation(body, client)
             pybullet.applyExternalForce(body, TRUNK, self._push_n, centre_m, pybullet.WORLD_FRAME, client)
+        self.scenery.drive(self._steps * PHYSICS_STEP_S)
         pybullet.stepSimulation(client)
 
     def _read(self, elapsed_s: float) -> None:
@@ -179,13 +182,17 @@ class World:
     def _read_feet(self) -> None:
         normal_n, upward_n = [0.0] * 4, [0.0] * 4
         for contact in pybullet.getContactPoints(self.body.id, physicsClientId=self.client):
-            if contact[3] in LEG_OF_FOOT:
-                leg = LEG_OF_FOOT[contact[3]]
+            leg, link = divmod(contact[3], 4)
+            if leg >= 0 and (link == FOOT or (link == CALF and self._is_on_sole(leg, contact[5]))):
                 normal, _, force_n, friction_n, tangent, cross_friction_n, cross_tangent = contact[7:]
                 normal_n[leg] += force_n
                 upward_n[leg] += force_n * normal[2] + friction_n * tangent[2]
                 upward_n[leg] += cross_friction_n * cross_tangent[2]
         self.probe["foot_force_n"], self.truth["foot_load_n"] = normal_n, upward_n
+
+    def _is_on_sole(self, leg: int, point_m: Sequence[float]) -> bool:
+        """The mesh robot's calf includes its rubber foot, which bears part of the load."""
+        return not self._is_unitree and math.dist(point_m, self.truth["leg_points_m"][leg, 2]) < SOLE_M
 
 
 def _connect() -> int:
@@ -195,6 +202,7 @@ def _connect() -> int:
         fixedTimeStep=PHYSICS_STEP_S,
         numSolverIterations=50,
         solverResidualThreshold=1e-9,  # tight enough that a standing foot does not creep
+        useSplitImpulse=0,  # with it, a joint that overshoots its limit by 0.04 rad stays there
         deterministicOverlappingPairs=1,
         physicsClientId=client,
     )
