@@ -62,4 +62,5 @@ def drive(motor_array: Records, torque_nm: Floats, joint_radps: Floats, bullet_n
 
 def brake_limits_nm(joint_radps: Floats) -> Floats:
     """The most torque with which each braked motor resists. PyBullet applies it without overshoot."""
-    return np.minimum(BRAKE_FRICTION_NM + BRAKE_DAMPING_NMSPRAD * np.abs(joint_radps), TORQUE_LIMIT_NM)
+    resisting_nm: Floats = BRAKE_FRICTION_NM + BRAKE_DAMPING_NMSPRAD * np.abs(joint_radps)
+    return resisting_nm.clip(max=TORQUE_LIMIT_NM)

@@ -17,6 +17,8 @@ TERRAIN_GROUP, ROBOT_GROUP = 2, 1  # Bullet's own bits for static and dynamic bo
 
 
 class Scenery:
+    boxes: Records  # those in sight, where they are now
+
     def __init__(self, client: int, course: Course, friction: float, start_s: float) -> None:
         self._client, self._course, self._friction = client, course, friction
         self._bodies: dict[int, int] = {}  # by index in the course
@@ -54,7 +56,7 @@ class Scenery:
         self.seen = seen = np.flatnonzero(distance_m < SIGHT_M)  # where each of `boxes` is in the course
         motion = None if course.motion is None else course.motion[seen]
         self._nearby = Course(course.name, course.boxes[seen], course.finish_x, motion)
-        self.boxes: Records = self._nearby.boxes_at(time_s)
+        self.boxes = self._nearby.boxes_at(time_s)
         wanted = set(np.flatnonzero(distance_m < TOUCH_M).tolist())
         for index in sorted(self._bodies.keys() - wanted):
             self._sliders.pop(index, None)

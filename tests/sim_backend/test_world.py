@@ -98,10 +98,10 @@ def test_feet_bear_the_scaled_mass_and_the_payload_where_it_is(make, robot, mass
         return np.mean(loads_n, axis=0).sum() / 9.81, trunk_kg * centre_body_m
 
     bare_kg, bare_kgm = weigh(Payload())
-    laden_kg, laden_kgm = weigh(Payload(mass_kg=3, position_m=(-0.03, 0.01, 0.1)))
+    laden_kg, laden_kgm = weigh(Payload(mass_kg=3, position_m=(0.1, 0.01, 0.1)))
     assert bare_kg == pytest.approx(1.1 * mass_kg, abs=0.1)
     assert laden_kg - bare_kg == pytest.approx(3, abs=0.1)
-    assert laden_kgm - bare_kgm == pytest.approx([-0.09, 0.03, 0.3], abs=1e-4)
+    assert laden_kgm - bare_kgm == pytest.approx([0.3, 0.03, 0.3], abs=1e-4)
 
 
 def test_standing_feet_do_not_creep(make):
