@@ -1,6 +1,7 @@
 """`visloco status` and `visloco echo`."""
 
 import json
+import math
 import os
 import sys
 from itertools import islice
@@ -29,6 +30,8 @@ def echo(
     wait: Annotated[bool, typer.Option("--wait", help="Keep waiting when the daemon stops.")] = False,
 ) -> None:
     """Print a topic as JSON lines."""
+    client.status()  # a daemon that answers may still be slow to start a topic
+    client.timeout_s = math.inf
     try:
         for message in islice(client.stream(topic, wait=wait), count):
             print(_json_line(message), flush=True)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -17,6 +17,7 @@ from visloco.runtime.errors import InputError, VislocoError, check_name
 Message = TypeVar("Message")
 
 POLL_S = 0.05  # well inside a walk's lease
+QUIET_S = 0.25  # of silence between two checks that the daemon is still there
 MOTION_S = 30.0  # to rise, stop or sit
 _NAMES = {topic.message: name for name, topic in TOPICS.items()}
 _WALK_ENDINGS = {
@@ -85,18 +86,25 @@ class Client:
         names = [_NAMES.get(topic) or check_name("topic", str(topic), TOPICS) for topic in topics]
         self.endpoint.probe(places.TELEMETRY)
         with self._context.socket(zmq.SUB) as socket:
-            socket.linger, socket.rcvtimeo = 0, -1 if wait else round(self.timeout_s * 1000)
+            socket.linger, socket.rcvtimeo = 0, round(QUIET_S * 1000)
             for name in names:
                 socket.subscribe(name)
             self.endpoint.connect(socket, places.TELEMETRY)
-            with suppress(zmq.Again):
-                while True:
-                    topic = TOPICS.get(socket.recv().decode())
-                    fields = wire.unpack(socket.recv())
-                    if topic:  # a later release may add topics and fields
-                        yield topic.message._make([fields[name] for name in topic.message._fields])
-        self.endpoint.probe(places.TELEMETRY)
-        raise NoDaemonError(f"no {' or '.join(names)} for {self.timeout_s:g} s: {self.endpoint.silence()}")
+            quiet_s = 0.0
+            while wait or quiet_s < self.timeout_s:
+                try:
+                    topic, fields = TOPICS.get(socket.recv().decode()), wire.unpack(socket.recv())
+                except zmq.Again:
+                    quiet_s += QUIET_S
+                    if not wait:
+                        self.endpoint.probe(places.TELEMETRY)
+                    continue
+                quiet_s = 0.0
+                if topic:  # a later release may add topics and fields
+                    yield topic.message._make([fields[name] for name in topic.message._fields])
+        if "status" in names:
+            raise NoDaemonError(self.endpoint.silence())
+        raise VislocoError(f"no {' or '.join(names)} for {self.timeout_s:g} s; see `visloco status`")
 
     # Commands. Each returns when it has been carried out.
 

@@ -83,6 +83,7 @@ class Timing(NamedTuple):
     monotonic_s: float
     late_s: float
     step_s: float
+    action_number: int  # the `Footholds.number` in use
 
 
 class Footholds(NamedTuple):
@@ -94,6 +95,7 @@ class Footholds(NamedTuple):
     height_m: float
     image_time_s: Vector
     image_valid_share: Vector
+    monotonic_s: float  # when the step began
     step_s: float
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import resource
 import signal
 import socket
 import time
@@ -38,7 +39,9 @@ def enter_realtime(plan: Plan, priority: int) -> None:
     if plan.settings.daemon.realtime and not plan.lockstep:
         with suppress(PermissionError):
             os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
-        _LIBC.mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT)  # pages never used stay on disk
+        # Under a finite limit, locking would make some later allocation fail.
+        if os.geteuid() == 0 or resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY:
+            _LIBC.mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT)  # pages never used stay on disk
 
 
 def has_realtime(pid: int) -> bool:

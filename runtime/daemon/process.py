@@ -87,8 +87,7 @@ class Process:
         now_s = time.monotonic()
         if self._popen is None:
             if now_s >= self._restart_s:
-                self.restarts += 1
-                self.start()
+                self._restart(now_s)
             return
         status = self._popen.poll()
         heartbeat = self._heartbeat()
@@ -116,6 +115,14 @@ class Process:
             with suppress(subprocess.TimeoutExpired):  # stuck in a driver, it cannot even be killed
                 self._popen.wait(0.5)
             self._popen = None
+
+    def _restart(self, now_s: float) -> None:
+        try:
+            self.start()
+            self.restarts += 1
+        except OSError as error:  # ending the run for it would drop a standing robot
+            self._restart_s = now_s + BACKOFF_S[-1]
+            self._note(f"the {self.name} process cannot be started: {error.strerror}")
 
     def _heartbeat(self) -> Record | None:
         heartbeat = self._heartbeats.newest()

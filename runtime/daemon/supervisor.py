@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 LOOK_PERIOD_S = 0.05
 STATUS_PERIOD_S = 0.2
 STALL_S = 0.5  # a longer gap in our own loop says nothing about the children
-SIT_S = 12.0  # with the children's time to exit, within 15 s
+SIT_S = 11.0  # with the children's time to exit, within 15 s
 NEXT_STEPS = {
     "starting": "wait for the kernels to load",
     "passive": "visloco stand",
