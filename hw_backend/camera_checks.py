@@ -59,7 +59,8 @@ def _collect(cameras: list[D435], arrived: threading.Event) -> list[list[Record]
 def _judge_stream(camera: D435, images: list[Record]) -> CameraFinding:
     name = f"{camera.role} camera"
     if len(images) < 2:
-        return CameraFinding(name, False, camera.problem() or f"one frame in {WAIT_S:g} s; {LOST_FRAMES_FIX}")
+        problem = camera.problem() or f"{len(images)} frames in {WAIT_S:g} s; {LOST_FRAMES_FIX}"
+        return CameraFinding(name, False, problem.removeprefix(f"{name}: "))
     rate_hz = (len(images) - 1) / (images[-1]["time_s"] - images[0]["time_s"])
     text = f"{rate_hz:.0f} Hz on USB {camera.usb_type or 'unknown'}, {camera.lost_frames} frames lost"
     if rate_hz < (1 - MAX_LOST_SHARE) * RATE_HZ:

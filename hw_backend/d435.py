@@ -65,7 +65,7 @@ class D435:
         self._connect, self._mode, self._patience = connect, mode, patience or Patience()
         self._arrived, self._stop = arrived or threading.Event(), threading.Event()
         self._newest: deque[DepthFrame] = deque(maxlen=1)
-        self._problem: str | None = "starting"
+        self._problem: str | None = None
         self._stalls, self._warned, self._beat_s = 0, False, time.monotonic()
         self._thread = threading.Thread(target=self._run, name=f"{role} camera", daemon=True)
         self._thread.start()
@@ -74,13 +74,14 @@ class D435:
         if self._newest:
             return self._newest.pop()
         if not self._thread.is_alive():
-            raise CameraError(f"{self.role} camera: {self._problem or 'its thread ended'}")
+            raise CameraError(self.problem() or f"{self.role} camera: its thread ended")
         if time.monotonic() - self._beat_s > self._patience.hang_s:
             raise CameraError(f"{self.role} camera: the RealSense SDK hangs")
         return None
 
     def problem(self) -> str | None:
-        return self._problem
+        problem = self._problem
+        return problem and f"{self.role} camera: {problem}"
 
     def close(self) -> None:
         """Stop the stream, since a camera left streaming may not start again. A hung SDK is abandoned."""

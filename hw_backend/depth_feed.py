@@ -109,7 +109,7 @@ def fed_device(socket_path: Path, serial: str | None) -> Iterator[Device]:
             )
         _, name, *lens, scale_m = _DEVICE.unpack(description)
         found = name.rstrip(b"\0").decode()
-        if serial not in (None, found):
+        if serial and serial != found:
             raise CameraError(f"serial {serial} not found (connected: {found}); check the serial")
         camera, stop = SoftwareCamera(found, Intrinsics(*lens), scale_m), threading.Event()
         pump = threading.Thread(target=_pump, args=(socket, description, camera, stop), daemon=True)

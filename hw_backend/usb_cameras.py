@@ -51,7 +51,7 @@ def usb_device(serial: str | None) -> Iterator[Device]:
         raise CameraError(f"{complaints[0]} ({present})")
     if _count_on_bus() > len(cameras):
         raise CameraError(f"a D435 is plugged in, but this user cannot open it ({present}); {ACCESS_FIX}")
-    if serial is None:
+    if not serial:
         raise CameraError(f"its serial is not in the settings ({present})")
     raise CameraError(
         f"serial {serial} not found ({present}); check the serial and replug it, on a powered hub"

@@ -44,14 +44,6 @@ def record(path, depths_units, scale_m=0.001):
     return path
 
 
-def until(condition, timeout_s=20):
-    deadline_s = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s, "timed out"
-        time.sleep(0.003)
-    return result
-
-
 @contextmanager
 def repeating(action, period_s=1 / 30):
     stop = threading.Event()

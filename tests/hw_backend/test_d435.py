@@ -10,7 +10,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from depth_devices import LENS, needs_sdk, record, repeating, until, wall
+from daemons import until
+from depth_devices import LENS, needs_sdk, record, repeating, wall
 
 from visloco.hw_backend import realsense, usb_cameras
 from visloco.hw_backend.d435 import D435, MAX_RESETS, Patience, check_cameras, open_camera
@@ -66,10 +67,6 @@ def usb_camera(serial="007", mode=DEFAULT_MODE, patience=CALM):
     return closing(D435(partial(usb_cameras.usb_device, serial), mode, "front", patience=patience))
 
 
-def complaint(camera):
-    return until(lambda: camera.problem() != "starting" and camera.problem())
-
-
 def settings_of(**cameras):
     return Settings.model_validate({"camera": cameras})
 
@@ -92,7 +89,7 @@ def test_each_role_gets_its_own_serial_with_the_devices_scale_and_intrinsics(bus
 def test_an_absent_camera_lists_the_others_and_is_picked_up_when_plugged_in(bus):
     bus.append(Plugged("123"))
     with usb_camera() as camera:
-        assert "serial 007 not found (connected: 123)" in complaint(camera)
+        assert "front camera: serial 007 not found (connected: 123)" in until(camera.problem)
         assert camera.read() is None
         bus.append(Plugged())
         until(camera.read)
@@ -102,7 +99,7 @@ def test_an_absent_camera_lists_the_others_and_is_picked_up_when_plugged_in(bus)
 def test_no_camera_is_taken_without_a_serial(bus):
     bus.append(Plugged())
     with usb_camera(serial=None) as camera:
-        assert "serial is not in the settings (connected: 007)" in complaint(camera)
+        assert "serial is not in the settings (connected: 007)" in until(camera.problem)
 
 
 def test_a_camera_that_only_the_kernel_sees_points_to_udev(bus, tmp_path):
@@ -110,7 +107,7 @@ def test_a_camera_that_only_the_kernel_sees_points_to_udev(bus, tmp_path):
     (tmp_path / "2-1/idVendor").write_text("8086\n")
     (tmp_path / "2-1/idProduct").write_text("0b07\n")
     with usb_camera() as camera:
-        assert "udev" in complaint(camera)
+        assert "udev" in until(camera.problem)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +121,7 @@ def test_a_refused_open_names_its_fix_and_is_retried(bus, error, fix):
     device.on_open = refuse
     bus.append(device)
     with usb_camera() as camera:
-        assert fix in complaint(camera)
+        assert fix in until(camera.problem)
         device.on_open = lambda: None
         until(camera.read)
 
@@ -132,7 +129,7 @@ def test_a_refused_open_names_its_fix_and_is_retried(bus, error, fix):
 def test_a_mode_missing_on_usb_2_names_the_cable_and_the_modes(bus):
     bus.append(Plugged(usb="2.1"))
     with usb_camera(mode=MODES[424, 240]) as camera:
-        assert "USB 2.1, so use a USB 3 cable" in complaint(camera)
+        assert "USB 2.1, so use a USB 3 cable" in until(camera.problem)
         assert camera.problem().endswith("480x270")
 
 
@@ -199,7 +196,7 @@ def test_without_the_sdk_the_camera_says_how_to_install_it(monkeypatch):
     realsense.sdk.cache_clear()
     usb_cameras._context.cache_clear()
     with closing(open_camera(Settings(), "front")) as camera:
-        assert "visloco[hw]" in complaint(camera)
+        assert "visloco[hw]" in until(camera.problem)
 
 
 def test_the_supervisors_share_imports_no_sdk():
@@ -240,7 +237,7 @@ def publishing(path, serial, lens, sent):
 def test_the_feed_keeps_pixels_and_capture_time_and_outlives_its_publisher(tmp_path_factory):
     path = tmp_path_factory.mktemp("feed") / "front"
     with closing(open_camera(settings_of(front={"feed": path, "serial": "42"}), "front")) as camera:
-        assert "visloco emulate" in complaint(camera)
+        assert "visloco emulate" in until(camera.problem)
         for lens in LENS, LENS._replace(fx=230.0):
             with publishing(path, "42", lens, sent := []):
                 frame = until(lambda lens=lens: (new := camera.read()) and new.intrinsics == lens and new)
