@@ -87,7 +87,7 @@ def test_feet_bear_the_scaled_mass_and_the_payload_where_it_is(make, robot, mass
         world = make(replace(EXACT, mass_scale=1.1), settings=Settings(payload=payload), robot=robot)
         servo(world, STANDING_RAD, 500)
         loads_n = []
-        for _ in range(250):
+        for _ in range(1000):
             world.step(
                 [100, 150, 100] * (STANDING_RAD - world.sensors["joint_rad"]) - world.sensors["joint_radps"]
             )
@@ -95,7 +95,7 @@ def test_feet_bear_the_scaled_mass_and_the_payload_where_it_is(make, robot, mass
         trunk_kg = pybullet.getDynamicsInfo(world.body.id, -1, world.client)[0]
         centre_m = pybullet.getBasePositionAndOrientation(world.body.id, world.client)[0]
         centre_body_m = world.truth["rotation"].T @ (centre_m - world.truth["position_m"])
-        return np.mean(loads_n, axis=0).sum() / 9.81, trunk_kg * centre_body_m
+        return np.mean(loads_n[500:], axis=0).sum() / 9.81, trunk_kg * centre_body_m
 
     bare_kg, bare_kgm = weigh(Payload())
     laden_kg, laden_kgm = weigh(Payload(mass_kg=3, position_m=(0.1, 0.01, 0.1)))
