@@ -16,6 +16,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
+from ipaddress import IPv4Address
 from pathlib import Path
 
 import numpy as np
@@ -193,7 +194,8 @@ def main():
     arguments = parser.parse_args()
     options = ["--backend", "sim", "--idle", "--terrain", "flat"]
     if arguments.config:
-        if not all(camera.feed for camera in load_settings(arguments.config).camera.both()):
+        laikago = load_settings(arguments.config).laikago
+        if laikago is None or not IPv4Address(laikago.address).is_loopback:
             sys.exit("these are not the emulator's settings, and this benchmark walks the robot unasked")
         options = ["--backend", "hw", "--config", arguments.config]
     starts_s = []

@@ -12,7 +12,6 @@ import numpy as np
 
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.rings import Rings, pack_frame
-from visloco.runtime.camera.model import DepthFrame
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.pacer import Pacer
@@ -44,23 +43,11 @@ def _warm_up(child: Child, course: Course, seed: int, robot: str) -> None:
         Eyes(child.plan.settings, seed).cameras[0].render(world.truth, world.boxes)
 
 
-class RawEyes(Eyes):
-    def frames(self, time_s: float) -> list[DepthFrame | None]:
-        """The newest frame that has arrived from each camera since the last call."""
-        frames = []
-        for camera, in_flight in zip(self.cameras, self._in_flight, strict=True):
-            scene = None
-            while in_flight and in_flight[0][0] <= time_s:
-                scene = in_flight.popleft()[1:]
-            frames.append(camera.render(*scene) if scene else None)
-        return frames
-
-
 class Simulator:
     def __init__(self, child: Child, link: Link, world: World, seed: int) -> None:
         self._child, self._plan, self._link, self._world = child, child.plan, link, world
         self._ticks = Rings(child.shared).ticks
-        self._eyes = RawEyes(child.plan.settings, seed)
+        self._eyes = Eyes(child.plan.settings, seed)
         self._judge = Judge(world.course, child.plan.speed_mps if child.plan.unattended else 0.0)
         self._pacer = Pacer(CONTROL_PERIOD_S)
         self._reading = blank(READING)

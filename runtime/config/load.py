@@ -54,11 +54,10 @@ def validate(table: dict[str, Any], model: type[Model]) -> Model:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
             raise InputError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-        text = content.decode("utf-8-sig")
         if _LONG_KEY.search(text):
             raise RecursionError
         return tomllib.loads(text)
@@ -69,7 +68,10 @@ def _parse(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise InputError("nested too deeply") from None
     except ValueError as error:
-        raise InputError(f"not valid TOML: {error}") from None
+        # Quoting the line shows what is invisible in an editor, such as a no-break space.
+        found = re.search(r"at line (\d+)", str(error))
+        line = ": " + repr(text.split("\n")[int(found[1]) - 1][:80]) if found else ""
+        raise InputError(f"not valid TOML: {error}{line}") from None
 
 
 def _name(place: Place) -> str:

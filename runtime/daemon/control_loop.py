@@ -18,7 +18,7 @@ from visloco.runtime.records import ACTION, COMMAND, CONTROL_PERIOD_S, SENSORS, 
 
 SNAPSHOT_TICKS = round(SNAPSHOT_PERIOD_S / CONTROL_PERIOD_S)
 PROBLEM_TICKS = round(0.1 / CONTROL_PERIOD_S)
-OPEN_ROBOT_S = 5.0
+OPEN_ROBOT_S = 60.0  # a backend may have kernels of its own to compile
 
 
 def run(child: Child) -> None:
@@ -33,14 +33,11 @@ def run(child: Child) -> None:
             if not child.running():
                 return
         child.beat(OPEN_ROBOT_S)
-        linux.enter_realtime(child.plan, linux.CONTROL_PRIORITY)
-        with (
-            sockets.serve(places.ANNOUNCE, child.plan.run_dir, child.shared) as announcer,
-            closing(backend.open_robot()) as robot,
-        ):
-            write_snapshot(loop.rings.control_snapshots, 0, loop.controller.memory)
+        with closing(backend.open_robot()) as robot:
+            linux.enter_realtime(child.plan, linux.CONTROL_PRIORITY)
             gc.disable()
-            loop.run(robot, announcer)
+            with sockets.serve(places.ANNOUNCE, child.plan.run_dir, child.shared) as announcer:
+                loop.run(robot, announcer)
     finally:
         if child.orphaned():
             run_dir.remove_sockets(child.plan.run_dir)
@@ -50,7 +47,7 @@ class ControlLoop:
     def __init__(self, child: Child) -> None:
         self.rings = Rings(child.shared)
         self._child = child
-        self.controller = Controller(child.plan.settings)
+        self._controller = Controller(child.plan.settings)
         estop_socket = socket.socket(fileno=child.shared.descriptors[places.ESTOP])
         estop_socket.setblocking(False)
         self._orders = Orders(child.plan, self.rings, estop_socket)
@@ -58,6 +55,7 @@ class ControlLoop:
         self._sensors, self._action, self._state = blank(SENSORS), blank(ACTION), blank(STATE)
 
     def run(self, robot: Robot, announcer: sockets.Socket) -> None:
+        write_snapshot(self.rings.control_snapshots, 0, self._controller.memory)
         try:
             while self._child.running():
                 if (late_s := robot.wait()) is not None:
@@ -67,7 +65,7 @@ class ControlLoop:
                     if index % PROBLEM_TICKS == 0:
                         self._child.problem = robot.problem()
                     if (index + 1) % SNAPSHOT_TICKS == 0:
-                        write_snapshot(self.rings.control_snapshots, index + 1, self.controller.memory)
+                        write_snapshot(self.rings.control_snapshots, index + 1, self._controller.memory)
         finally:
             robot.brake()
 
@@ -78,7 +76,7 @@ class ControlLoop:
         if self.rings.policy_steps.count > tick["action_number"]:
             self._take_action()
         orders.before_tick(sensors["time_s"], began_s, self._state)
-        self._state = state = self.controller.step(sensors, self._action, orders.command)
+        self._state = state = self._controller.step(sensors, self._action, orders.command)
         step_s = time.monotonic() - began_s
         if state["brake"]:
             robot.brake()

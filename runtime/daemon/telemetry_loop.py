@@ -1,5 +1,6 @@
 """The telemetry process. It reads the rings from outside, and packs only what somebody has subscribed to."""
 
+import resource
 import time
 from typing import Any
 
@@ -14,10 +15,13 @@ from visloco.runtime.daemon.child import Child
 from visloco.runtime.records import CAMERAS
 
 SLOW_PERIOD_S = 1 / TOPICS["status"].rate_hz
+MAX_MEMORY_BYTES = 512 << 20
 
 
 def run(child: Child) -> None:
     plan = child.plan
+    # ZeroMQ buffers endless subscriptions, or a message of endless parts. That must end this process alone.
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     with (
         sockets.serve(places.TELEMETRY, plan.run_dir, child.shared, plan.settings.daemon.tcp) as socket,
         sockets.announcements(plan.run_dir) as announcements,

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from visloco.runtime.config import Settings
 from visloco.runtime.config.load import MAX_FILE_BYTES, load_settings
 from visloco.runtime.errors import InputError
 
@@ -38,6 +41,7 @@ REFUSALS = [
     ("version = 2\n[future]", "this visloco reads version 1"),
     ("payload = 3", "payload must be a table"),
     ("[payload", "not valid TOML"),
+    ("[payload]\nmass_kg =\xa01", r"line 2, column 10): 'mass_kg =\xa01'"),
     (CLEAN.encode("utf-16"), "save it as UTF-8"),
     ("a = " + "[" * 5000, "nested too deeply"),
     ("a." * 100_000 + "a = 1", "nested too deeply"),
@@ -67,3 +71,9 @@ def test_a_damaged_file_loads_or_is_refused_in_one_line(tmp_path_factory, start,
     except InputError as error:
         outcome = str(error)
     assert "\n" not in outcome
+
+
+def test_every_setting_is_in_the_manual():
+    page = (Path(__file__).parents[3] / "docs" / "settings.md").read_text()
+    names = {name for table in Settings.model_json_schema()["$defs"].values() for name in table["properties"]}
+    assert {name for name in names if f"`{name}`" not in page and f".{name}]" not in page} == set()
