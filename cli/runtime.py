@@ -127,7 +127,8 @@ def _write_report(path: Path, results: dict[str, Any]) -> None:
 
 def _summary(results: dict[str, Any]) -> str:
     faults = f" ({', '.join(results['faults'])})" if results["faults"] else ""
-    lines = [f"{results['outcome']}{faults}: {results['distance_m']:.2f} m in {results['duration_s']:.1f} s"]
+    distance_m = round(results["distance_m"], 2) + 0.0  # never -0.00
+    lines = [f"{results['outcome']}{faults}: {distance_m:.2f} m in {results['duration_s']:.1f} s"]
     for name in ("camera", "policy", "control"):
         stage = results[name]
         lines.append(

@@ -24,6 +24,7 @@ from visloco.sim_backend.world import NO_TORQUE_NM, World
 
 LATE_TICK_S = 0.25  # after this the motors brake, as on a board that hears nothing
 VERDICT_TICKS = 25
+MISSTEPS = ("edge", "fell", "joint_limit")  # the only outcomes that count when an operator drives
 
 
 def simulate(child: Child, link: Link, course: Course, seed: int, robot: str, gui: bool) -> None:
@@ -51,6 +52,7 @@ class Simulator:
         self._judge = Judge(world.course, child.plan.speed_mps if child.plan.unattended else 0.0)
         self._pacer = Pacer(CONTROL_PERIOD_S)
         self._reading = blank(READING)
+        self._outcome: str | None = None
         self._outcomes: dict[str, float] = {}  # when each was first met
         self._control_absent = False
         self._late_ticks = 0
@@ -60,13 +62,14 @@ class Simulator:
         self._await(lambda: self._link.responses.count > 0)
         while self._child.running():
             self._tick()
-            if self._plan.lockstep and self._plan.unattended and self._outcomes:
-                self._await(lambda: False)  # time stands still, so the report is the same in every run
+            # Time stops at the outcome, so the report holds nothing later. A halt may precede a sit.
+            if self._plan.unattended and self._outcome and (self._plan.lockstep or self._outcome != "halted"):
+                self._await(lambda: False)
 
     def _tick(self) -> None:
         world, link, reading = self._world, self._link, self._reading
         self._show_frames(int(reading["number"]) * CONTROL_PERIOD_S)
-        late_s = 0.0 if self._plan.lockstep else self._pacer.wait()
+        late_s = -math.inf if self._plan.lockstep else self._pacer.wait()
         reading["number"] += 1
         reading["due_monotonic_s"], reading["sensors"] = time.monotonic() - late_s, world.sensors
         link.readings.put(reading)
@@ -126,14 +129,14 @@ class Simulator:
         )
         while judge.touchdowns:
             self._link.touchdowns.put(np.array(judge.touchdowns.pop(0), TOUCHDOWN))
-        if outcome == "halted" and not self._plan.unattended:
-            outcome = None  # the operator may stop as often as they like
         news = outcome is not None and outcome not in self._outcomes
         if outcome and news:
             self._outcomes[outcome] = round(float(world.truth["time_s"]), 3)
+            if self._outcome in (None, "halted") and (self._plan.unattended or outcome in MISSTEPS):
+                self._outcome = outcome
         if news or self._reading["number"] % VERDICT_TICKS == 1:
             verdict = {
-                "outcome": next(iter(self._outcomes), None),
+                "outcome": self._outcome,
                 "outcomes": self._outcomes,
                 "distance_m": judge.distance_m,
                 "upright": float(world.truth["rotation"][2, 2]),  # the cosine of the trunk's tilt

@@ -107,14 +107,16 @@ class Supervisor:
         self._progress([])
         if not self.signalled:
             self._rings.start.ring()
-        while not self.signalled and self._rings.ticks.count == 0:
+        while not self.signalled and self.ready_s is None:
             self._turn(0.005)
-        if (first := self._rings.ticks.newest()) is not None:
-            self._first_tick_s = float(first["timing"]["monotonic_s"] - first["index"] * CONTROL_PERIOD_S)
+            if (tick := self._rings.ticks.newest()) is None or not tick["action_number"]:
+                continue
+            self._first_tick_s = float(tick["timing"]["monotonic_s"] - tick["index"] * CONTROL_PERIOD_S)
             self.ready_s = round(time.monotonic() - self._started_s, 3)
+            log.info("ready after %.1f s, in %s", self.ready_s, self._plan.run_dir)
+            self._follow_mode()
             self._publish_status()
             linux.notify("READY=1")
-            log.info("ready after %.1f s, in %s", self.ready_s, self._plan.run_dir)
 
     def _operate(self) -> None:
         plan = self._plan
@@ -168,7 +170,7 @@ class Supervisor:
 
     def _follow_mode(self) -> bool:
         """Log the mode and faults if they have changed."""
-        if (tick := self._rings.ticks.newest()) is None:
+        if self.ready_s is None or (tick := self._rings.ticks.newest()) is None:
             return False
         message = to_message("mode", tick)
         mode = {"mode": message["mode"], "faults": message["faults"]}

@@ -103,7 +103,7 @@ class Publisher:
         if packed is None or "slow" not in self._wanted:
             return
         status = wire.unpack(packed)
-        if (tick := self._rings.ticks.get(self._cursors[0] - 1)) is not None:
+        if status["mode"] != "starting" and (tick := self._rings.ticks.get(self._cursors[0] - 1)) is not None:
             mode = to_message("mode", tick)
             self._send("mode", mode)
             status |= {"mode": mode["mode"], "faults": mode["faults"]}  # true even if the supervisor hangs
