@@ -41,7 +41,7 @@ class Board:
         self._random = random.Random(seed)
         self._inbound: deque[tuple[float, bytes, Address]] = deque()
         self._outbound: deque[tuple[float, bytes, Address]] = deque()
-        self._command = Packet(LOW_COMMAND)
+        self.command, self._incoming = Packet(LOW_COMMAND), Packet(LOW_COMMAND)
         self._command_s = -math.inf
         self._torque_nm: Floats | None = None
         self._host: Address | None = None
@@ -91,13 +91,14 @@ class Board:
         queue.append((now_s + self.cable.delay_s, data, host))
 
     def _obey(self, arrival_s: float, data: bytes, host: Address) -> None:
-        command = self._command
+        command = self._incoming
         if len(data) == len(command.data):
             command.data[:] = data
         if len(data) != len(command.data) or not intact(command.words) or data[0] != packets.LOW_LEVEL:
             self.counters["bad_commands"] += 1
             return
         self.counters["commands"] += 1
+        self.command, self._incoming = command, self.command
         self._host, self._command_s = host, arrival_s
         motors = command.fields["motors"][JOINT_SLOTS]
         # Nobody knows the real board's gain units, so there is nothing to emulate: a gain gets the brake.

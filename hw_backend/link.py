@@ -11,18 +11,12 @@ from collections.abc import Callable
 import numpy as np
 
 from visloco.hw_backend.link_report import LINK_REPORT
-from visloco.hw_backend.packets import (
-    BOARD_TIMEOUT_S,
-    BRAKE,
-    SEND_PERIOD_S,
-    SERVO,
-    new_command,
-)
+from visloco.hw_backend.packets import BOARD_TIMEOUT_S, BRAKE, SEND_PERIOD_S, SERVO, new_command, seal
 from visloco.hw_backend.port import Port
 from visloco.hw_backend.wiring import Wiring
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.daemon.pacer import Pacer
-from visloco.runtime.records import CONTROL_PERIOD_S, Record
+from visloco.runtime.records import CONTROL_PERIOD_S, Record, Records
 
 GAP_S = BOARD_TIMEOUT_S - SEND_PERIOD_S  # the board may see a slightly longer gap than we do
 REPEAT_S = 0.010
@@ -81,6 +75,12 @@ class Link:
         self._driving, self._obeyed, self._asked_s = False, False, time.monotonic()
         self._send()
         self._latched = False
+
+    def light(self, colours: Records) -> None:
+        """Set the red, green and blue of each foot."""
+        for packet in (self._brake, self._torque):
+            packet.fields["led"] = colours
+            seal(packet.words)
 
     def problem(self) -> str | None:
         return self.port.problem()

@@ -190,7 +190,7 @@ def test_a_torque_that_is_not_finite_never_leaves(rig, poison):
     rig.start_driving()
     rig.state["torque_nm"][2, 1] = poison
     rig.tick(2)
-    assert (rig.board._command.fields["motors"]["mode"][1:13] == packets.BRAKE).all()
+    assert (rig.board.command.fields["motors"]["mode"][1:13] == packets.BRAKE).all()
     assert rig.sensors["brake_latched"]
 
 

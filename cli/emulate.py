@@ -1,0 +1,94 @@
+"""`visloco emulate`."""
+
+import gc
+import json
+import signal
+import sys
+import tempfile
+import threading
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from visloco.hw_backend.board import Cable
+from visloco.hw_backend.emulator import Emulator, as_toml
+from visloco.hw_backend.packets import SEND_PERIOD_S
+from visloco.hw_backend.priority import realtime
+from visloco.runtime.config.load import load_settings
+from visloco.runtime.daemon.linux import CONTROL_PRIORITY
+from visloco.runtime.daemon.pacer import Pacer
+from visloco.runtime.errors import InputError
+from visloco.sim_backend.course_file import load_course
+from visloco.sim_backend.courses import make_course
+from visloco.sim_backend.window import check_display
+
+
+def emulate(
+    terrain: Annotated[str | None, typer.Option(help="A benchmark terrain.", show_default="flat")] = None,
+    course: Annotated[Path | None, typer.Option(help="A course file, in place of a terrain.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Of the course, the conditions and the noise.")] = 0,
+    config: Annotated[Path | None, typer.Option(help="Settings that describe the robot to emulate.")] = None,
+    loss: Annotated[float, typer.Option(help="Share of packets lost each way, 0 to 1.")] = 0.0,
+    corruption: Annotated[float, typer.Option(help="Share of packets damaged each way, 0 to 1.")] = 0.0,
+    delay: Annotated[float, typer.Option(help="Seconds added each way, 0 to 1.")] = 0.0,
+    suspended: Annotated[bool, typer.Option("--suspended", help="Hang the robot up.")] = False,
+    unconfirmed: Annotated[
+        bool, typer.Option("--unconfirmed", help="Leave the confirmation to `visloco doctor`.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The board's; 0 finds a free one.")] = 0,
+    duration: Annotated[float | None, typer.Option(min=0, help="Seconds to run for.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write the judge's outcome here, as JSON.")] = None,
+    gui: Annotated[bool, typer.Option("--gui", help="Show the robot in a window.")] = False,
+) -> None:
+    """Emulate the control board and both cameras on this computer, until Ctrl-C.
+
+    The settings to use with it go to standard output, and the judge's outcome to standard error.
+    """
+    for name, value in (("loss", loss), ("corruption", corruption), ("delay", delay)):
+        if not 0 <= value <= 1:
+            hint = "2 ms is 0.002" if name == "delay" else "2% is 0.02"
+            raise InputError(f"--{name} must be from 0 to 1, not {value:g}; {hint}")
+    if terrain and course:
+        raise InputError("give --terrain or --course, not both")
+    if gui:
+        check_display()
+    build = load_settings(config)
+    ground = load_course(course, seed) if course else make_course(terrain or "flat", seed)
+    leave = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: leave.set())
+    with ExitStack() as stack:
+        try:
+            report_file = report and stack.enter_context(report.open("w", encoding="utf-8"))
+        except OSError as error:
+            raise InputError(f"{report}: {error.strerror}") from None
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="visloco-emulator-")))
+        cable = Cable(loss, corruption, delay)
+        emulator = Emulator(ground, seed, build, folder, cable, suspended=suspended, gui=gui, port=port)
+        stack.enter_context(closing(emulator))
+        if not unconfirmed:
+            emulator.confirm()
+        path = folder / "settings.toml"
+        text = f"# visloco-runtime --backend hw --config {path}\n{as_toml(emulator.settings)}"
+        path.write_text(text, encoding="utf-8")
+        print(text, flush=True)
+        late_steps = _run(emulator, leave, duration)
+        if report_file:
+            board = emulator.board.counters | {"late_steps": late_steps}
+            json.dump(emulator.referee.report() | {"board": board}, report_file)
+
+
+def _run(emulator: Emulator, leave: threading.Event, duration_s: float | None) -> int:
+    """Returns how many steps began a whole period late."""
+    pacer, start_s, late_steps, told = Pacer(SEND_PERIOD_S), time.monotonic(), 0, None
+    gc.freeze()
+    with realtime(CONTROL_PRIORITY + 1):  # a real board waits for nobody
+        while not leave.is_set() and (duration_s is None or time.monotonic() - start_s < duration_s):
+            late_steps += pacer.wait() > SEND_PERIOD_S
+            emulator.step(time.monotonic())
+            if (outcome := emulator.referee.outcome) != told and (told := outcome):
+                print(f"outcome: {outcome} at {emulator.referee.distance_m:.2f} m", file=sys.stderr)
+    return late_steps
