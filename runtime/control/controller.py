@@ -24,6 +24,8 @@ class Controller:
         memory["body"] = com_body_m, np.linalg.inv(inertia_kgm2)
         memory["contact_threshold_n"] = settings.control.contact_threshold_n
         memory["use_active_set"] = settings.control.solver == "active-set"
+        memory["watch"]["hot_motor_c"] = settings.safety.hot_motor_c
+        memory["watch"]["max_power_w"] = settings.safety.max_power_w
         memory["clock"]["swing_scale"] = memory["clock"]["dwell_scale"] = 1.0
         self._problem["mass_kg"], self._problem["gravity_mps2"] = mass_kg, GRAVITY_MPS2
         for name in ("friction", "weights", "force_weight"):
@@ -32,11 +34,11 @@ class Controller:
     def step(self, sensors: Record, action: Record, command: Record) -> Record:
         """The new STATE, with the torques to send. The next step overwrites it."""
         if not tick(self._memories, sensors, action, command):
-            finish_tick(self.memory, sensors, self._osqp.solve(self._problem))
+            finish_tick(self.memory, self._osqp.solve(self._problem))
         return self._state
 
 
 def warm_up() -> None:
-    controller, sensors = Controller(Settings()), blank(SENSORS)
-    controller.step(sensors, blank(ACTION), blank(COMMAND))
-    finish_tick(controller.memory, sensors, True)
+    controller = Controller(Settings())
+    controller.step(blank(SENSORS), blank(ACTION), blank(COMMAND))
+    finish_tick(controller.memory, True)

@@ -1,81 +1,46 @@
 """What each mode asks of the posture, the steering and the gait clock."""
 
-from visloco.runtime.control.clock import any_airborne, beat_due, change_gait, lift, plant_all, wait
-from visloco.runtime.control.estimator import position
+from visloco.runtime.control.clock import (
+    airborne,
+    any_airborne,
+    beat_due,
+    change_gait,
+    lift,
+    lifts_next,
+)
 from visloco.runtime.control.footholds import next_beat_chosen
-from visloco.runtime.control.posture import LYING_HEIGHT_M, STANDING_HEIGHT_M, ease_posture, follow_action
+from visloco.runtime.control.lying import HELD_RADPS, hold, off_centre, rest, rise, sit, stand_at
+from visloco.runtime.control.posture import STANDING_HEIGHT_M, follow_action
 from visloco.runtime.control.steering import stay, steer
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record, floats, layout
-from visloco.runtime.robot.kinematics import joint_angles, leg_points
-from visloco.runtime.robot.laikago import HIP_BODY_M, SIDE, THIGH_OFFSET_M
-from visloco.runtime.vectors import ZERO, Vec, clamp, level, norm, put, vec
+from visloco.runtime.records import LegState, Mode, Record, floats, layout
+from visloco.runtime.safety.faults import Fault
+from visloco.runtime.safety.modes import braked
+from visloco.runtime.vectors import ZERO, Vec, level, norm, put, vec
 
-TUCK_S = 0.5
-RELEASE_S = 0.5
-TUCKED_WITHIN_M = (0.2, 0.06)  # a foot this near its place under the hip stays where it is
+CAPTURE_S, CAPTURE_MARGIN_M = 0.2, 0.06
+LONGEST_HALT_S = 2.0
 STOPPING_MPS = 0.45  # four planted feet can stop the trunk from this speed
 
 MOTION = layout(
     elapsed_s=float,  # in the present mode
     done=bool,
     stepping=bool,
-    tucking=bool,
+    holding=bool,  # the legs hold `held_rad`, and bear the trunk by that alone if at all
+    tucked=bool,
+    releasing=bool,
     strength=float,  # on every torque, so that the motors take up and let go gently
-    resting_rad=floats(4, 3),
+    unborne_n=float,  # of the force asked of the feet, what they do not feel
+    borne_odom_n=floats(4, 3),  # by each held leg
+    request=floats(3),
+    held_rad=floats(4, 3),
+    tucked_rad=floats(4, 3),
 )
 
 
 @kernel
-def tuck_pose(motion: Record, leg: int) -> Vec:
-    """On the way from wherever the leg lay to a foot that can bear the trunk."""
-    resting = vec(motion.resting_rad[leg])
-    under = vec(HIP_BODY_M[leg]) + Vec(0.0, SIDE[leg] * THIGH_OFFSET_M, 0.0)
-    away = leg_points(leg, resting)[2] - under
-    fore_m, side_m = TUCKED_WITHIN_M
-    away = Vec(
-        clamp(away.x, -fore_m, fore_m), clamp(away.y, -side_m, side_m), min(away.z, -LYING_HEIGHT_M / 2)
-    )
-    share = min(motion.elapsed_s / TUCK_S, 1.0)
-    return resting + (joint_angles(leg, under + away) - resting) * (share * share * (3 - 2 * share))
-
-
-@kernel
-def rest(memory: Record, sensors: Record) -> None:
-    """Braked: keep everything ready to rise from the pose that the robot is in."""
-    motion, estimate, posture = memory.motion, memory.estimate, memory.posture
-    plant_all(memory.clock)
-    stay(memory.steering, estimate)
-    posture.height_m = position(estimate).z
-    for leg in range(4):
-        posture.height_m -= estimate.foot_odom_m[leg, 2] / 4
-        put(motion.resting_rad[leg], vec(sensors.joint_rad[leg]))
-    posture.roll_rad = posture.pitch_offset_rad = motion.strength = 0.0
-    motion.stepping = False
-
-
-@kernel
-def _stand_at(memory: Record, height_m: float) -> None:
-    ease_posture(memory.posture, height_m, 0.0, 0.0, memory.estimate.step_s)
-    put(memory.posture.velocity_offset_heading_mps, ZERO)
-    wait(memory.clock)
-    memory.motion.stepping = False
-
-
-@kernel
-def rise(memory: Record) -> None:
-    motion = memory.motion
-    motion.tucking = motion.elapsed_s < TUCK_S
-    motion.strength = min(motion.elapsed_s / TUCK_S, 1.0)
-    _stand_at(memory, memory.posture.height_m if motion.tucking else STANDING_HEIGHT_M)
-    if motion.tucking:
-        plant_all(memory.clock)
-    motion.done = not motion.tucking and memory.posture.height_m == STANDING_HEIGHT_M
-
-
-@kernel
-def stand(memory: Record) -> None:
-    _stand_at(memory, STANDING_HEIGHT_M)
+def _stand(memory: Record) -> None:
+    stand_at(memory, STANDING_HEIGHT_M)
     steering = memory.steering
     yaw_rad = steering.yaw_rad
     stay(steering, memory.estimate)
@@ -84,28 +49,79 @@ def stand(memory: Record) -> None:
 
 
 @kernel
-def sit(memory: Record) -> None:
-    motion = memory.motion
-    _stand_at(memory, min(LYING_HEIGHT_M, memory.posture.height_m))
-    if memory.posture.height_m <= LYING_HEIGHT_M:
-        motion.strength = max(motion.strength - memory.estimate.step_s / RELEASE_S, 0.0)
-    motion.done = motion.strength == 0.0
+def _can_stop(memory: Record) -> bool:
+    """The capture point lies well between the feet."""
+    off, reach = off_centre(memory, CAPTURE_S)
+    return abs(off.x) < reach.x - CAPTURE_MARGIN_M and abs(off.y) < reach.y - CAPTURE_MARGIN_M
 
 
 @kernel
-def walk(memory: Record, action: Record, command: Record, halting: bool) -> None:
-    """When `halting`, slow down, and take no more steps than it takes to stop."""
-    motion, clock, steering, estimate = memory.motion, memory.clock, memory.steering, memory.estimate
-    speed = command.velocity_heading_mps
-    wanted = ZERO if halting else Vec(speed[0], speed[1], command.yaw_rate_radps)
-    steer(steering, estimate, wanted, action.yaw_rate_offset_radps, memory.tuning)
-    follow_action(memory.posture, action, estimate.step_s)
-    clock.swing_scale, clock.dwell_scale = action.swing_scale, action.dwell_scale
+def _next_beat_seen(memory: Record) -> bool:
+    seen = True
+    for leg in range(4):
+        seen &= memory.inputs.action.foothold_seen[leg] != 0 or not lifts_next(memory.clock, leg)
+    return seen
+
+
+@kernel
+def _give_up_caught_swings(memory: Record) -> None:
+    """A leg that tugs at whatever holds it would pull the trunk over."""
+    clock = memory.clock
+    for leg in range(4):
+        if airborne(clock, leg) and memory.modes.faults & Fault.BLOCKED_LEG.value << leg:
+            clock.leg_state[leg] = LegState.STANCE.value
+            clock.step_number[leg] += 1
+
+
+@kernel
+def _walk(memory: Record, command: Record) -> None:
+    """To halt, slow down, and take no more steps than it takes to stop, and those only onto seen ground."""
+    motion, clock, action = memory.motion, memory.clock, memory.inputs.action
+    halting = memory.modes.goal != Mode.WALKING
+    if not halting:
+        speed = command.velocity_heading_mps
+        put(motion.request, Vec(speed[0], speed[1], command.yaw_rate_radps))
+    steer(memory.steering, memory.estimate, vec(motion.request), action.yaw_rate_offset_radps, memory.tuning)
+    if action.number > 0:
+        follow_action(memory.posture, action, memory.estimate.step_s)
+        clock.swing_scale, clock.dwell_scale = action.swing_scale, action.dwell_scale
+    _give_up_caught_swings(memory)
 
     if not any_airborne(clock) and not halting and clock.gait != command.gait:
         change_gait(clock, command.gait)
-    too_fast = norm(level(vec(steering.command))) > STOPPING_MPS
-    motion.stepping = not halting or too_fast
-    if motion.stepping and beat_due(clock) and next_beat_chosen(memory.feet, clock):
-        lift(clock)
+    too_fast = norm(level(vec(memory.steering.command))) > STOPPING_MPS
+    too_fast |= halting and not any_airborne(clock) and not _can_stop(memory)
+    too_fast &= memory.modes.since_walk_s < LONGEST_HALT_S
+    chosen = next_beat_chosen(memory.feet, clock)
+    motion.stepping = not halting or (too_fast and chosen and _next_beat_seen(memory))
     motion.done = not motion.stepping and not any_airborne(clock)
+    if motion.stepping and beat_due(clock):
+        if chosen:
+            lift(clock)
+        else:
+            motion.stepping = False  # or the MPC would unload the feet that are due
+
+
+@kernel
+def move(memory: Record, command: Record) -> None:
+    motion, mode = memory.motion, memory.modes.mode
+    if not motion.holding:
+        for leg in range(4):
+            put(motion.held_rad[leg], vec(memory.inputs.sensors.joint_rad[leg]))
+    motion.holding = motion.stepping = False
+    put(motion.request, ZERO)
+    if braked(mode) or (mode == Mode.RISING and motion.elapsed_s == 0.0):
+        rest(memory)
+    if braked(mode):
+        return
+    if mode == Mode.RISING:
+        rise(memory)
+    elif mode == Mode.SITTING:
+        sit(memory)
+    elif memory.watch.lifted:
+        hold(memory, HELD_RADPS)
+        motion.done = True
+    elif mode == Mode.STANDING:
+        _stand(memory)
+    else:
+        _walk(memory, command)

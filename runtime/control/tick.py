@@ -1,32 +1,48 @@
 """One control tick: estimate, check, plan, solve, and turn the plan into twelve torques."""
 
+import math
+
 from visloco.runtime.control.clock import CLOCK, advance, airborne, phase, touchdown_in_s
-from visloco.runtime.control.estimator import ESTIMATE, position, update_estimate, velocity
+from visloco.runtime.control.estimator import ESTIMATE, position, velocity
 from visloco.runtime.control.footholds import FOOTHOLDS, update_footholds
 from visloco.runtime.control.horizon import BODY, HORIZON, STEPS, build_problem
-from visloco.runtime.control.legs import groping_torque, holding_torque, stance_torque, swing_torque
+from visloco.runtime.control.legs import (
+    groping_torque,
+    holding_torque,
+    pushing_torque,
+    stance_torque,
+    swing_torque,
+)
 from visloco.runtime.control.limits import limit_torque
-from visloco.runtime.control.motions import MOTION, rest, rise, sit, stand, tuck_pose, walk
+from visloco.runtime.control.motions import MOTION, move
 from visloco.runtime.control.mpc.active_set import solve, workspace_layout
 from visloco.runtime.control.mpc.problem import problem_layout
 from visloco.runtime.control.posture import POSTURE
+from visloco.runtime.control.sensing import sense
 from visloco.runtime.control.steering import STEERING
-from visloco.runtime.control.swing import PATH, plan_swing
+from visloco.runtime.control.swing import PATH, plan_swing, point_at
 from visloco.runtime.control.tuning import TUNING
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import STATE, LegState, Mode, Record, Records, floats, layout
-from visloco.runtime.safety.modes import MODES, update_mode
-from visloco.runtime.safety.monitors import detect_faults
-from visloco.runtime.vectors import ZERO, Vec, put, turn_z, vec
+from visloco.runtime.records import STATE, LegState, Record, Records, floats, layout
+from visloco.runtime.safety.inputs import INPUTS
+from visloco.runtime.safety.leg_monitors import LEG_WATCH
+from visloco.runtime.safety.modes import MODES, braked
+from visloco.runtime.safety.monitors import WATCH
+from visloco.runtime.vectors import ZERO, Vec, norm, put, turn_z, unrotate, vec
 
 MEMORY = layout(
     tuning=TUNING,
     body=BODY,
     contact_threshold_n=floats(4),
     use_active_set=bool,
+    inputs=INPUTS,
+    watch=WATCH,
+    leg_watch=LEG_WATCH,
     modes=MODES,
     motion=MOTION,
+    threshold_now_n=floats(4),
     estimate=ESTIMATE,
+    sound_estimate=ESTIMATE,
     clock=CLOCK,
     steering=STEERING,
     posture=POSTURE,
@@ -40,48 +56,18 @@ MEMORY = layout(
 
 
 @kernel
-def _braked(mode: int) -> bool:
-    return mode == Mode.PASSIVE or mode == Mode.FAULT
-
-
-@kernel
-def _sense(memory: Record, sensors: Record, action: Record, command: Record) -> None:
-    modes, motion, estimate = memory.modes, memory.motion, memory.estimate
-    before = modes.mode
-    resting, feet_fixed = _braked(before) or motion.tucking, before == Mode.STANDING
-    update_estimate(estimate, sensors, memory.contact_threshold_n, memory.clock.stance, resting, feet_fixed)
-    update_mode(modes, command, detect_faults(sensors, memory.state, action), motion.done, sensors.time_s)
-    motion.elapsed_s += estimate.step_s
-    if modes.mode != before:
-        motion.elapsed_s, motion.done, motion.tucking = 0.0, False, False
-
-
-@kernel
-def _move(memory: Record, sensors: Record, action: Record, command: Record) -> None:
-    mode, estimate = memory.modes.mode, memory.estimate
-    advance(memory.clock, estimate.contact, memory.state.ground_force_odom_n, estimate.step_s)
-    if mode == Mode.WALKING:
-        walk(memory, action, command, memory.modes.goal != Mode.WALKING)
-    elif mode == Mode.STANDING:
-        stand(memory)
-    elif mode == Mode.RISING:
-        rise(memory)
-    elif mode == Mode.SITTING:
-        sit(memory)
-    else:
-        rest(memory, sensors)
-    com_body_m = vec(memory.body.com_body_m)
-    update_footholds(memory.feet, memory.clock, estimate, memory.steering, action, com_body_m, memory.tuning)
-
-
-@kernel
 def _leg_torque(memory: Record, sensors: Record, leg: int) -> Vec:
     estimate, clock, tuning = memory.estimate, memory.clock, memory.tuning
     stood = vec(memory.feet.lift_off_odom_m[leg])
-    if memory.motion.tucking:
-        return holding_torque(leg, estimate, sensors, tuck_pose(memory.motion, leg), tuning)
+    memory.leg_watch.astray_m[leg] = 0.0
+    if memory.motion.holding:
+        borne_n = unrotate(estimate.rotation, vec(memory.motion.borne_odom_n[leg]))
+        bearing = pushing_torque(leg, vec(sensors.joint_rad[leg]), borne_n)
+        return holding_torque(leg, estimate, sensors, vec(memory.motion.held_rad[leg]), tuning) + bearing
     if airborne(clock, leg):
         plan_swing(memory.path, stood, vec(memory.feet.aim_odom_m[leg]), tuning.clearance_m, clock.swing_s)
+        astray = point_at(memory.path, min(clock.in_air_s, clock.swing_s)) - vec(estimate.foot_odom_m[leg])
+        memory.leg_watch.astray_m[leg] = norm(astray)
         landing = clock.leg_state[leg] == LegState.LANDING
         return swing_torque(leg, estimate, sensors, memory.path, clock.in_air_s, landing, tuning)
     if clock.leg_state[leg] == LegState.LOST_CONTACT:
@@ -105,6 +91,7 @@ def _report(memory: Record, sensors: Record) -> None:
     put(state.rpy_rad, vec(estimate.rpy_rad))
     put(state.velocity_odom_mps, velocity(estimate))
     put(state.angular_velocity_body_radps, vec(estimate.spin_body_radps))
+    put(state.request_heading, vec(memory.motion.request))
     put(state.command_heading, vec(memory.steering.command))
     for leg in range(4):
         put(state.joint_rad[leg], vec(sensors.joint_rad[leg]))
@@ -119,19 +106,21 @@ def _report(memory: Record, sensors: Record) -> None:
 
 
 @kernel
-def finish_tick(memory: Record, sensors: Record, solved: bool) -> None:
+def finish_tick(memory: Record, solved: bool) -> None:
     """Torques from the MPC's first forces. If it has failed, the forces of the tick before stay."""
-    state = memory.state
-    state.solver_failures = 0 if solved else state.solver_failures + 1
-    idle = state.brake or memory.motion.tucking
+    state, sensors = memory.state, memory.inputs.sensors
+    idle, finite = state.brake or memory.motion.holding, True
     for leg in range(4):
-        if idle or solved:
-            force = ZERO if idle else turn_z(vec(memory.problem.force_n[0, leg]), memory.estimate.rpy_rad[2])
+        force = ZERO if idle else turn_z(vec(memory.problem.force_n[0, leg]), memory.estimate.rpy_rad[2])
+        finite &= math.isfinite(norm(force))
+        if idle or (solved and finite):
             put(state.ground_force_odom_n[leg], force)
         wanted = _leg_torque(memory, sensors, leg) * memory.motion.strength
+        finite &= math.isfinite(norm(wanted))
         for joint in range(3):
             torque_nm = limit_torque(wanted[joint], state.torque_nm[leg, joint], leg, joint, sensors)
             state.torque_nm[leg, joint] = 0.0 if state.brake else torque_nm
+    state.solver_failures = 0 if state.brake or (solved and finite) else state.solver_failures + 1
     _report(memory, sensors)
 
 
@@ -139,17 +128,21 @@ def finish_tick(memory: Record, sensors: Record, solved: bool) -> None:
 def tick(memories: Records, sensors: Record, action: Record, command: Record) -> bool:
     """The whole tick. If it returns False, the caller solves `memory.problem` and calls `finish_tick`."""
     memory = memories[0]  # Numba takes an array from Python far more quickly than a large record
-    _sense(memory, sensors, action, command)
-    _move(memory, sensors, action, command)
-    memory.state.brake, memory.state.action_number = _braked(memory.modes.mode), action.number
+    state, clock, estimate, inputs = memory.state, memory.clock, memory.estimate, memory.inputs
+    sense(memory, sensors, action, command)
+    advance(clock, estimate.contact, state.ground_force_odom_n, estimate.step_s)
+    move(memory, command)
+    com_body_m = vec(memory.body.com_body_m)
+    update_footholds(memory.feet, clock, estimate, memory.steering, inputs.action, com_body_m, memory.tuning)
+    state.brake, state.action_number = braked(memory.modes.mode), inputs.action.number
     solved = True
-    if not (memory.state.brake or memory.motion.tucking):
+    if not (state.brake or memory.motion.holding):
         build_problem(
             memory.problem,
             memory.horizon,
-            sensors,
-            memory.estimate,
-            memory.clock,
+            inputs.sensors,
+            estimate,
+            clock,
             memory.feet,
             memory.steering,
             memory.posture,
@@ -159,5 +152,5 @@ def tick(memories: Records, sensors: Record, action: Record, command: Record) ->
         )
         solved = memory.use_active_set and solve(memory.problem, memory.workspace)
     if solved:
-        finish_tick(memory, sensors, solved)
+        finish_tick(memory, solved)
     return solved

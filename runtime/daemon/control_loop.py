@@ -14,7 +14,8 @@ from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.orders import Orders
 from visloco.runtime.daemon.pacer import policy_slot
-from visloco.runtime.records import ACTION, COMMAND, CONTROL_PERIOD_S, SENSORS, STATE, Mode, blank
+from visloco.runtime.records import ACTION, CONTROL_PERIOD_S, SENSORS, STATE, Mode, blank
+from visloco.runtime.safety.stopwatch import slow_computer
 
 SNAPSHOT_TICKS = round(SNAPSHOT_PERIOD_S / CONTROL_PERIOD_S)
 PROBLEM_TICKS = round(0.1 / CONTROL_PERIOD_S)
@@ -23,7 +24,6 @@ OPEN_ROBOT_S = 60.0  # a backend may have kernels of its own to compile
 
 def run(child: Child) -> None:
     warm_up()
-    Controller(child.plan.settings).step(blank(SENSORS), blank(ACTION), blank(COMMAND))
     loop = ControlLoop(child)
     backend = open_backend(child.plan, child.shared)
     # The other children are killed with the supervisor. This one is only woken, to brake and tidy up.
@@ -48,6 +48,7 @@ class ControlLoop:
         self.rings = Rings(child.shared)
         self._child = child
         self._controller = Controller(child.plan.settings)
+        self._too_slow = slow_computer(child.plan.settings)
         estop_socket = socket.socket(fileno=child.shared.descriptors[places.ESTOP])
         estop_socket.setblocking(False)
         self._orders = Orders(child.plan, self.rings, estop_socket)
@@ -63,7 +64,7 @@ class ControlLoop:
                     self._step(robot, index, late_s)
                     self._announce(announcer, index)
                     if index % PROBLEM_TICKS == 0:
-                        self._child.problem = robot.problem()
+                        self._child.problem = robot.problem() or self._too_slow
                     if (index + 1) % SNAPSHOT_TICKS == 0:
                         write_snapshot(self.rings.control_snapshots, index + 1, self._controller.memory)
         finally:

@@ -83,7 +83,7 @@ def _conclude(memory: Record, decision: Record, scored: bool, states: Records) -
 
 
 class PolicyStage:
-    def __init__(self, settings: Settings, network: Decider) -> None:
+    def __init__(self, settings: Settings, network: Decider, guard: bool = True) -> None:
         self.memory, self.observation, self.decision = blank(MEMORY), blank(OBSERVATION), blank(DECISION)
         self._action = self.memory["action"]
         self._network = network

@@ -1,43 +1,74 @@
 """The mode machine. It has no I/O: commands and faults go in, and a mode comes out."""
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Mode, Record, Verb, layout
-from visloco.runtime.safety.faults import Fault, Refusal
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Record, Verb, layout
+from visloco.runtime.safety.faults import Clears, Fault, Response, bits_with
 
-BRAKING_FAULTS = sum(1 << fault for fault in Fault if fault != Fault.POLICY_STALE)
-HALTING_FAULTS = 1 << Fault.POLICY_STALE
+BRAKING = bits_with(Response.BRAKE)
+SITTING = bits_with(Response.SIT)
+BARS_STANDING = bits_with(Response.BRAKE, Response.SIT, Response.REFUSE)
+BARS_WALKING = bits_with(Response.BRAKE, Response.SIT, Response.HOLD, Response.HALT)
+PASSING = bits_with(Clears.ITSELF)
+LINGER_S = 1.0  # a passing fault that ended a walk is shown this much longer, so that the operator learns why
 
 MODES = layout(
     mode=int,
     goal=int,  # the mode that was asked for: passive, standing or walking
-    faults=int,
+    faults=int,  # those that are present, and those that are kept
+    kept=int,
+    since_walk_s=float,
     command_number=int,
     refusal=int,
 )
 
 
 @kernel
-def _obey(modes: Record, verb: int) -> int:
+def braked(mode: int) -> bool:
+    return mode == Mode.PASSIVE or mode == Mode.FAULT
+
+
+@kernel
+def _obstacles(mode: int, verb: int, present: int) -> int:
+    if verb == Verb.RESET:
+        return present & Fault.ESTOP.value
+    if mode == Mode.FAULT and (verb == Verb.STAND or verb == Verb.WALK or verb == Verb.SIT):
+        return Fault.LATCHED.value
+    if verb == Verb.STAND:
+        return present & BARS_STANDING | (mode == Mode.SITTING) * Fault.STILL_SITTING.value
+    if verb == Verb.WALK:
+        up = mode == Mode.STANDING or mode == Mode.WALKING
+        return present & BARS_WALKING if up else Fault.NOT_STANDING.value
+    return 0
+
+
+@kernel
+def _obey(modes: Record, verb: int) -> None:
     if verb == Verb.ESTOP:
-        modes.faults |= 1 << Fault.ESTOP.value
-    elif verb == Verb.RESET:
-        if modes.mode == Mode.FAULT:
-            modes.mode, modes.faults = Mode.PASSIVE.value, 0
+        modes.kept |= Fault.ESTOP.value
     elif verb == Verb.STOP:
         modes.goal = min(modes.goal, Mode.STANDING.value)
-    elif modes.mode == Mode.FAULT:
-        return Refusal.FAULT_LATCHED.value
-    elif verb == Verb.STAND:
-        modes.goal = Mode.STANDING.value
     elif verb == Verb.SIT:
         modes.goal = Mode.PASSIVE.value
-    elif verb == Verb.WALK:
-        if modes.mode != Mode.STANDING and modes.mode != Mode.WALKING:
-            return Refusal.NOT_STANDING.value
-        if modes.faults & HALTING_FAULTS:
-            return Refusal.NO_POLICY.value
-        modes.goal = Mode.WALKING.value
-    return Refusal.NONE.value
+    elif verb == Verb.STAND or verb == Verb.WALK:
+        modes.goal, modes.kept = Mode.STANDING.value if verb == Verb.STAND else Mode.WALKING.value, 0
+    elif verb == Verb.RESET:
+        modes.mode, modes.kept = Mode.PASSIVE.value if modes.mode == Mode.FAULT else modes.mode, 0
+
+
+@kernel
+def _respond(modes: Record, present: int) -> None:
+    """Motors that are braked already need no latch: there a fault only bars `stand`, while it lasts."""
+    modes.since_walk_s = 0.0 if modes.goal == Mode.WALKING else modes.since_walk_s + CONTROL_PERIOD_S
+    if modes.since_walk_s > LINGER_S:
+        modes.kept &= ~PASSING
+    modes.kept |= present & (Fault.ESTOP.value if braked(modes.mode) else ~PASSING)
+    if modes.goal == Mode.WALKING and present & BARS_WALKING:
+        modes.goal, modes.kept = Mode.STANDING.value, modes.kept | present
+    if present & SITTING:
+        modes.goal = Mode.PASSIVE.value
+    if modes.kept & BRAKING:
+        modes.mode, modes.goal = Mode.FAULT.value, Mode.PASSIVE.value
+    modes.faults = (modes.kept | present) & BARS_WALKING
 
 
 @kernel
@@ -56,14 +87,14 @@ def _next_mode(mode: int, goal: int, motion_done: bool) -> int:
 
 
 @kernel
-def update_mode(modes: Record, command: Record, faults: int, motion_done: bool, time_s: float) -> None:
-    """`motion_done`: the robot has risen, has sat down, or has ended its last step."""
-    modes.faults = modes.faults & BRAKING_FAULTS | faults
+def update_mode(modes: Record, command: Record, present: int, motion_done: bool, time_s: float) -> None:
+    """`present`: the faults detected now. `motion_done`: it has risen, sat down or ended its last step."""
     if command.number != modes.command_number:
-        modes.command_number = command.number
-        modes.refusal = _obey(modes, command.verb)
-    if modes.faults & HALTING_FAULTS or not time_s < command.expires_s:
+        obstacles = _obstacles(modes.mode, command.verb, present)
+        modes.command_number, modes.refusal = command.number, obstacles & -obstacles
+        if not obstacles:
+            _obey(modes, command.verb)
+    if not time_s < command.expires_s:
         modes.goal = min(modes.goal, Mode.STANDING.value)
-    if modes.faults & BRAKING_FAULTS:
-        modes.mode, modes.goal = Mode.FAULT.value, Mode.PASSIVE.value
+    _respond(modes, present)
     modes.mode = _next_mode(modes.mode, modes.goal, motion_done)
