@@ -53,6 +53,8 @@ def emulate(
             raise InputError(f"--{name} must be from 0 to 1, not {value:g}; {hint}")
     if terrain and course:
         raise InputError("give --terrain or --course, not both")
+    if report and report.resolve() in [path.resolve() for path in (config, course) if path]:
+        raise InputError(f"{report}: the report would overwrite another file of this run")
     if gui:
         check_display()
     build = load_settings(config)

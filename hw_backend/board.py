@@ -31,7 +31,7 @@ class Board:
 
     def __init__(self, build: Laikago, cable: Cable, seed: int = 0, port: int = 0) -> None:
         self.cable = cable
-        self.counters = dict.fromkeys(("commands", "bad_commands", "states", "timeouts"), 0)
+        self.counters = dict.fromkeys(("commands", "bad_commands", "states", "timeouts", "resumptions"), 0)
         self.state = Packet(LOW_STATE)
         self.state.fields["level"] = packets.LOW_LEVEL
         self.state.fields["motors"]["i_reserve"][0] = packets.EMULATOR_MARK
@@ -44,6 +44,7 @@ class Board:
         self.command, self._incoming = Packet(LOW_COMMAND), Packet(LOW_COMMAND)
         self._command_s = -math.inf
         self._torque_nm: Floats | None = None
+        self._timed_out = False
         self._host: Address | None = None
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         try:
@@ -65,7 +66,7 @@ class Board:
             self._obey(*self._inbound.popleft())
         if self._torque_nm is not None and now_s - self._command_s >= packets.BOARD_TIMEOUT_S:
             self.counters["timeouts"] += 1
-            self._torque_nm = None
+            self._torque_nm, self._timed_out = None, True
         return self._torque_nm
 
     def report(self, sensors: Record, now_s: float) -> None:
@@ -105,6 +106,8 @@ class Board:
         gains = motors["position_stiffness"].any() or motors["velocity_stiffness"].any()
         servo = (motors["mode"] == packets.SERVO).all() and np.isfinite(motors["torque"]).all()
         self._torque_nm = (self._signs * motors["torque"]).reshape(4, 3) if servo and not gains else None
+        self.counters["resumptions"] += self._timed_out and self._torque_nm is not None  # the host's fault
+        self._timed_out = False
 
     def _fill(self, sensors: Record, now_s: float) -> None:
         state, build, to_imu = self.state.fields, self._build, self._imu_from_body

@@ -99,7 +99,9 @@ class _Camera:
 
 
 def _pointed_here(build: Settings, port: int, folder: Path) -> Settings:
-    table = build.model_dump(exclude_unset=True, exclude_none=True) | {"version": build.version}
+    table: dict[str, Any] = build.model_dump(exclude_unset=True, exclude_none=True) | {
+        "version": build.version
+    }
     link = {"address": LOOPBACK, "port": port, "local_port": free_port()}
     table["laikago"] = table.get("laikago", {}) | link | {"confirmation": folder / "confirmed.json"}
     for role, serial in zip(CAMERAS, SERIALS, strict=True):

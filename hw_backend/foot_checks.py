@@ -28,7 +28,7 @@ def check_feet(checkup: Checkup) -> Iterator[Finding]:
 
 def _reading_n(checkup: Checkup) -> Floats:
     """Before the link's zeroing, which would hide what we are looking for."""
-    return checkup.settings.foot_force_scale * np.array(checkup.link.port.state.fields["foot_force"], float)
+    return np.array(checkup.settings.foot_force_scale * checkup.link.port.state.fields["foot_force"], float)
 
 
 def _weigh_push(checkup: Checkup, leg: int, zero_n: float) -> float:

@@ -24,7 +24,7 @@ class Gesture(NamedTuple):
 
 
 NONE = Gesture("none", "")
-LEVEL = Gesture("none", "Let it hang level again.")
+LEVEL = Gesture("none", "Bring it back to where it was.")
 PUT_BACK = Gesture("straighten", "Put it back.")
 BUTTON = Gesture("button", "Hold down the remote's button that is to be the emergency stop.")
 RELEASE = Gesture("none", "Let go.")

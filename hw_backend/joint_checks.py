@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from visloco.hw_backend import gestures
 from visloco.hw_backend.checkup import Checkup, Finding, limp, setting
@@ -14,7 +15,7 @@ MOVED_RAD, RETURNED_RAD = 0.3, 0.12
 MAX_ZERO_ERROR_RAD = 0.2  # as well as a pose can be judged by eye
 
 
-def joint_names(chosen: Floats) -> str:
+def joint_names(chosen: NDArray[np.bool_]) -> str:
     return ", ".join(f"{LEGS[leg]} {JOINTS[joint]}" for leg, joint in np.argwhere(chosen))
 
 

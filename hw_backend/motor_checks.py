@@ -51,7 +51,7 @@ def _nudge(checkup: Checkup, leg: int, joint: int) -> float:
 def check_trot(checkup: Checkup) -> Finding:
     def target_rad(time_s: float) -> Floats:
         lift = math.sin(2 * math.pi * time_s / TROT_PERIOD_S) * np.array([1, -1, -1, 1])
-        return CROUCH_RAD + TROT_LIFT_RAD * np.outer(np.maximum(lift, 0), [0, 1, -2])
+        return np.asarray(CROUCH_RAD + TROT_LIFT_RAD * np.outer(np.maximum(lift, 0), [0, 1, -2]))
 
     crouch(checkup)
     trot = checkup.ticks(TROT_S, lambda time_s: pull(checkup, target_rad(time_s)))

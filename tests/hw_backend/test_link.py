@@ -154,6 +154,7 @@ def test_a_gap_latches_the_brake_until_the_controller_has_braked(rig, gap):
     assert all(torque is None for torque in rig.applied)
     assert rig.sensors["brake_latched"]
     assert rig.counters["latches"] == 1
+    assert rig.board.counters["resumptions"] == 0
 
     rig.start_driving()
     assert not rig.sensors["brake_latched"]
