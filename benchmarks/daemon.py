@@ -1,7 +1,7 @@
 """Times the running daemon from outside: its start, ticks, latencies, load, and recovery from a dead process.
 
-The simulator stands in for the robot, and its process is left out of the processor and memory figures.
-With --config, the daemon runs on the hardware backend: give the settings that `visloco emulate` prints.
+The hardware backend runs against the emulator. Neither that nor the simulator's process counts towards the
+processor and memory figures.
 """
 
 import argparse
@@ -16,7 +16,6 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
-from ipaddress import IPv4Address
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,6 @@ from rich.table import Table
 
 from visloco.client import Client
 from visloco.runtime.bus import places, wire
-from visloco.runtime.config.load import load_settings
 
 SPEED_MPS, TURN_RADPS = 0.375, 0.1  # a circle, which stays on the course however long it lasts
 LISTENERS = """
@@ -46,13 +44,25 @@ while True:
 
 @contextmanager
 def background(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
     with subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, **options
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     ) as process:
         try:
             yield process
         finally:
             process.terminate()
+            process.communicate()
+
+
+@contextmanager
+def backend_options(backend):
+    if backend == "sim":
+        yield ["--backend", "sim", "--idle", "--terrain", "flat"]
+        return
+    with background("-m", "visloco.cli", "emulate", "--terrain", "flat") as emulator:
+        heading = emulator.stdout.readline() or sys.exit(emulator.stderr.read())
+        yield ["--backend", "hw", "--config", heading.split()[-1]]
 
 
 @contextmanager
@@ -62,11 +72,16 @@ def daemon(options, cold=False):
         env = os.environ | ({"CACHE_DIRECTORY": f"{folder}/cache"} if cold else {})
         began_s = time.monotonic()
         command = ("-m", "visloco.cli.runtime", "--run-dir", folder, *options)
-        with background(*command, env=env, stderr=subprocess.PIPE, text=True) as process:
+        with background(*command, env=env) as process:
             lines = []
             while not (line := process.stderr.readline()).startswith("ready"):
                 lines.append(line or sys.exit("".join(lines)))
             yield client, process.pid, time.monotonic() - began_s
+
+
+def start_s(options, cold=False):
+    with daemon(options, cold) as (_, _, ready_s):
+        return ready_s
 
 
 def usage(pids):
@@ -154,6 +169,7 @@ def soak(client, pids, minutes):
 def measure(client, supervisor, arguments):
     status, duration_s, run_dir = client.status(), arguments.seconds, client.endpoint.run_dir
     pids = [supervisor, *(pid for name, pid in status.processes.items() if name != "simulator")]
+    time.sleep(2)  # for the cameras to start
     client.stand()
     began_s, (before_s, _) = time.monotonic(), usage(pids)
     walk(client, duration_s)
@@ -184,28 +200,18 @@ def measure(client, supervisor, arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--config", type=Path, help="the settings of a running `visloco emulate` on flat ground"
-    )
+    parser.add_argument("--backend", choices=("hw", "sim"), default="hw")
     parser.add_argument("--seconds", type=float, default=20, help="of each of four walks")
     parser.add_argument("--cold", action="store_true", help="also start with no cache")
     parser.add_argument("--soak", type=int, default=0, metavar="MINUTES", help="also walk this long")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
-    options = ["--backend", "sim", "--idle", "--terrain", "flat"]
-    if arguments.config:
-        laikago = load_settings(arguments.config).laikago
-        if laikago is None or not IPv4Address(laikago.address).is_loopback:
-            sys.exit("these are not the emulator's settings, and this benchmark walks the robot unasked")
-        options = ["--backend", "hw", "--config", arguments.config]
-    starts_s = []
-    for cold in [False] * 3 + [True] * arguments.cold:
-        with daemon(options, cold) as (_, _, ready_s):
-            starts_s.append(ready_s)
-    results = {"start": {"warm_s": statistics.median(starts_s[:3])}}
-    results["start"] |= {"cold_s": starts_s[-1]} if arguments.cold else {}
-    with daemon(options) as (client, supervisor, _):
-        results |= measure(client, supervisor, arguments)
+    with backend_options(arguments.backend) as options:
+        results = {"start": {"warm_s": statistics.median(start_s(options) for _ in range(3))}}
+        if arguments.cold:
+            results["start"]["cold_s"] = start_s(options, cold=True)
+        with daemon(options) as (client, supervisor, _):
+            results |= measure(client, supervisor, arguments)
     if arguments.json:
         print(json.dumps(results))
         return

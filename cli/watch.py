@@ -51,6 +51,7 @@ def _rows(now: Status, client: Client) -> list[tuple[str, str]]:
     rows = [
         ("mode", now.mode + (f", driven by {now.holder}" if now.holder else "")),
         ("faults", ", ".join(now.faults) or "none"),
+        *(("", explanation) for explanation in now.explanations if explanation not in now.next),
         ("next", now.next),
         ("daemon", f"{now.backend} backend in {client.endpoint}, up {now.uptime_s:.0f} s, {now.release}"),
         ("priority", "real-time" if now.realtime else "normal"),

@@ -142,11 +142,11 @@ class Client:
         except KeyboardInterrupt:
             self.stop()
             raise
-        ending, faults = reply["walk"] or "stopped", reply["faults"]
+        ending, first = reply["walk"] or "stopped", reply
         if ending != "stopped":
             reply = self._follow("walk", reply, ("standing", "sitting", "passive"), on_the_way=("walking",))
         if ending != "done" and (duration_s or ending != "stopped" or reply["mode"] == "fault"):
-            raise VislocoError(_with_faults(_WALK_ENDINGS[ending], faults or reply["faults"]))
+            raise VislocoError(_with_faults(_WALK_ENDINGS[ending], first if first["faults"] else reply))
 
     def start_walk(
         self,
@@ -184,7 +184,7 @@ class Client:
             if verb in ("stand", "sit") and reply["obeying"] not in (verb, "stop", "estop"):
                 raise VislocoError(f"{verb} was cut short by {reply['obeying']}")
             if reply["mode"] not in on_the_way or time.monotonic() > deadline_s:
-                raise VislocoError(_with_faults(f"{verb} ended in mode {reply['mode']}", reply["faults"]))
+                raise VislocoError(_with_faults(f"{verb} ended in mode {reply['mode']}", reply))
             time.sleep(POLL_S)
             reply = self._commander.ask("hello")
         return reply
@@ -195,5 +195,6 @@ def _velocity(speed_mps: float | None, sideways_mps: float, turn_radps: float) -
     return {"speed_mps": forward_mps, "sideways_mps": float(sideways_mps), "turn_radps": float(turn_radps)}
 
 
-def _with_faults(text: str, faults: list[str]) -> str:
-    return f"{text}: {', '.join(faults)}" if faults else text
+def _with_faults(text: str, reply: dict[str, Any]) -> str:
+    faults, explanations = ", ".join(reply["faults"]), ". ".join(reply["explanations"])
+    return f"{text} ({faults}): {explanations}" if faults else text

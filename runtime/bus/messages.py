@@ -8,13 +8,13 @@ import numpy as np
 
 from visloco.runtime.bus.topics import TOPICS
 from visloco.runtime.records import GAITS, LegState, Mode, Record
-from visloco.runtime.safety.faults import fault_names
+from visloco.runtime.safety.faults import explain, fault_names
 
 _MODES = [mode.name.lower() for mode in Mode]
 _LEG_STATES = [state.name.lower() for state in LegState]
 _IN_WORDS: dict[str, Callable[[Any], Any]] = {
     "mode": _MODES.__getitem__,
-    "faults": lambda bits: list(fault_names(bits)),
+    "faults": fault_names,
     "gait": GAITS.__getitem__,
     "leg_state": lambda states: [_LEG_STATES[state] for state in states],
 }
@@ -26,6 +26,14 @@ def to_message(topic: str, step: Record, **others: Any) -> dict[str, Any]:
     for name in _IN_WORDS.keys() & message.keys():
         message[name] = _IN_WORDS[name](message[name])
     return message | others
+
+
+def condition(tick: Record | None) -> dict[str, Any]:
+    """The mode and the faults in words, as `status` and each reply give them."""
+    if tick is None:
+        return {"mode": "starting", "faults": [], "explanations": []}
+    mode, bits = tick["state"]["mode"], int(tick["state"]["faults"])
+    return {"mode": _MODES[mode], "faults": fault_names(bits), "explanations": explain(bits)}
 
 
 @cache

@@ -13,6 +13,7 @@ PerLeg = list[list[float]]
 class Status(NamedTuple):
     mode: str  # or "starting"
     faults: list[str]
+    explanations: list[str]  # for each fault, what is wrong and what to do
     processes: dict[str, int | None]  # None while one waits to be restarted
     problems: dict[str, str]  # by process
     restarts: dict[str, int]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from visloco.runtime.bus import places, sockets, wire
-from visloco.runtime.bus.messages import to_message
+from visloco.runtime.bus.messages import condition
 from visloco.runtime.bus.rings import DROPPED, REQUEST, Rings
 from visloco.runtime.daemon.orders import LAPSED_S
 from visloco.runtime.daemon.plan import Plan
@@ -144,9 +144,10 @@ class Desk:
     def _reply(self, peer: bytes, request: Request | None, error: str | None = None, status: int = 1) -> None:
         reply: dict[str, Any] = {"id": request and request.id, "run": self._run, "clock_s": time.monotonic()}
         reply |= {"error": error, "exit_status": status if error else 0}
-        reply |= {"mode": "starting", "faults": [], "obeying": "none", "walk": None}
-        if request and (tick := self._rings.ticks.newest()) is not None:
-            reply |= to_message("mode", tick) | {"obeying": Verb(tick["command"]["verb"]).name.lower()}
+        tick = self._rings.ticks.newest()
+        reply |= condition(tick) | {"obeying": "none", "walk": None}
+        if request and tick is not None:
+            reply["obeying"] = Verb(tick["command"]["verb"]).name.lower()
             if self._holder and self._holder.client == request.client:
                 reply["walk"] = self._walk(self._holder, tick)
         self._socket.send_multipart([peer, wire.pack(reply)])

@@ -11,7 +11,7 @@ from typing import Any
 
 from visloco.runtime.backend import open_backend
 from visloco.runtime.bus import places, run_dir, sockets, wire
-from visloco.runtime.bus.messages import to_message
+from visloco.runtime.bus.messages import condition
 from visloco.runtime.bus.rings import Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.daemon import linux
@@ -60,7 +60,7 @@ class Supervisor:
         self._awake_since_s = self._looked_s = self._ticked_s = time.monotonic()
         self._status_due_s = self._first_tick_s = 0.0
         self._fed_ticks = 0
-        self._mode = {"mode": "starting", "faults": []}
+        self._mode = condition(None)
 
     def run(self) -> None:
         plan = self._plan
@@ -172,11 +172,10 @@ class Supervisor:
         """Log the mode and faults if they have changed."""
         if self.ready_s is None or (tick := self._rings.ticks.newest()) is None:
             return False
-        message = to_message("mode", tick)
-        mode = {"mode": message["mode"], "faults": message["faults"]}
+        mode = condition(tick)
         changed, self._mode = mode != self._mode, mode
         if changed:
-            line = ": ".join(filter(None, (mode["mode"], ", ".join(mode["faults"]))))
+            line = ": ".join(filter(None, (mode["mode"], ". ".join(mode["explanations"]))))
             log.info("%s", line)
             linux.notify(f"STATUS={line}")
         return changed
@@ -196,8 +195,9 @@ class Supervisor:
         self._status_due_s = now_s + STATUS_PERIOD_S
         for timings in self._timings.values():
             timings.gather(now_s)
-        mode = str(self._mode["mode"])
+        mode, explanations = self._mode["mode"], self._mode["explanations"]
         blocker = self._veto({"passive": Verb.STAND, "standing": Verb.WALK}.get(mode, Verb.NONE))
+        blocker = blocker or (mode == "standing" and ". ".join(explanations))
         identity = self._rings.policy_identity.read_newest()
         status = self._mode | {
             "processes": {p.name: p.pid if p.alive else None for p in processes},

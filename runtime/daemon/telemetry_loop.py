@@ -7,7 +7,7 @@ from typing import Any
 import zmq
 
 from visloco.runtime.bus import places, sockets, wire
-from visloco.runtime.bus.messages import to_message
+from visloco.runtime.bus.messages import condition, to_message
 from visloco.runtime.bus.ring import Ring
 from visloco.runtime.bus.rings import Rings
 from visloco.runtime.bus.topics import TOPICS
@@ -104,9 +104,8 @@ class Publisher:
             return
         status = wire.unpack(packed)
         if status["mode"] != "starting" and (tick := self._rings.ticks.get(self._cursors[0] - 1)) is not None:
-            mode = to_message("mode", tick)
-            self._send("mode", mode)
-            status |= {"mode": mode["mode"], "faults": mode["faults"]}  # true even if the supervisor hangs
+            self._send("mode", to_message("mode", tick))
+            status |= condition(tick)  # true even if the supervisor hangs
         self._send("status", status)
 
     def _send(self, topic: str, message: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -29,7 +29,13 @@ def running():
 def daemon(running):
     running.client.stop()
     running.client.reset()
-    running.client.stand()
+
+    def stood():
+        with suppress(VislocoError):  # it refuses while it still sinks from an estop
+            running.client.stand()
+            return True
+
+    until(stood)
     return running
 
 
@@ -62,7 +68,7 @@ def test_a_session_from_lying_to_lying(running):
     assert (running.command("sit").returncode, mode()) == (0, "passive")
     assert (running.command("estop").returncode, mode()) == (0, "fault")
     assert running.command("stand").returncode == 1
-    assert "visloco reset" in running.command("status").stdout
+    assert re.search(r"emergency stop.*visloco reset", running.command("status").stdout, re.DOTALL)
     assert (running.command("reset").returncode, mode()) == (0, "passive")
 
 
