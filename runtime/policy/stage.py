@@ -9,8 +9,9 @@ from visloco.runtime.jit import kernel
 from visloco.runtime.policy.action import act
 from visloco.runtime.policy.contract import BODY_SIZE, DECISION, OBSERVATION
 from visloco.runtime.policy.frames import VIEW, take_frame
+from visloco.runtime.policy.guard import GUARD, find_faults, note_image
 from visloco.runtime.policy.observation import observe
-from visloco.runtime.policy.points import POINTS, forget_out_of_reach
+from visloco.runtime.policy.points import CELLS, POINTS, forget, forget_out_of_reach
 from visloco.runtime.records import (
     ACTION,
     IMAGE,
@@ -24,6 +25,7 @@ from visloco.runtime.records import (
     integers,
     layout,
 )
+from visloco.runtime.safety.faults import Fault
 from visloco.runtime.vectors import vec
 
 HISTORY_TICKS = 64
@@ -34,6 +36,7 @@ MEMORY = layout(
     image_number=integers(2),
     last=layout(foothold=floats(4, 2), body=floats(BODY_SIZE)),
     action=ACTION,
+    guard=GUARD,
     vantage=VIEW,
     points=POINTS,
 )
@@ -48,33 +51,43 @@ class Decider(Protocol):
 
 
 @kernel
-def _valid_share(image: Record) -> float:
-    count = 0
-    for row in range(IMAGE_HEIGHT):
-        for column in range(IMAGE_WIDTH):
-            count += int(image.valid[row, column])
-    return count / (IMAGE_HEIGHT * IMAGE_WIDTH)
+def _forget_if_lost(points: Record, states: Records) -> None:
+    """The ground is no longer where it was seen once the robot has been carried, or has tumbled."""
+    lost = False
+    for index in range(len(states)):
+        lost |= states[index].odometry_lost
+    for cell in range(CELLS * CELLS if lost else 0):
+        forget(points, cell // CELLS, cell)
 
 
 @kernel
 def _perceive(memory: Record, observation: Record, mounts: Records, states: Records, images: Records) -> None:
     state = states[len(states) - 1]
+    if memory.step == 0:
+        memory.guard.first_s = state.time_s
     memory.step += 1
+    _forget_if_lost(memory.points, states)
     forget_out_of_reach(memory.points, vec(state.position_odom_m), memory.step)
     for camera in range(2):
         image = images[camera]
         if image.number != memory.image_number[camera]:
             memory.image_number[camera] = image.number
             memory.action.image_time_s[camera] = image.time_s
-            memory.action.image_valid_share[camera] = _valid_share(image)
-            take_frame(memory.points, memory.vantage, image, mounts[camera], states, memory.step)
+            changed, memory.action.image_valid_share[camera] = note_image(memory.guard, camera, image)
+            if changed:
+                take_frame(memory.points, memory.vantage, image, mounts[camera], states, memory.step)
     observe(observation, state, images, memory.points, memory.last, memory.step)
 
 
 @kernel
-def _conclude(memory: Record, decision: Record, scored: bool, states: Records) -> None:
-    memory.action.number = memory.step
-    if act(memory.action, decision, scored, states[len(states) - 1], memory.points):
+def _conclude(
+    memory: Record, decision: Record, scored: bool, mounts: Records, states: Records, images: Records
+) -> None:
+    action, state = memory.action, states[len(states) - 1]
+    action.number, action.faults = memory.step, Fault.POLICY_OUTPUT.value
+    if act(action, decision, scored, state, memory.points):
+        guard = memory.guard
+        action.faults = find_faults(guard, state, action, memory.points, images, mounts) if guard.enabled else 0
         for leg in range(4):
             for axis in range(2):
                 memory.last.foothold[leg, axis] = decision.foothold[leg, axis]
@@ -83,10 +96,14 @@ def _conclude(memory: Record, decision: Record, scored: bool, states: Records) -
 
 
 class PolicyStage:
+    """Training turns the `guard` off, so that it learns from what the guard would have prevented."""
+
     def __init__(self, settings: Settings, network: Decider, guard: bool = True) -> None:
         self.memory, self.observation, self.decision = blank(MEMORY), blank(OBSERVATION), blank(DECISION)
         self._action = self.memory["action"]
         self._network = network
+        self.memory["guard"]["enabled"] = guard
+        self.memory["guard"]["blind_reach_m"] = settings.safety.blind_reach_m
         mounts = [
             (camera.position_m, camera.rotation_body_from_optical()) for camera in settings.camera.both()
         ]
@@ -96,11 +113,11 @@ class PolicyStage:
         """The new ACTION, from the last HISTORY_TICKS states and each camera's newest image."""
         _perceive(self.memory, self.observation, self._mounts, states, images)
         self._network.decide(self.observation, self.decision)
-        _conclude(self.memory, self.decision, self._network.scored, states)
+        _conclude(self.memory, self.decision, self._network.scored, self._mounts, states, images)
         return self._action
 
 
 def warm_up() -> None:
-    memory, states = blank(MEMORY), np.zeros(1, STATE)
-    _perceive(memory, blank(OBSERVATION), np.zeros(2, MOUNT), states, np.zeros(2, IMAGE))
-    _conclude(memory, blank(DECISION), True, states)
+    memory, inputs = blank(MEMORY), (np.zeros(2, MOUNT), np.zeros(1, STATE), np.zeros(2, IMAGE))
+    _perceive(memory, blank(OBSERVATION), *inputs)
+    _conclude(memory, blank(DECISION), True, *inputs)
