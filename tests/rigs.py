@@ -20,7 +20,9 @@ class Rig(Episode):
         settings = settings or Settings()
         course = make_course(ground, seed) if isinstance(ground, str) else ground
         super().__init__(course, seed, settings, None, **options)
-        self.pilot = PolicyStage(settings, network or (Constant() if ground == "flat" else Teacher(self.world)))
+        self.pilot = PolicyStage(
+            settings, network or (Constant() if ground == "flat" else Teacher(self.world))
+        )
         self.outcomes, self.seen_faults = set(), set()
         self.tamper = lambda sensors: None
         self.tick()

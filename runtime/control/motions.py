@@ -49,10 +49,10 @@ def _stand(memory: Record) -> None:
 
 
 @kernel
-def _can_stop(memory: Record) -> bool:
-    """The capture point lies well between the feet."""
+def _stopping_margin_m(memory: Record) -> float:
+    """How far inside the feet the capture point lies."""
     off, reach = off_centre(memory, CAPTURE_S)
-    return abs(off.x) < reach.x - CAPTURE_MARGIN_M and abs(off.y) < reach.y - CAPTURE_MARGIN_M
+    return min(reach.x - abs(off.x), reach.y - abs(off.y))
 
 
 @kernel
@@ -61,6 +61,16 @@ def _next_beat_seen(memory: Record) -> bool:
     for leg in range(4):
         seen &= memory.inputs.action.foothold_seen[leg] != 0 or not lifts_next(memory.clock, leg)
     return seen
+
+
+@kernel
+def _must_step(memory: Record) -> bool:
+    """To stop. It goes onto unseen ground only when the other choice is to fall."""
+    margin_m = CAPTURE_MARGIN_M if any_airborne(memory.clock) else _stopping_margin_m(memory)
+    too_fast = norm(level(vec(memory.steering.command))) > STOPPING_MPS or margin_m < CAPTURE_MARGIN_M
+    return (
+        memory.modes.since_walk_s < LONGEST_HALT_S and too_fast and (margin_m < 0 or _next_beat_seen(memory))
+    )
 
 
 @kernel
@@ -75,7 +85,7 @@ def _give_up_caught_swings(memory: Record) -> None:
 
 @kernel
 def _walk(memory: Record, command: Record) -> None:
-    """To halt, slow down, and take no more steps than it takes to stop, and those only onto seen ground."""
+    """To halt, slow down, and take no more steps than it takes to stop."""
     motion, clock, action = memory.motion, memory.clock, memory.inputs.action
     halting = memory.modes.goal != Mode.WALKING
     if not halting:
@@ -89,11 +99,8 @@ def _walk(memory: Record, command: Record) -> None:
 
     if not any_airborne(clock) and not halting and clock.gait != command.gait:
         change_gait(clock, command.gait)
-    too_fast = norm(level(vec(memory.steering.command))) > STOPPING_MPS
-    too_fast |= halting and not any_airborne(clock) and not _can_stop(memory)
-    too_fast &= memory.modes.since_walk_s < LONGEST_HALT_S
     chosen = next_beat_chosen(memory.feet, clock)
-    motion.stepping = not halting or (too_fast and chosen and _next_beat_seen(memory))
+    motion.stepping = not halting or (chosen and _must_step(memory))
     motion.done = not motion.stepping and not any_airborne(clock)
     if motion.stepping and beat_due(clock):
         if chosen:

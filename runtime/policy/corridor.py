@@ -12,7 +12,8 @@ STRIP_M, STRIPS = 2 * CELL_M, 40
 LANE_M = (-0.19, 0.13)  # inward and outward of the foot's usual track
 SWEPT_M = 0.06  # outward of that track; a wall further out is passed by
 LANE_CELLS = round((LANE_M[1] - LANE_M[0]) / CELL_M)
-ENOUGH_POINTS = 3  # fewer in a strip may be noise, or a glimpse of the robot's own leg
+BEHIND_M = 0.08  # a wall hides the ground behind it; a glimpse of the robot's own foot does not
+ENOUGH_POINTS = 3  # fewer in a strip may be noise
 LEVEL_STRIPS, FACE_STRIPS = 4, 2  # a vertical face is smeared over the latter
 AROUND_CELLS = 5
 
@@ -29,6 +30,11 @@ def _level_m(corridor: Record, end: int) -> float:
 
 
 @kernel
+def _point_at(points: Record, place: Vec) -> tuple[Vec, int]:
+    return point_in(points, cell_of(place.x), cell_of(place.y))
+
+
+@kernel
 def _survey_strip(
     points: Record, start: Vec, ahead: Vec, outward: Vec, low_m: float, high_m: float
 ) -> tuple[int, int, float]:
@@ -39,9 +45,10 @@ def _survey_strip(
         for across in range(LANE_CELLS):
             out_m = LANE_M[0] + across * CELL_M
             place = start + ahead * (along * CELL_M) + outward * out_m
-            point, seen_in = point_in(points, cell_of(place.x), cell_of(place.y))
+            point, seen_in = _point_at(points, place)
             if seen_in and point.z >= high_m:
-                above += out_m < SWEPT_M
+                behind, seen_in = _point_at(points, place + ahead * BEHIND_M)
+                above += out_m < SWEPT_M and not (seen_in > 0 and low_m < behind.z < high_m)
             elif seen_in and point.z > low_m:
                 within, top_m = within + 1, max(top_m, point.z)
     return within, above, top_m

@@ -15,8 +15,6 @@ from visloco.runtime.policy.points import CELLS, POINTS, forget, forget_out_of_r
 from visloco.runtime.records import (
     ACTION,
     IMAGE,
-    IMAGE_HEIGHT,
-    IMAGE_WIDTH,
     STATE,
     Record,
     Records,
@@ -37,7 +35,7 @@ MEMORY = layout(
     last=layout(foothold=floats(4, 2), body=floats(BODY_SIZE)),
     action=ACTION,
     guard=GUARD,
-    vantage=VIEW,
+    views=(VIEW, (2,)),
     points=POINTS,
 )
 
@@ -75,7 +73,7 @@ def _perceive(memory: Record, observation: Record, mounts: Records, states: Reco
             memory.action.image_time_s[camera] = image.time_s
             changed, memory.action.image_valid_share[camera] = note_image(memory.guard, camera, image)
             if changed:
-                take_frame(memory.points, memory.vantage, image, mounts[camera], states, memory.step)
+                take_frame(memory.points, memory.views[camera], image, mounts[camera], states, memory.step)
     observe(observation, state, images, memory.points, memory.last, memory.step)
 
 
@@ -86,8 +84,7 @@ def _conclude(
     action, state = memory.action, states[len(states) - 1]
     action.number, action.faults = memory.step, Fault.POLICY_OUTPUT.value
     if act(action, decision, scored, state, memory.points):
-        guard = memory.guard
-        action.faults = find_faults(guard, state, action, memory.points, images, mounts) if guard.enabled else 0
+        action.faults = find_faults(memory, state, images, mounts) if memory.guard.enabled else 0
         for leg in range(4):
             for axis in range(2):
                 memory.last.foothold[leg, axis] = decision.foothold[leg, axis]

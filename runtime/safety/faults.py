@@ -178,7 +178,7 @@ TABLE = {
     Fault.DROP: Row(
         *_HALT,
         "In the direction of travel, the ground ends and none follows within a step",
-        "a cliff, a wide gap or a deep step is in the way; turn or back away",
+        "a cliff, a wide gap, a deep step or ground that gives no depth is in the way; turn or back away",
     ),
     Fault.WALL: Row(
         *_HALT,
