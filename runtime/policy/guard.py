@@ -19,7 +19,7 @@ LOOK_AHEAD_M, LOOK_AHEAD_S = 0.04, 0.35  # past the leading feet's places
 LOOK_FORWARD_M = 0.1  # more, where the front camera allows it
 VOID_PAST_M, VOID_BELOW_M = (0.12, 0.24), 0.08
 NEAREST_UNSEEN_M = 0.4  # ahead of the trunk's middle
-PUSHED_MPS = 0.2
+PUSHED_MPS, RECOVERY_S = 0.35, 1.0
 STOPPING_S = 0.3
 FOOTPRINT_M = 0.3  # from the trunk's middle to the outside of a foot
 PLAIN_WITHIN_M, PLAIN_MISSES = 0.08, 0.02
@@ -31,6 +31,7 @@ GUARD = layout(
     changed_s=floats(2),  # when each camera's image last changed
     measured_s=floats(2),  # and last showed anything
     fingerprint=floats(2),
+    recovered_s=float,  # from the last push
     placed=bool,
     place_odom_m=floats(3),  # on the ground, under the trunk, where the robot got up
     plain=bool,  # all that the cameras show around that place is level floor
@@ -180,7 +181,9 @@ def _ground_faults(memory: Record, state: Record, front: Record) -> int:
         for side in (-1.0, 1.0):
             faults |= _lane_fault(memory, state, front, request, side)
     error_mps = turn_z(vec(state.velocity_odom_mps), -state.rpy_rad[2]) - vec(state.command_heading)
-    if faults or norm(level(error_mps)) > PUSHED_MPS or _may_step_blind(memory.guard, state):
+    if norm(level(error_mps)) > PUSHED_MPS:
+        memory.guard.recovered_s = state.time_s + RECOVERY_S
+    if faults or state.time_s < memory.guard.recovered_s or _may_step_blind(memory.guard, state):
         return faults
     for leg in range(4):
         due = state.leg_state[leg] == LegState.STANCE and state.phase[leg] > ABOUT_TO_LIFT
