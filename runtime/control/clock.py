@@ -10,6 +10,7 @@ LONGEST_LANDING_S = 0.2
 LANDING_GUESS_S = 0.008
 LOST_AFTER_S = 0.04
 PUSHING_N = 45.0  # a foot that is asked for less may read no contact and still be down
+HASTY_SWING_S = 0.14
 WEIGHT_SHIFT_S = 0.15  # before the first step
 
 CLOCK = layout(
@@ -17,6 +18,7 @@ CLOCK = layout(
     beat=int,  # the next to lift
     swing_scale=float,
     dwell_scale=float,
+    haste=float,  # from 0 to 1: how hard the robot has been pushed
     least_swing_s=float,  # that the motors' speed allows for the next beat
     swing_s=float,  # of the beat in the air, fixed when it lifted
     in_air_s=float,
@@ -30,12 +32,13 @@ CLOCK = layout(
 
 @kernel
 def next_swing_s(clock: Record) -> float:
-    return float(max(SWING_S[clock.gait] * clock.swing_scale, clock.least_swing_s))
+    calm_s = max(SWING_S[clock.gait] * clock.swing_scale, clock.least_swing_s)
+    return float(calm_s + min(HASTY_SWING_S - calm_s, 0.0) * clock.haste)
 
 
 @kernel
 def dwell_s(clock: Record) -> float:
-    return float(DWELL_S[clock.gait] * clock.dwell_scale)
+    return float(DWELL_S[clock.gait] * clock.dwell_scale * (1 - clock.haste))
 
 
 @kernel
@@ -101,7 +104,8 @@ def _next_leg_state(clock: Record, leg: int, contact: bool) -> int:
 def advance(clock: Record, contact: Floats, ground_force_n: Floats, step_s: float) -> None:
     """Let time pass. While a leg is landing the other legs' phases stand still."""
     if any_airborne(clock):
-        clock.in_air_s += step_s
+        shrink = 1 + min(HASTY_SWING_S / clock.swing_s - 1, 0.0) * clock.haste * 0.2
+        clock.swing_s, clock.in_air_s = clock.swing_s * shrink, clock.in_air_s * shrink + step_s
     else:
         clock.dwelt_s += step_s
     for leg in range(4):

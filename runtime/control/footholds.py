@@ -11,7 +11,6 @@ from visloco.runtime.robot.laikago import FORE, SIDE
 from visloco.runtime.vectors import Vec, level, norm, put, rotate, shorten, turn_z, vec
 
 DRIFT_S = 0.2  # a velocity error is expected to last this long
-FARTHEST_CATCH_M = 0.35
 LAST_CHANGE = 0.65  # of the swing; after that the foot goes where it was going
 SMALLEST_CHANGE_M = 0.025  # so that a swing keeps its target unless something has happened
 AIM_MPS = 3.0
@@ -21,6 +20,8 @@ FOOTHOLDS = layout(
     neutral_odom_m=floats(4, 3),
     target_odom_m=floats(4, 3),
     aim_odom_m=floats(4, 3),  # follows the target at a speed that a swinging leg can match
+    neutral_then_odom_m=floats(4, 3),  # when the action arrived
+    action_number=int,
     chosen=flags(4),  # the policy has answered for the leg's next touchdown
 )
 
@@ -35,7 +36,8 @@ def _neutral(
     wanted = vec(steering.velocity_odom_mps)
     error = turn_z(vec(steering.smooth_odom_mps) - wanted, -steering.yaw_rad)
     catch = Vec(error.x * tuning.raibert_s[0], error.y * tuning.raibert_s[1], 0.0)
-    catch = shorten(catch, FARTHEST_CATCH_M) + error * min(until_s, DRIFT_S)
+    excess = turn_z(vec(steering.excess_odom_mps), -steering.yaw_rad)
+    catch = catch + shorten(excess * tuning.catch_s, tuning.catch_m) + error * min(until_s, DRIFT_S)
     ahead_m = FORE[leg] * tuning.half_length_m * math.cos(estimate.rpy_rad[1]) - tuning.feet_back_m
     hip = Vec(ahead_m, SIDE[leg] * HALF_WIDTH_M[clock.gait], 0.0)
     hip = turn_z(hip, steering.yaw_rad + steering.yaw_rate_radps * mid_stance_s)
@@ -46,19 +48,20 @@ def _neutral(
 @kernel
 def _adopt(feet: Record, clock: Record, leg: int, action: Record, step_s: float) -> None:
     feet.chosen[leg] = action.number > 0 and action.step_number[leg] == clock.step_number[leg]
-    offered, target = vec(action.foothold_odom_m[leg]), feet.target_odom_m[leg]
+    if action.number != feet.action_number:
+        put(feet.neutral_then_odom_m[leg], vec(feet.neutral_odom_m[leg]))
+    # A hard push moves the neutral point faster than the policy can answer, and its choice moves along.
+    pushed = level(vec(feet.neutral_odom_m[leg]) - vec(feet.neutral_then_odom_m[leg])) * clock.haste
+    offered, target = vec(action.foothold_odom_m[leg]) + pushed, feet.target_odom_m[leg]
     if not airborne(clock, leg):
         put(target, offered if feet.chosen[leg] else vec(feet.neutral_odom_m[leg]))
         put(feet.aim_odom_m[leg], vec(target))
         return
-    if (
-        feet.chosen[leg]
-        and phase(clock, leg) < LAST_CHANGE
-        and norm(offered - vec(target)) > SMALLEST_CHANGE_M
-    ):
+    in_time = phase(clock, leg) < LAST_CHANGE + (1 - LAST_CHANGE) * clock.haste
+    if feet.chosen[leg] and in_time and norm(offered - vec(target)) > SMALLEST_CHANGE_M:
         put(target, offered)
     aim = vec(feet.aim_odom_m[leg])
-    put(feet.aim_odom_m[leg], aim + shorten(vec(target) - aim, AIM_MPS * step_s))
+    put(feet.aim_odom_m[leg], aim + shorten(vec(target) - aim, AIM_MPS * (1 + 2 * clock.haste) * step_s))
 
 
 @kernel
@@ -77,6 +80,8 @@ def update_footholds(
         neutral = _neutral(leg, clock, estimate, steering, com_body_m, tuning)
         put(feet.neutral_odom_m[leg], Vec(neutral.x, neutral.y, feet.lift_off_odom_m[leg, 2]))
         _adopt(feet, clock, leg, action, estimate.step_s)
+    feet.action_number = action.number
+    clock.haste = min(norm(vec(steering.excess_odom_mps)) / tuning.hasty_mps, 1.0)
     clock.least_swing_s = 0.0
     for leg in range(4):
         if lifts_next(clock, leg):

@@ -3,14 +3,14 @@
 from visloco.runtime.control.estimator import position, velocity
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import Record, floats, layout
-from visloco.runtime.vectors import ZERO, Vec, approach, clamp, level, put, turn_z, vec
+from visloco.runtime.vectors import ZERO, Vec, approach, clamp, level, put, shorten, turn_z, vec
 
 ACCELERATION_MPS2 = 1.0
 YAW_ACCELERATION_RADPS2 = 2.0
 LAG_M = (0.15, 0.4)  # how far the line's point may get ahead and aside; the rest is forgotten
 CATCH_UP_MPS = (0.1, 0.12)
 YAW_LAG_RAD = 0.3
-SMOOTHING_S = 0.03
+SMOOTHING_S = 0.015
 
 STEERING = layout(
     command=floats(3),  # forward and sideways speed and yaw rate, ramped
@@ -18,6 +18,7 @@ STEERING = layout(
     yaw_rad=float,
     yaw_rate_radps=float,
     velocity_odom_mps=floats(3),  # the command, and what it takes to get back to the point
+    excess_odom_mps=floats(3),  # what is left of a push, beyond what one step can take out
     smooth_odom_mps=floats(3),  # the measured velocity
 )
 
@@ -46,6 +47,10 @@ def steer(steering: Record, estimate: Record, wanted: Vec, yaw_rate_offset: floa
 
     steering.yaw_rad = yaw_rad
     put(steering.point_odom_m, position(estimate) + turn_z(lag, yaw_rad))
-    put(steering.velocity_odom_mps, turn_z(Vec(forward_mps, sideways_mps, 0.0), yaw_rad))
     smooth = vec(steering.smooth_odom_mps)
-    put(steering.smooth_odom_mps, smooth + (level(velocity(estimate)) - smooth) * (step_s / SMOOTHING_S))
+    smooth = smooth + (level(velocity(estimate)) - smooth) * min(step_s / SMOOTHING_S, 1.0)
+    on_line = turn_z(Vec(forward_mps, sideways_mps, 0.0), yaw_rad)
+    excess = smooth - on_line - shorten(smooth - on_line, tuning.recoverable_mps)
+    put(steering.smooth_odom_mps, smooth)
+    put(steering.excess_odom_mps, excess)
+    put(steering.velocity_odom_mps, on_line + excess)

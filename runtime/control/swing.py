@@ -6,6 +6,7 @@ from visloco.runtime.vectors import UP, ZERO, Vec, level, norm, put, vec
 
 # The paper's corners, in units of the step's length and of the climb to, or the drop from, the apex.
 ALONG = (0.0, -0.05, 0.10, 0.90, 1.05, 1.0)
+HASTY_ALONG = (0.0, 0.15, 0.35, 0.8, 0.97, 1.0)  # after a push the foot has to keep up with the trunk
 RISE = (0.0, 0.6, 1.0, 1.0, 0.6, 0.0)
 CORNERS = 6
 TIME_EXPONENT = 0.65  # a segment's share of the time grows with its length, but more slowly
@@ -27,17 +28,18 @@ def _mean_velocity(path: Record, segment: int) -> Vec:
 
 
 @kernel
-def plan_swing(path: Record, start_m: Vec, end_m: Vec, clearance_m: float, swing_s: float) -> None:
-    apex_m = max(start_m.z, end_m.z) + clearance_m
+def plan_swing(path: Record, start_m: Vec, end_m: Vec, clearance_m: float, clock: Record) -> None:
+    apex_m = max(start_m.z, end_m.z) + clearance_m * (1 - 0.3 * clock.haste)
     path.corner_s[0] = 0.0
     for i in range(CORNERS):
         base_m = start_m.z if i < CORNERS // 2 else end_m.z
-        corner = level(start_m + (end_m - start_m) * ALONG[i]) + UP * (base_m + (apex_m - base_m) * RISE[i])
+        along = ALONG[i] + (HASTY_ALONG[i] - ALONG[i]) * clock.haste
+        corner = level(start_m + (end_m - start_m) * along) + UP * (base_m + (apex_m - base_m) * RISE[i])
         put(path.corner_m[i], corner)
         if i > 0:
             length_m = max(norm(corner - vec(path.corner_m[i - 1])), 0.01)
             path.corner_s[i] = path.corner_s[i - 1] + length_m**TIME_EXPONENT
-    stretch = swing_s / path.corner_s[CORNERS - 1]
+    stretch = clock.swing_s / path.corner_s[CORNERS - 1]
     for i in range(CORNERS):
         path.corner_s[i] *= stretch
     put(path.corner_mps[0], ZERO)

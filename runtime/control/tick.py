@@ -65,7 +65,7 @@ def _leg_torque(memory: Record, sensors: Record, leg: int) -> Vec:
         bearing = pushing_torque(leg, vec(sensors.joint_rad[leg]), borne_n)
         return holding_torque(leg, estimate, sensors, vec(memory.motion.held_rad[leg]), tuning) + bearing
     if airborne(clock, leg):
-        plan_swing(memory.path, stood, vec(memory.feet.aim_odom_m[leg]), tuning.clearance_m, clock.swing_s)
+        plan_swing(memory.path, stood, vec(memory.feet.aim_odom_m[leg]), tuning.clearance_m, clock)
         astray = point_at(memory.path, min(clock.in_air_s, clock.swing_s)) - vec(estimate.foot_odom_m[leg])
         memory.leg_watch.astray_m[leg] = norm(astray)
         landing = clock.leg_state[leg] == LegState.LANDING

@@ -7,7 +7,7 @@ from visloco.runtime.records import Record, blank, layout
 GAINS = {
     # MPC
     "friction": 0.36,  # of a pyramid, whose corners reach 1.41 times as far
-    "weights": (30.0, 30.0, 15.0, 10.0, 10.0, 100.0, 0.3, 0.3, 0.5, 2.0, 2.0, 1.0),
+    "weights": (50.0, 50.0, 15.0, 5.0, 5.0, 200.0, 0.4, 0.4, 0.5, 2.0, 1.5, 2.0),
     "force_weight": 2e-5,
     "first_step_s": 0.03,
     "step_growth_s": 0.006,
@@ -19,6 +19,10 @@ GAINS = {
     "rate_share": 0.7,
     # Footholds
     "raibert_s": (0.1, 0.12),
+    "recoverable_mps": 0.45,
+    "hasty_mps": 0.4,
+    "catch_s": 0.15,
+    "catch_m": 0.12,
     "feet_back_m": 0.0,
     "half_length_m": 0.22,
     "path_gain": (1.0, 1.0),
