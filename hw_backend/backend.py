@@ -34,8 +34,10 @@ class HardwareBackend:
     def refusal(self, verb: Verb) -> str | None:
         settings, report = self._plan.settings, self._reports.newest()
         laikago = robot_settings(settings)
-        if report is None or report["problem"]:
-            return "the link has not opened yet" if report is None else str(report["problem"].decode())
+        if report is not None and report["problem"]:
+            return str(report["problem"].decode())
+        if report is None or not report["states"]:
+            return "the robot has not answered yet; try again"
         emulated = bool(report["emulated"])
         for role, camera in zip(CAMERAS, settings.camera.both(), strict=True):
             if verb == Verb.WALK and camera.stand_in and not emulated:

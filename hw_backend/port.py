@@ -32,7 +32,7 @@ class Port:
         self.state_s = -float("inf")  # when it arrived, on the monotonic clock
         self._incoming = Packet(LOW_STATE)
         self._board, self._local_port = (settings.address, settings.port), settings.local_port
-        self._drained_s = time.monotonic()
+        self._began_s = self._drained_s = time.monotonic()
         self._last_drop: str | None = None
         self._tick = -1
         intact(self._incoming.words)  # compiles it
@@ -71,7 +71,7 @@ class Port:
         return self.counters["states"] > before
 
     def problem(self) -> str | None:
-        if time.monotonic() - self.state_s < 3 * BOARD_TIMEOUT_S:
+        if time.monotonic() - max(self.state_s, self._began_s) < 3 * BOARD_TIMEOUT_S:
             return None
         return "the robot at {}:{} ".format(*self._board) + DROPS.get(self._last_drop or "", SILENT)
 

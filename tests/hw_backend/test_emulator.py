@@ -132,7 +132,9 @@ def test_a_real_robot_never_walks_by_a_recording(tmp_path):
     shared = Shared()
     backend = HardwareBackend(Plan(backend="hw", run_dir=tmp_path, settings=settings), shared)
     assert backend.refusal(Verb.STAND)
-    shared.ring("link", LINK_REPORT, 4).put(blank(LINK_REPORT))
+    report = blank(LINK_REPORT)
+    report["states"] = 1
+    shared.ring("link", LINK_REPORT, 4).put(report)
     assert backend.refusal(Verb.STAND) is None
     assert "camera.rear" in backend.refusal(Verb.WALK)
     shared.close()
