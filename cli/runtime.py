@@ -17,6 +17,7 @@ from visloco.runtime.daemon.plan import Plan
 from visloco.runtime.daemon.requests import Walk
 from visloco.runtime.daemon.supervisor import Supervisor
 from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.recording.durable import check_new_file
 
 
 def _option(summary: str, *names: str) -> Any:
@@ -55,10 +56,13 @@ def runtime(
     if terrain and course:
         raise InputError("give --terrain or --course, not both")
     walk = validate({"speed_mps": speed, "duration_s": duration, "gait": gait}, Walk)
+    settings = load_settings(config)
+    if record:
+        check_new_file(record)
     plan = Plan(
         backend=backend,
         run_dir=(run_dir or default_run_dir()).absolute(),
-        settings=load_settings(config),
+        settings=settings,
         policy=policy,
         gait=walk.gait or gait,
         speed_mps=speed,
@@ -66,6 +70,7 @@ def runtime(
         duration_s=duration,
         lockstep=lockstep,
         record=record,
+        flight_directory=settings.recorder.flight_directory(),
         options=options,
     )
     _check_report_path(report, [config, course, record, Path(policy)])

@@ -7,6 +7,7 @@ import numpy as np
 from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.camera.model import DepthFrame, Intrinsics
+from visloco.runtime.policy.contract import PATCH_COLUMNS, PATCH_ROWS
 from visloco.runtime.records import (
     ACTION,
     CAMERAS,
@@ -15,6 +16,7 @@ from visloco.runtime.records import (
     SENSORS,
     STATE,
     Record,
+    floats,
     integers,
     layout,
 )
@@ -47,6 +49,27 @@ POLICY_STEP = layout(
 
 CAMERA_STEP = layout(image=IMAGE, timing=TIMING)
 
+# For people to look at. The topics of the same names explain the fields.
+_PATCHES = 4, PATCH_ROWS, PATCH_COLUMNS
+SCORES = layout(
+    scores=layout(
+        tick=np.int64,
+        time_s=float,
+        number=np.int64,
+        centre_odom_m=floats(4, 3),
+        yaw_rad=float,
+        cell_m=float,
+        score=(np.int8, _PATCHES),
+        height_mm=(np.int16, _PATCHES),
+    )
+)
+GROUND = layout(
+    ground=layout(
+        tick=np.int64, time_s=float, corner_odom_m=floats(3), cell_m=float, height_mm=(np.int16, (120, 120))
+    )
+)
+RECORDED = layout(next_tick=np.int64)
+
 REQUEST = layout(
     ticket=np.int64,
     command=COMMAND,  # with no verb, it steers and prolongs the walk of that ticket
@@ -78,9 +101,13 @@ class Rings:
         self.policy_identity = shared.byte_ring(
             "policy-identity", 8192, 2
         )  # wire format: as in Status.policy
+        self.scores = shared.ring("scores", SCORES, 256)
+        self.ground = shared.ring("ground", GROUND, 64)
         # The camera process. It keeps raw frames only while something records.
         self.camera_steps = [shared.ring(f"images-{name}", CAMERA_STEP, 256) for name in CAMERAS]
         self.raw_frames = [shared.byte_ring(f"raw-{name}", MAX_FRAME_BYTES, 90) for name in CAMERAS]
+        # The recorder.
+        self.recorded = shared.ring("recorded", RECORDED, 4)
         # The supervisor.
         self.requests = shared.ring("requests", REQUEST, 256)
         self.status = shared.byte_ring("status", 1 << 16, 4)  # wire format

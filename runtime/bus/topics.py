@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 Vector = list[float]
 PerLeg = list[list[float]]
 
+UNSEEN_MM = -32768
+
 
 class Status(NamedTuple):
     mode: str  # or "starting"
@@ -109,6 +111,29 @@ class Depth(NamedTuple):
     step_s: float
 
 
+class Scores(NamedTuple):
+    """Each leg's patch of candidate footholds. Rows run forward and columns to the left."""
+
+    time_s: float
+    tick: int
+    number: int  # of the action that came of them
+    centre_odom_m: PerLeg  # of each patch, on the ground
+    yaw_rad: float  # of the patches
+    cell_m: float
+    score: list[list[list[int]]]  # 0 for the leg's best cell, down to -15; a log of the odds
+    height_mm: list[list[list[int]]]  # above the centre, as the policy saw it; or UNSEEN_MM
+
+
+class Ground(NamedTuple):
+    """The remembered points, as a grid around the robot. Rows run along x and columns along y."""
+
+    time_s: float
+    tick: int
+    corner_odom_m: Vector  # of the first cell
+    cell_m: float
+    height_mm: list[list[int]]  # above the corner, to the nearest 10; or UNSEEN_MM
+
+
 class Topic(NamedTuple):
     message: Any  # one of the types above
     source: str  # the stage whose every step it reports, or "slow": on a change and at `rate_hz`
@@ -125,4 +150,6 @@ TOPICS = {
     "timing": Topic(Timing, "control", 250),
     "footholds": Topic(Footholds, "policy", 20),
     "depth": Topic(Depth, "camera", 60),
+    "scores": Topic(Scores, "scores", 20),
+    "ground": Topic(Ground, "ground", 4),
 }

@@ -6,6 +6,7 @@ from visloco.runtime.config.camera import Cameras
 from visloco.runtime.config.control import Control, Payload
 from visloco.runtime.config.daemon import Daemon
 from visloco.runtime.config.laikago import Laikago
+from visloco.runtime.config.recorder import Recorder
 from visloco.runtime.config.safety import Safety
 from visloco.runtime.config.section import Section
 
@@ -17,4 +18,5 @@ class Settings(Section):
     daemon: Daemon = Daemon()
     laikago: Laikago | None = None
     payload: Payload = Payload()
+    recorder: Recorder = Recorder()
     safety: Safety = Safety()

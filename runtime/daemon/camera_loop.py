@@ -29,7 +29,7 @@ def run(child: Child) -> None:
             for index, camera in enumerate(cameras):
                 if (frame := camera.read()) is not None:
                     _process(frame, stages[index], step, rings.camera_steps[index])
-                    if child.plan.keep_raw_depth:
+                    if child.plan.flight_directory:
                         rings.raw_frames[index].write(pack_frame(frame))
             child.problem = "; ".join(filter(None, (camera.problem() for camera in cameras)))
 

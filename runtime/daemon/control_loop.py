@@ -101,6 +101,13 @@ class ControlLoop:
             announcer.send(sockets.POLICY_DUE)
             while self._child.plan.lockstep and not self._answered(index) and self._child.running():
                 self.rings.answered.wait(0.1)
+            while self._child.plan.lockstep and self._outruns_recorder(index) and self._child.running():
+                time.sleep(0.01)
+
+    def _outruns_recorder(self, index: int) -> bool:
+        recorded = self.rings.recorded.newest()
+        behind = index - (0 if recorded is None else int(recorded["next_tick"]))
+        return self._child.plan.recording and behind > self.rings.ticks.capacity // 2
 
     def _answered(self, index: int) -> bool:
         step = self.rings.policy_steps.newest()

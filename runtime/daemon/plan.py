@@ -18,5 +18,9 @@ class Plan(Section):
     duration_s: float | None = None  # of that walk, or else of the whole run
     lockstep: bool = False  # each stage waits for the others, so that a run repeats exactly
     record: Path | None = None
-    keep_raw_depth: bool = False  # in `Rings.raw_frames`, for a recorder
+    flight_directory: Path | None = None  # its recorder also wants `Rings.raw_frames`
     options: dict[str, Any] = {}  # the backend's own  # noqa: RUF012
+
+    @property
+    def recording(self) -> bool:
+        return bool(self.record or self.flight_directory)

@@ -12,6 +12,7 @@ from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.errors import InputError
 from visloco.runtime.policy.network import Network, load_policy
 from visloco.runtime.policy.stage import HISTORY_TICKS, PolicyStage, warm_up
+from visloco.runtime.recording.insight import Insight
 from visloco.runtime.records import CAMERAS, IMAGE, POLICY_PERIOD_S, STATE, blank
 
 SNAPSHOT_STEPS = round(SNAPSHOT_PERIOD_S / POLICY_PERIOD_S)
@@ -47,6 +48,7 @@ def _identify(network: Network, rings: Rings) -> None:
 class PolicyLoop:
     def __init__(self, stage: PolicyStage, rings: Rings) -> None:
         self._stage, self._rings = stage, rings
+        self._insight = Insight(stage, rings)
         self._states = np.zeros(0, STATE)
         self._images = np.zeros(len(CAMERAS), IMAGE)
         self._step = blank(POLICY_STEP)
@@ -70,6 +72,7 @@ class PolicyLoop:
         step["image_numbers"] = self._images["number"]
         step["timing"] = began_s, max(began_s - ticked_s, 0.0), time.monotonic() - began_s
         rings.policy_steps.put(step)
+        self._insight.publish(self._next_tick - 1, index + 1, self._states[-1])
 
     def _gather(self) -> float | None:
         """Bring the states and images up to date, and return when the newest tick began."""

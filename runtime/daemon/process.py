@@ -33,6 +33,7 @@ ROLES = {
     "policy": Role("visloco.runtime.daemon.policy_loop", restarts=True, silence_s=1.0),
     "camera": Role("visloco.runtime.daemon.camera_loop", restarts=True, silence_s=1.0),
     "telemetry": Role("visloco.runtime.daemon.telemetry_loop", restarts=True, silence_s=3.0),
+    "recorder": Role("visloco.runtime.recording.recorder", restarts=True, niceness=5, exit_s=2.5),
 }
 
 ANOTHER_VERSION = 78  # a child's exit status

@@ -52,7 +52,8 @@ class Supervisor:
         self._rings = Rings(self._shared)
         self._backend = open_backend(plan, self._shared)
         self._backend.check()
-        names = [*ROLES, *self._backend.processes()]
+        roles = [name for name in ROLES if name != "recorder" or plan.recording]
+        names = [*roles, *self._backend.processes()]
         self._processes = {name: Process(name, plan, self._shared, self._release) for name in names}
         self._timings = stage_timings(self._rings)
         self._outcome = "fault"  # unless the run ends in an orderly way

@@ -41,6 +41,8 @@ class Publisher:
         self._sources: list[tuple[str, Ring, dict[str, str]]] = [
             ("control", rings.ticks, {}),
             ("policy", rings.policy_steps, {}),
+            ("scores", rings.scores, {}),
+            ("ground", rings.ground, {}),
             *(("camera", rings.camera_steps[i], {"camera": name}) for i, name in enumerate(CAMERAS)),
         ]
         self._cursors = [0] * len(self._sources)

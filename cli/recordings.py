@@ -1,0 +1,39 @@
+"""The arguments by which commands name a recording, a part of it, and a file to make from it."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from visloco.runtime.errors import InputError
+
+File = Annotated[Path, typer.Argument(help="A recording: from --record, the flight recorder or an incident.")]
+From = Annotated[
+    float, typer.Option("--from", help="Begin this many seconds into the run.", show_default=False)
+]
+To = Annotated[float, typer.Option("--to", help="End this many seconds into the run.", show_default=False)]
+
+
+def check_output(path: Path, suffixes: tuple[str, ...]) -> None:
+    """The suffix also keeps a slip of the hand from replacing a recording."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
+    if os.path.isdir(path) or not os.access(path if os.path.exists(path) else path.parent, os.W_OK):  # noqa: PTH110, PTH112
+        raise InputError(f"{path}: cannot write there")
+
+
+@contextmanager
+def needs_view_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}; run `pip install 'visloco[view]'`") from None
+
+
+def print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)

@@ -1,0 +1,100 @@
+"""How a replay differs from its recording."""
+
+import heapq
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from visloco.runtime.recording.layouts import FieldPath, Layout, convert, field, leaves, missing
+from visloco.runtime.records import Records
+
+LARGEST_MOVES = 5
+NOTABLE_MOVE_M = 0.01
+
+
+class Difference(NamedTuple):
+    tick: int
+    name: str
+    index: tuple[int, ...]
+    recorded: float
+    replayed: float
+
+
+@dataclass
+class Spread:
+    """Of one field, over the steps on which it differs."""
+
+    first: Difference
+    largest: Difference
+    size: float = -1.0  # of the largest
+    steps: int = 0
+
+
+class Differences:
+    """Of one stage's outputs. Only the fields that the file has are compared, at the precision that it has."""
+
+    def __init__(self, in_file: Layout, today: Layout) -> None:
+        absent = missing(in_file, today)
+        self._paths = [path for path in leaves(today) if path not in absent]
+        self.steps = 0
+        self.first_tick = self.last_tick = -1
+        self.fields: dict[str, Spread] = {}
+
+    def compare(self, ticks: Records, recorded: Records, replayed: Records) -> None:
+        if not len(ticks):
+            return
+        self.first_tick, self.last_tick = self.first_tick if self.steps else int(ticks[0]), int(ticks[-1])
+        self.steps += len(ticks)
+        replayed = convert(replayed, recorded.dtype)
+        if recorded.tobytes() != replayed.tobytes():
+            for path in self._paths:
+                self._compare_field(ticks, path, field(recorded, path), field(replayed, path))
+
+    def _compare_field(self, ticks: Records, path: FieldPath, old: Records, new: Records) -> None:
+        bits = f"u{old.itemsize}"
+        differs = (old.view(bits) != new.view(bits)) & ~(np.isnan(old) & np.isnan(new))
+        if not differs.any():
+            return
+        with np.errstate(all="ignore"):
+            sizes = np.where(differs, np.nan_to_num(np.abs(new.astype(float) - old), nan=np.inf), -1.0)
+
+        def difference(measure: Records) -> Difference:
+            place = tuple(map(int, np.unravel_index(measure.argmax(), measure.shape)))
+            return Difference(
+                int(ticks[place[0]]), ".".join(path), place[1:], old[place].item(), new[place].item()
+            )
+
+        first = difference(differs)
+        spread = self.fields.setdefault(first.name, Spread(first, first))
+        spread.steps += int(differs.reshape(len(ticks), -1).any(axis=1).sum())
+        if sizes.max() > spread.size:
+            spread.largest, spread.size = difference(sizes), float(sizes.max())
+
+
+class Move(NamedTuple):
+    distance_m: float
+    tick: int
+    leg: int
+    shift_odom_m: tuple[float, ...]
+
+
+class FootholdMoves:
+    """Compares the policy's last word on each touchdown, since that is where the foot goes."""
+
+    def __init__(self) -> None:
+        self.touchdowns = self.moved = 0
+        self.largest: list[Move] = []
+        self._before: tuple[Records, ...] = ()
+
+    def compare(self, ticks: Records, recorded: Records, replayed: Records) -> None:
+        now = ticks, recorded["step_number"], replayed["foothold_odom_m"] - recorded["foothold_odom_m"]
+        ticks, numbers, shifts_m = map(np.concatenate, zip(*filter(None, (self._before, now)), strict=True))
+        self._before = ticks[-1:], numbers[-1:], shifts_m[-1:]
+        for step, leg in np.argwhere(numbers[1:] != numbers[:-1]).tolist():
+            shift_m = shifts_m[step, leg]
+            self.touchdowns += 1
+            if (distance_m := float(np.linalg.norm(shift_m))) > NOTABLE_MOVE_M:
+                self.moved += 1
+                move = Move(distance_m, int(ticks[step]), leg, tuple(shift_m.tolist()))
+                self.largest = heapq.nlargest(LARGEST_MOVES, [*self.largest, move])

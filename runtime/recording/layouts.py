@@ -1,0 +1,104 @@
+"""Record layouts as a file holds them: without padding, described by name, and as ROS 1 messages.
+
+A ROS 1 message of fixed arrays is a packed little-endian struct, so the same bytes are a NumPy record for
+us and a message with a schema for Foxglove.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache, reduce
+from operator import getitem
+from typing import Any
+
+import numpy as np
+
+from visloco.runtime.records import Records
+
+Layout = np.dtype[Any]
+FieldPath = tuple[str, ...]
+
+MAX_RECORD_BYTES = 16 << 20
+ROS_DIVIDER = "=" * 80
+
+
+def describe(layout: Layout) -> list[Any]:
+    """JSON for each field: its name, its type or its own fields, and its shape."""
+    fields = [(name, layout[name].base, layout[name].shape) for name in layout.names or ()]
+    return [[name, describe(base) if base.names else base.name, list(shape)] for name, base, shape in fields]
+
+
+def from_description(fields: list[Any]) -> Layout:
+    """The packed layout. Raises ValueError or TypeError unless it is a record of plain numbers."""
+    layout = np.dtype([(name, _field_type(kind), tuple(shape)) for name, kind, shape in fields])
+    if not 0 < layout.itemsize <= MAX_RECORD_BYTES:
+        raise ValueError(f"a record of {layout.itemsize} bytes")
+    return layout
+
+
+def _field_type(kind: Any) -> Layout:
+    if isinstance(kind, list):
+        return from_description(kind)
+    if np.dtype(kind).kind not in "biuf":
+        raise ValueError(f"a field of type {kind}")
+    return np.dtype(kind).newbyteorder("<")
+
+
+def packed(layout: Layout) -> Layout:
+    return from_description(describe(layout))
+
+
+@cache
+def leaves(layout: Layout) -> dict[FieldPath, tuple[int, ...]]:
+    """Each field of numbers, however deep, with its shape in one record."""
+    return dict(_leaves(layout, (), ()))
+
+
+def _leaves(layout: Layout, path: FieldPath, shape: tuple[int, ...]) -> Iterator[tuple[FieldPath, Any]]:
+    if not layout.names:
+        yield path, shape
+    for name in layout.names or ():
+        yield from _leaves(layout[name].base, (*path, name), shape + layout[name].shape)
+
+
+def field(records: Records, path: FieldPath) -> Any:
+    return reduce(getitem, path, records)  # type: ignore[arg-type]
+
+
+def missing(given: Layout, wanted: Layout) -> list[FieldPath]:
+    """The fields of `wanted` that `given` lacks, or has in another shape."""
+    return [path for path, shape in leaves(wanted).items() if leaves(given).get(path) != shape]
+
+
+def copy_by_name(source: Records, target: Records) -> None:
+    """Fields that `source` lacks keep their values."""
+    given = leaves(source.dtype)
+    with np.errstate(all="ignore"):  # what does not fit 32 bits becomes infinite
+        for path, shape in leaves(target.dtype).items():
+            if given.get(path) == shape:
+                field(target, path)[...] = field(source, path)
+
+
+def convert(records: Records, layout: Layout) -> Records:
+    """The records in another layout. Fields that they lack are zero."""
+    if records.dtype == layout:
+        return records
+    converted = np.zeros(len(records), layout)
+    copy_by_name(records, converted)
+    return converted
+
+
+def ros_schema(name: str, layout: Layout) -> str:
+    """ROS arrays have one dimension, so a comment gives the shape."""
+    return f"\n{ROS_DIVIDER}\n".join(_ros_types(name, layout)).removeprefix(f"MSG: {name}\n") + "\n"
+
+
+def _ros_types(name: str, layout: Layout) -> list[str]:
+    lines, nested = [f"MSG: {name}"], []
+    for member in layout.names or ():
+        base, shape = layout[member].base, layout[member].shape
+        kind = name + member.title().replace("_", "") if base.names else base.name
+        nested += _ros_types(kind, base) if base.names else []
+        count = f"[{math.prod(shape)}]" if shape else ""
+        comment = f"  # {' x '.join(map(str, shape))}" if len(shape) > 1 else ""
+        lines.append(f"{kind}{count} {member}{comment}")
+    return ["\n".join(lines), *nested]
