@@ -18,11 +18,14 @@ From = Annotated[
 To = Annotated[float, typer.Option("--to", help="End this many seconds into the run.", show_default=False)]
 
 
-def check_output(path: Path, suffixes: tuple[str, ...]) -> None:
+def check_output(path: Path, suffixes: tuple[str, ...], source: Path | None = None) -> None:
     """The suffix also keeps a slip of the hand from replacing a recording."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
-    if os.path.isdir(path) or not os.access(path if os.path.exists(path) else path.parent, os.W_OK):  # noqa: PTH110, PTH112
+    if source and os.path.realpath(source) == os.path.realpath(path):
+        raise InputError(f"{path}: that would overwrite the input; choose another name")
+    place = path if os.access(path, os.F_OK) else path.parent
+    if not os.access(place, os.W_OK) or place.is_dir() == (place == path):
         raise InputError(f"{path}: cannot write there")
 
 

@@ -1,0 +1,123 @@
+"""Boils a recording of any length down to what one page can show, in constant memory."""
+
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from visloco.client.shapes import heading_velocity_mps
+from visloco.runtime.recording.channels import GROUND_MAPS, STEPS, TICKS
+from visloco.runtime.recording.events import Change, Changes
+from visloco.runtime.recording.reader import Recording
+from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Mode, Record, Records
+
+BINS = 4096
+TRAIL_M = 12.0  # of the walk's end; footprints on more would run together
+STRIDE_M = 0.1  # between two kept maps of the ground
+MAX_FOOTPRINTS = 1000
+MAX_INCIDENTS = 20
+
+
+class Envelope:
+    """The least, mean and greatest of each column, in bins that widen as the run goes on."""
+
+    def __init__(self, columns: int, width_ticks: int = 1) -> None:
+        self._first_tick, self._width = -1, width_ticks
+        self._low, self._high = np.full((2, BINS, columns), np.nan)
+        self._sum, self._count = np.zeros((BINS, columns)), np.zeros((BINS, 1))
+
+    def add(self, ticks: Records, values: Floats) -> None:
+        """`ticks` rise."""
+        if not len(ticks):
+            return
+        self._first_tick = int(ticks[0]) if self._first_tick < 0 else self._first_tick
+        while ticks.max() - self._first_tick >= BINS * self._width:
+            self._widen()
+        bins, starts, counts = np.unique(
+            (ticks - self._first_tick).clip(0) // self._width, return_index=True, return_counts=True
+        )
+        self._low[bins] = np.fmin(self._low[bins], np.fmin.reduceat(values, starts))
+        self._high[bins] = np.fmax(self._high[bins], np.fmax.reduceat(values, starts))
+        self._sum[bins] += np.add.reduceat(values, starts, dtype=float)
+        self._count[bins, 0] += counts
+
+    def curves(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Times, and the least, mean and greatest. They are NaN in a gap."""
+        used = int(np.flatnonzero(self._count).max(initial=0)) + 1
+        times_s = (self._first_tick + (np.arange(used) + 0.5) * self._width) * CONTROL_PERIOD_S
+        return times_s, self._low[:used], (self._sum / self._count)[:used], self._high[:used]
+
+    def _widen(self) -> None:
+        self._width *= 2
+        merges = (self._low, np.fmin, np.nan), (self._high, np.fmax, np.nan), (self._sum, np.add, 0)
+        for bins, merge, empty in (*merges, (self._count, np.add, 0)):
+            bins[: BINS // 2], bins[BINS // 2 :] = merge(bins[::2], bins[1::2]), empty
+
+
+class Footprint(NamedTuple):
+    tick: int
+    leg: int
+    place_odom_m: Floats
+    target_odom_m: Floats
+
+
+class Digest:
+    def __init__(self, recording: Recording) -> None:
+        self.velocity = Envelope(6)  # forward, sideways and yaw rate; then as commanded
+        self.contact, self.torque, self.control_us = Envelope(4), Envelope(3), Envelope(2)
+        self.policy_us = Envelope(1, width_ticks=16)
+        self.incidents: deque[Change] = deque(maxlen=MAX_INCIDENTS)
+        self.footprints: deque[Footprint] = deque(maxlen=MAX_FOOTPRINTS)
+        self.trail: deque[tuple[int, Floats]] = deque(maxlen=round(TRAIL_M / STRIDE_M))  # tick, trunk
+        self.maps: deque[Record] = deque(maxlen=self.trail.maxlen)
+        self.first_tick = self.last_tick = -1
+        self.ticks = self.late_ticks = 0
+        self.walked_m = 0.0
+        self._last: Records | None = None
+        self._map_due = True
+        changes = Changes()
+        with np.errstate(all="ignore"):  # a fault may have left NaN
+            for batch in recording.batches(TICKS, STEPS, GROUND_MAPS):
+                if len(ticks := batch.records[TICKS]):
+                    self._add_curves(ticks, batch.records[STEPS])
+                    self._add_footprints(ticks)
+                    self._add_trail(ticks, batch.records[GROUND_MAPS])
+                    self.incidents += [now for before, now in changes.find(ticks) if now.is_incident(before)]
+
+    def _add_curves(self, ticks: Records, steps: Records) -> None:
+        index, state, timing = ticks["tick"], ticks["state"], ticks["timing"]
+        self.first_tick, self.last_tick = self.first_tick if self.ticks else int(index[0]), int(index[-1])
+        self.ticks += len(ticks)
+        self.late_ticks += int((timing["late_s"] + timing["step_s"] > CONTROL_PERIOD_S).sum())
+        yaw_rate = state["angular_velocity_body_radps"][:, 2:]
+        self.velocity.add(index, np.hstack([heading_velocity_mps(state), yaw_rate, state["command_heading"]]))
+        self.contact.add(index, state["contact"])
+        self.torque.add(index, np.abs(state["torque_nm"]).max(axis=1))
+        self.control_us.add(index, 1e6 * np.column_stack([timing["step_s"], timing["late_s"]]))
+        self.policy_us.add(steps["tick"], 1e6 * steps["timing"]["step_s"][:, None])
+
+    def _add_footprints(self, ticks: Records) -> None:
+        """A leg's step number rises as it lands."""
+        before = ticks[:1] if self._last is None else self._last
+        state, self._last = ticks["state"], ticks[-1:]
+        numbers = np.concatenate([before["state"]["step_number"], state["step_number"]])
+        landed = (np.diff(numbers, axis=0) == 1) & (state["mode"] == Mode.WALKING)[:, None]
+        for row, leg in np.argwhere(landed).tolist():
+            target_m = (state[row - 1] if row else before["state"][0])["foothold_odom_m"][leg]
+            place_m = state["foot_odom_m"][row, leg]
+            if np.isfinite(place_m - target_m).all():
+                self.footprints.append(Footprint(int(ticks["tick"][row]), leg, place_m.copy(), target_m.copy()))
+
+    def _add_trail(self, ticks: Records, maps: Records) -> None:
+        """The newest map stays until the robot has moved on, and so is the best that there is of its place."""
+        trunk_m = ticks["state"]["position_odom_m"][-1].astype(float)
+        moved_m = float(np.linalg.norm((trunk_m - self.trail[-1][1])[:2])) if self.trail else 0.0
+        if np.isfinite(trunk_m).all() and (moved_m > STRIDE_M or not self.trail):
+            self.trail.append((self.last_tick, trunk_m))
+            self.walked_m += moved_m
+            self._map_due = True
+        if len(maps):
+            if not self._map_due:
+                self.maps.pop()
+            self.maps.append(maps[-1:].copy()[0])
+            self._map_due = False
