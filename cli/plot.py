@@ -14,7 +14,9 @@ from visloco.runtime.recording.reader import Recording
 
 def plot(
     file: File,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="A .png, .pdf or .svg; else NAME.png here.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A .png, .pdf or .svg; else NAME.png here.")
+    ] = None,
     from_s: From = 0.0,
     to_s: To = math.inf,
 ) -> None:

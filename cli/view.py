@@ -60,7 +60,9 @@ def _until_ended(client: Client, duration_s: float) -> Iterator[Batch]:
 
 
 def _show(batches: Iterator[Batch], names: Names, save: Path | None) -> None:
-    if not (save or sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    if not (
+        save or sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
         raise InputError("there is no display; give --save FILE.rrd, and open that with `rerun` elsewhere")
     with needs_view_extra():
         import rerun

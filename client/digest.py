@@ -106,7 +106,9 @@ class Digest:
             target_m = (state[row - 1] if row else before["state"][0])["foothold_odom_m"][leg]
             place_m = state["foot_odom_m"][row, leg]
             if np.isfinite(place_m - target_m).all():
-                self.footprints.append(Footprint(int(ticks["tick"][row]), leg, place_m.copy(), target_m.copy()))
+                self.footprints.append(
+                    Footprint(int(ticks["tick"][row]), leg, place_m.copy(), target_m.copy())
+                )
 
     def _add_trail(self, ticks: Records, maps: Records) -> None:
         """The newest map stays until the robot has moved on, and so is the best that there is of its place."""

@@ -55,7 +55,9 @@ def draw_footprints(figure: SubFigure, digest: Digest) -> None:
     side.set(ylim=(relief_m[0], max(path_m[:, 2].max() + 0.1, relief_m[1])), xlabel="along the walk, m")
     side.set_ylabel("height, m")
     part = ", at the end of the walk" if len(digest.trail) == digest.trail.maxlen else ""
-    above.set_title(f"Footprints on the ground as the robot saw it{part}; white is unseen", loc="left", size=10)
+    above.set_title(
+        f"Footprints on the ground as the robot saw it{part}; white is unseen", loc="left", size=10
+    )
     above.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, frameon=False, borderaxespad=0)
 
 
@@ -77,7 +79,9 @@ def _frame(above: Axes, low_m: Floats, high_m: Floats) -> None:
     above.set(xlim=middle_m[0] + half_m, ylim=middle_m[1] + half_m / ASPECT, ylabel="to the left, m")
 
 
-def _draw_ground(above: Axes, points_m: Floats, cell_m: float, turn_rad: float, relief_m: tuple[float, float]) -> Floats:
+def _draw_ground(
+    above: Axes, points_m: Floats, cell_m: float, turn_rad: float, relief_m: tuple[float, float]
+) -> Floats:
     """Later points cover earlier ones. Returns those that stay, in the frame of the view."""
     corner_m = points_m[:, :2].min(axis=0) - cell_m / 2
     cells = ((points_m[:, :2] - corner_m) / cell_m).astype(int)
@@ -96,4 +100,6 @@ def _draw_ground(above: Axes, points_m: Floats, cell_m: float, turn_rad: float, 
     )
     above.figure.colorbar(image, ax=above, label="height, m", pad=0.01, aspect=14)
     seen = np.isfinite(heights_m)
-    return _in_view(np.column_stack([(np.argwhere(seen) + 0.5) * cell_m + corner_m, heights_m[seen]]), turn_rad)
+    return _in_view(
+        np.column_stack([(np.argwhere(seen) + 0.5) * cell_m + corner_m, heights_m[seen]]), turn_rad
+    )

@@ -31,10 +31,17 @@ CURVES = {
 
 
 def _blueprint() -> rrb.Blueprint:
-    eye = rrb.EyeControls3D(position=(-0.5, -1.6, 1.1), look_target=(0.1, 0, 0), tracking_entity="/odom/focus")
-    world = rrb.Spatial3DView(origin="/odom", name="The robot and its memory", line_grid=False, eye_controls=eye)
+    eye = rrb.EyeControls3D(
+        position=(-0.5, -1.6, 1.1), look_target=(0.1, 0, 0), tracking_entity="/odom/focus"
+    )
+    world = rrb.Spatial3DView(
+        origin="/odom", name="The robot and its memory", line_grid=False, eye_controls=eye
+    )
     cameras = [rrb.Spatial2DView(origin=f"/depth/{name}", name=f"{name} depth") for name in CAMERAS]
-    legs = [rrb.Spatial2DView(origin=f"/scores/{name}", name=f"{name} scores") for name in ("FL", "FR", "RL", "RR")]
+    legs = [
+        rrb.Spatial2DView(origin=f"/scores/{name}", name=f"{name} scores")
+        for name in ("FL", "FR", "RL", "RR")
+    ]
     titles = {"velocity": "Velocity, m/s", "foot_force": "Foot force, N", "torque": "Largest torque, N·m"}
     curves = [rrb.TimeSeriesView(origin=f"/curves/{name}", name=title) for name, title in titles.items()]
     log = rrb.TextLogView(origin="/events", name="Modes and faults")
@@ -112,7 +119,10 @@ class Scene:
         feet_rgb = np.where(state["contact"][:, None], LEG_RGB, 90).astype(np.uint8)
         log("odom/feet", rr.Points3D(state["foot_odom_m"], radii=laikago.FOOT_RADIUS_M, colors=feet_rgb))
         forces_m = state["ground_force_odom_n"] * FORCE_M_PER_N
-        log("odom/forces", rr.Arrows3D(origins=state["foot_odom_m"], vectors=forces_m, colors=(0, 220, 140), radii=0.006))
+        log(
+            "odom/forces",
+            rr.Arrows3D(origins=state["foot_odom_m"], vectors=forces_m, colors=(0, 220, 140), radii=0.006),
+        )
 
     def _show_choice(self, step: Record) -> None:
         """A foothold on unseen ground is red."""
@@ -120,7 +130,9 @@ class Scene:
         colours = np.where(action["foothold_seen"][:, None], LEG_RGB, (255, 0, 0)).astype(np.uint8)
         drop_m = np.tile((0.0, 0.0, -0.1), (4, 1))
         tails_m = action["foothold_odom_m"] - drop_m - (0, 0, laikago.FOOT_RADIUS_M)
-        self._stream.log("odom/choices", rr.Arrows3D(origins=tails_m, vectors=drop_m, colors=colours, radii=0.012))
+        self._stream.log(
+            "odom/choices", rr.Arrows3D(origins=tails_m, vectors=drop_m, colors=colours, radii=0.012)
+        )
 
     def _show_scores(self, scores: Record) -> None:
         """In 3D, the cells that are in the running. In 2D, the whole patch, dark where it is unseen."""
@@ -129,7 +141,10 @@ class Scene:
         good = scores["score"] > worst
         cells = rr.Points3D(patch_points(scores)[good] + (0, 0, 0.01), colors=colours[good], radii=0.008)
         self._stream.log("odom/scores", cells if scores["score"].any() else rr.Clear(recursive=False))
-        ground = _shade(scores["height_mm"] / 400 + 0.5, GROUND_RGB) * (scores["height_mm"] != UNSEEN_MM)[..., None]
+        ground = (
+            _shade(scores["height_mm"] / 400 + 0.5, GROUND_RGB)
+            * (scores["height_mm"] != UNSEEN_MM)[..., None]
+        )
         pictures = np.where((good & scores["score"].any())[..., None], colours, ground)
         for name, picture in zip(laikago.LEGS, pictures, strict=True):
             self._stream.log(f"scores/{name}", rr.Image(picture[::-1, ::-1]))  # forward is up

@@ -47,8 +47,8 @@ class Recording:
         except _DAMAGE:
             raise InputError(f"{path}: the start of this recording is damaged") from None
 
-    def batches(self, *topics: str) -> Iterator[Batch]:
-        """These topics, or all. Those in LAYOUTS come in today's layout, and are there even if empty."""
+    def batches(self, *topics: str, as_stored: bool = False) -> Iterator[Batch]:
+        """These topics, or all. Unless `as_stored`, those in LAYOUTS are always there, in that layout."""
         for opcode, stream in self._records():
             if opcode != Opcode.CHUNK:
                 continue
@@ -61,8 +61,13 @@ class Recording:
                 batch = self._within_span(self._decode(chunk, topics or [*self.layouts, STATUS]))
             except _DAMAGE:
                 self._note("a damaged part of the file was skipped")
-            else:
-                yield batch
+                continue
+            for topic in () if as_stored else LAYOUTS.keys() & (topics or LAYOUTS):
+                records = batch.records.get(topic)
+                batch.records[topic] = (
+                    np.zeros(0, LAYOUTS[topic]) if records is None else convert(records, LAYOUTS[topic])
+                )
+            yield batch
 
     def _read_front(self) -> None:
         header = None
@@ -130,13 +135,12 @@ class Recording:
             if channel in parts and opcode == Opcode.MESSAGE:
                 parts[channel].append(data[start + _MESSAGE_DATA : end])
             start = end
-        batch = Batch({topic: np.zeros(0, LAYOUTS[topic]) for topic in topics if topic in LAYOUTS})
+        batch = Batch()
         for channel, messages in parts.items():
             if (topic := self._topics[channel]) == STATUS:
                 batch.statuses = [json.loads(bytes(message)) for message in messages]
             elif messages:
-                records = np.frombuffer(bytearray().join(messages), self.layouts[topic])
-                batch.records[topic] = convert(records, LAYOUTS.get(topic, records.dtype))
+                batch.records[topic] = np.frombuffer(bytearray().join(messages), self.layouts[topic])
         return batch
 
     def _within_span(self, batch: Batch) -> Batch:

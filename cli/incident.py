@@ -1,0 +1,84 @@
+"""`visloco incident`: the first cause of the last fault, and a bundle for a bug report."""
+
+import itertools
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from visloco.cli.recordings import check_output, print_notes
+from visloco.runtime.config.load import load_settings
+from visloco.runtime.config.recorder import FLIGHT_FOLDER
+from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.recording import flight
+from visloco.runtime.recording.bundle import write_bundle
+from visloco.runtime.recording.incident import last_incident, read_history
+from visloco.runtime.recording.reader import Recording
+
+SERVICE_FOLDER = Path("/var/lib/visloco", FLIGHT_FOLDER)
+
+
+def incident(
+    source: Annotated[
+        Path | None, typer.Argument(help="A recording, or a flight recorder's folder; else the service's.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="The bundle; else incident-TIME.zip here.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(help="Settings that name the flight recorder's folder.")
+    ] = None,
+) -> None:
+    """Name the first cause of the last fault, and bundle what a bug report needs."""
+    if out:
+        check_output(out, (".zip",))
+        if os.path.lexists(out):
+            raise InputError(f"{out}: it exists; choose another name")
+    source = source or load_settings(config).recorder.flight_directory() or SERVICE_FOLDER
+    recordings, marks = _find(source)
+    marked_tick = marks[-1].fault_tick if marks else None
+    found = last_incident(read_history(recordings), marked_tick) if recordings else None
+    print_notes([note for recording in recordings for note in recording.notes])
+    if found is None:
+        print(f"no fault is on record in {source}")
+        return
+    print(found.summary())
+    out = out or _unused(f"incident-{found.history.header.time_of(found.tick):%Y%m%dT%H%M%SZ}")
+    raw = min(marks, key=lambda mark: abs(mark.fault_tick - found.tick)).path if marks else None
+    try:
+        write_bundle(out, found, [recording.path for recording in recordings], raw)
+    except OSError as error:
+        raise VislocoError(f"{out}: {error.strerror}") from None
+    print(f"wrote {out}; its recording.mcap opens with `visloco view`, `plot` and `replay`")
+
+
+def _find(source: Path) -> tuple[list[Recording], list[flight.Entry]]:
+    """The recordings of the last fault's run and minutes, and the files that mark the faults in them."""
+    try:
+        if source.is_file():
+            return [Recording(source)], []
+        entries = flight.entries(source / FLIGHT_FOLDER if (source / FLIGHT_FOLDER).is_dir() else source)
+    except OSError as error:
+        hint = "; this needs the group visloco-watch" if isinstance(error, PermissionError) else ""
+        raise InputError(f"{source}: {error.strerror}{hint}") from None
+    if not entries:
+        raise InputError(f"{source}: no flight recorder has written here")
+    if not (marks := [entry for entry in entries if entry.is_fault]):
+        return [], []
+    run = Recording(marks[-1].path).header.run
+    near = {}
+    for entry in entries:
+        with suppress(InputError):  # such as a minute that a power cut left empty
+            if abs(entry.number - marks[-1].number) <= 1 and (own := Recording(entry.path)).header.run == run:
+                near[entry] = own
+    minutes = [recording for entry, recording in near.items() if not entry.is_fault]
+    if not minutes:
+        raise VislocoError(f"{marks[-1].path}: the minutes around this fault are gone")
+    return minutes, [entry for entry in near if entry.is_fault]
+
+
+def _unused(stem: str) -> Path:
+    names = itertools.chain([f"{stem}.zip"], (f"{stem}-{count}.zip" for count in itertools.count(2)))
+    return Path(next(itertools.filterfalse(os.path.lexists, names)))
