@@ -1,0 +1,52 @@
+"""`visloco video`: film a simulated run, with no display."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from visloco.cli.recordings import check_output, needs_view_extra
+from visloco.runtime.config.load import load_settings
+from visloco.runtime.errors import InputError, VislocoError, check_name
+from visloco.runtime.records import GAITS
+from visloco.sim_backend.course_file import load_course
+from visloco.sim_backend.episode import BENCHMARK_SPEED_MPS
+from visloco.sim_backend.evaluation import Trial
+from visloco.sim_backend.film import Film, write_gif, write_mp4
+
+GIF_FPS, MP4_FPS = 12.5, 25.0
+
+
+def video(
+    out: Annotated[Path, typer.Argument(help="A .gif or .mp4 file.")],
+    terrain: Annotated[str | None, typer.Option(help="A benchmark terrain.", show_default="stones")] = None,
+    course: Annotated[Path | None, typer.Option(help="A course file, in place of --terrain.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**63, help="The same episode as in `visloco eval`.")] = 0,
+    config: Annotated[Path | None, typer.Option(help="Settings, as TOML.")] = None,
+    policy: Annotated[str, typer.Option(help="A shipped policy's name, or an ONNX file.")] = "stock",
+    gait: Annotated[str, typer.Option(help=", ".join(GAITS))] = "trot",
+    speed: Annotated[float, typer.Option(help="Forward, m/s.")] = BENCHMARK_SPEED_MPS,
+    robot: Annotated[str, typer.Option(help="The robot's model.")] = "unitree",
+    duration: Annotated[float, typer.Option(min=0, help="Seconds, at most.", show_default=False)] = math.inf,
+    width: Annotated[int, typer.Option(min=160, max=1920, help="Pixels.")] = 640,
+) -> None:
+    """Film a simulated run: the robot, its depth images, the ground that it remembers and its footholds."""
+    check_output(out, (".gif", ".mp4"))
+    if terrain and course:
+        raise InputError("give --terrain or --course, not both")
+    if not 0.05 <= speed <= 1.0:
+        raise InputError("--speed must be from 0.05 to 1 m/s")
+    ground = load_course(course, seed) if course else terrain or "stones"
+    trial = Trial(ground, seed, load_settings(config), policy, check_name("gait", gait, GAITS), speed, robot)
+    is_gif = out.suffix.lower() == ".gif"
+    with trial.episode() as episode, needs_view_extra():
+        film = Film(episode, width, GIF_FPS if is_gif else MP4_FPS, duration)
+        try:
+            if is_gif:
+                write_gif(out, film.frames(), film.fps)
+            else:
+                write_mp4(out, film.frames(), film.size, film.fps)
+        except OSError as error:
+            raise VislocoError(f"{out}: {error.strerror}") from None
+        print(f"{film.outcome or 'stopped'} at {episode.judge.distance_m:.2f} m; wrote {out}")
