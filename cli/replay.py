@@ -15,7 +15,7 @@ from visloco.runtime.config.load import load_settings
 from visloco.runtime.daemon.version import release
 from visloco.runtime.errors import InputError
 from visloco.runtime.policy.network import Network, load_policy, shipped_policies
-from visloco.runtime.recording.differences import NOTABLE_MOVE_M, Difference
+from visloco.runtime.recording.differences import NOTABLE_MOVE_M, Difference, Differences, FootholdMoves
 from visloco.runtime.recording.header import Names, machine
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.replay import Replay
@@ -39,16 +39,17 @@ def replay(
     network = load_policy(policy, settings) if policy else _recorded_policy(recording, settings)
     run, began_s = Replay(recording, settings, network), time.monotonic()
     run.run()
-    print_notes(recording.notes + run.notes)
-    if not run.control.steps:
+    print_notes(recording.notes)
+    stages = {"control": run.control.differences, "policy": run.policy.differences}
+    if not stages["control"].steps:
         raise InputError(f"{file}: nothing to replay: no snapshot of control lies in that stretch")
-    if policy and not run.policy.steps:
+    if policy and not stages["policy"].steps:
         raise InputError(f"{file}: too short to try a policy: no snapshot of it lies in that stretch")
-    print("\n".join(_coverage(run, time.monotonic() - began_s)))
-    if not (run.control.fields or run.policy.fields):
+    print("\n".join(_coverage(stages, run.recorded_ticks, time.monotonic() - began_s)))
+    if not any(stage.fields for stage in stages.values()):
         print("identical: the same torques, bit for bit")
         return
-    print("\n".join(_changes(run, recording.header.names)))
+    print("\n".join(_changes(stages, recording.header.names) + _moves(run.policy.footholds)))
     for what, then, now in (
         ("release", recording.header.release, release()),
         ("machine", recording.header.machine, machine()),
@@ -80,25 +81,24 @@ def _recorded_policy(recording: Recording, settings: Settings) -> Network | None
     return None
 
 
-def _coverage(run: Replay, took_s: float) -> list[str]:
+def _coverage(stages: dict[str, Differences], recorded_ticks: int, took_s: float) -> list[str]:
     lines = [
         f"{name:<8} {stage.steps} steps, from {_when(stage.first_tick)} to {_when(stage.last_tick)}"
-        for name, stage in (("control", run.control), ("policy", run.policy))
         if stage.steps
+        else f"{name:<8} not replayed"
+        for name, stage in stages.items()
     ]
-    if skipped := run.recorded_ticks - run.control.steps:
-        lines[0] += f"; {skipped} more came before a snapshot"
-    return [*lines, f"replayed at {run.control.steps * CONTROL_PERIOD_S / took_s:.0f} × real time"]
+    ticks = stages["control"].steps
+    if ticks < recorded_ticks:
+        lines[0] += f"; {recorded_ticks - ticks} more came before a snapshot"
+    return [*lines, f"replayed at {ticks * CONTROL_PERIOD_S / took_s:.0f} × real time"]
 
 
-def _changes(run: Replay, names: Names) -> list[str]:
-    stages = {"control": run.control, "policy": run.policy}
+def _changes(stages: dict[str, Differences], names: Names) -> list[str]:
     firsts = [(name, spread.first) for name, stage in stages.items() for spread in stage.fields.values()]
     # On one tick, control comes before the policy step that answers it.
     name, first = min(firsts, key=lambda pair: (pair[1].tick, pair[0], pair[1].name not in SHOWN))
-    lines = [
-        f"first difference: {name} at {_when(first.tick)} (tick {first.tick}), {_describe(first, names)}"
-    ]
+    lines = [f"first difference: {name} at {_when(first.tick)}, tick {first.tick}: {_describe(first, names)}"]
     for name, stage in stages.items():
         for field, spread in stage.fields.items():
             if field in ("mode", "faults"):
@@ -107,16 +107,15 @@ def _changes(run: Replay, names: Names) -> list[str]:
                 what = f"by up to {spread.size:.3g}, at {_when(spread.largest.tick)}"
             if name == "policy" or field in SHOWN:
                 lines.append(f"  {name:<8} {field:<28} {spread.steps:>7} steps differ, {what}")
-    if (moves := run.footholds).moved:
-        lines.append(
-            f"{moves.moved} of {moves.touchdowns} footholds move by over {NOTABLE_MOVE_M * 100:g} cm; the most:"
-        )
-        for move in moves.largest:
-            shift = ", ".join(
-                f"{axis} {100 * value:+.1f}" for axis, value in zip("xyz", move.shift_odom_m, strict=True)
-            )
-            lines.append(f"  {LEGS[move.leg]} at {_when(move.tick)}: {shift} cm")
     return lines
+
+
+def _moves(moves: FootholdMoves) -> list[str]:
+    lines = [f"{moves.moved} of {moves.touchdowns} footholds move by over {NOTABLE_MOVE_M} m; the furthest:"]
+    for move in moves.largest:
+        x_m, y_m, z_m = move.shift_odom_m
+        lines.append(f"  {LEGS[move.leg]} at {_when(move.tick)}: x {x_m:+.3f}, y {y_m:+.3f}, z {z_m:+.3f} m")
+    return lines if moves.moved else []
 
 
 def _describe(difference: Difference, names: Names) -> str:

@@ -69,7 +69,8 @@ class Dashboard:
     def _latencies(self, status: Status) -> Text:
         late_s = sorted(timing.late_s for timing in self._recent[Timing])
         priority = "real-time" if status.realtime else "normal"
-        line = f"ticks wake {late_s[round(0.99 * (len(late_s) - 1))] * 1e6:.0f} µs late at p99 ({priority} priority)"
+        p99_us = late_s[round(0.99 * (len(late_s) - 1))] * 1e6
+        line = f"ticks {p99_us:.0f} µs late at p99 ({priority} priority)"
         if self._recent[Footholds]:
             now_s, action = self._recent[State][-1].time_s, self._recent[Footholds][-1]
             ages_ms = " and ".join(f"{1e3 * (now_s - time_s):.0f}" for time_s in action.image_time_s)

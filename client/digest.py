@@ -111,7 +111,7 @@ class Digest:
                 )
 
     def _add_trail(self, ticks: Records, maps: Records) -> None:
-        """The newest map stays until the robot has moved on, and so is the best that there is of its place."""
+        """Of the maps from one place, the last is kept, since it has seen the most."""
         trunk_m = ticks["state"]["position_odom_m"][-1].astype(float)
         moved_m = float(np.linalg.norm((trunk_m - self.trail[-1][1])[:2])) if self.trail else 0.0
         if np.isfinite(trunk_m).all() and (moved_m > STRIDE_M or not self.trail):

@@ -27,7 +27,7 @@ def ground_points(ground: Record) -> Floats:
 
 
 def patch_points(scores: Record) -> Floats:
-    """Each cell of each leg's patch, in the odometry frame. An unseen one is level with the patch's centre."""
+    """Each cell of each leg's patch, in the odometry frame. An unseen one is level with the centre."""
     heights_mm = scores["height_mm"]
     cells = np.moveaxis(np.indices(heights_mm.shape[1:]), 0, -1) - np.array(heights_mm.shape[1:]) // 2
     points_m = np.empty((*heights_mm.shape, 3))

@@ -32,32 +32,36 @@ class Spread:
 
 
 class Differences:
-    """Of one stage's outputs. Only the fields that the file has are compared, at the precision that it has."""
+    """Of one stage's outputs: the fields that the file has, at the precision that it has them."""
 
     def __init__(self, in_file: Layout, today: Layout) -> None:
         absent = missing(in_file, today)
-        self._paths = [path for path in leaves(today) if path not in absent]
+        self.paths = [path for path in leaves(today) if path not in absent]
         self.steps = 0
         self.first_tick = self.last_tick = -1
         self.fields: dict[str, Spread] = {}
 
-    def compare(self, ticks: Records, recorded: Records, replayed: Records) -> None:
+    def compare(self, ticks: Records, recorded: Records, replayed: Records, tolerance: float = 0.0) -> bool:
+        """Whether these differ. With no tolerance, one bit is enough."""
         if not len(ticks):
-            return
+            return False
         self.first_tick, self.last_tick = self.first_tick if self.steps else int(ticks[0]), int(ticks[-1])
         self.steps += len(ticks)
-        replayed = convert(replayed, recorded.dtype)
-        if recorded.tobytes() != replayed.tobytes():
-            for path in self._paths:
-                self._compare_field(ticks, path, field(recorded, path), field(replayed, path))
+        replayed, found = convert(replayed, recorded.dtype), False
+        for path in self.paths if recorded.tobytes() != replayed.tobytes() else ():
+            old, new = field(recorded, path), field(replayed, path)
+            differs = old.view(f"u{old.itemsize}") != new.view(f"u{old.itemsize}")
+            if differs.any():
+                with np.errstate(all="ignore"):
+                    sizes = np.nan_to_num(np.abs(new.astype(float) - old), nan=np.inf)
+                differs &= (sizes >= tolerance) & ~(np.isnan(old) & np.isnan(new))
+                if differs.any():
+                    self._note(ticks, path, old, new, np.where(differs, sizes, -1.0))
+                    found = True
+        return found
 
-    def _compare_field(self, ticks: Records, path: FieldPath, old: Records, new: Records) -> None:
-        bits = f"u{old.itemsize}"
-        differs = (old.view(bits) != new.view(bits)) & ~(np.isnan(old) & np.isnan(new))
-        if not differs.any():
-            return
-        with np.errstate(all="ignore"):
-            sizes = np.where(differs, np.nan_to_num(np.abs(new.astype(float) - old), nan=np.inf), -1.0)
+    def _note(self, ticks: Records, path: FieldPath, old: Records, new: Records, sizes: Records) -> None:
+        differs = sizes >= 0
 
         def difference(measure: Records) -> Difference:
             place = tuple(map(int, np.unravel_index(measure.argmax(), measure.shape)))

@@ -19,7 +19,7 @@ class Change(NamedTuple):
         return self.faults & ~before.faults
 
     def is_incident(self, before: "Change") -> bool:
-        """A fault that struck a robot under power, or that latched. A camera that is still starting is none."""
+        """A fault that latched, or struck a robot under power; not a camera that is still starting."""
         latched = self.mode == Mode.FAULT and before.mode != Mode.FAULT
         return latched or bool(self.raised(before) and before.mode not in (Mode.PASSIVE, Mode.FAULT))
 

@@ -36,12 +36,10 @@ class Incident:
         messages = header.names.fault_messages
         causes = [f"{name}: {messages[name]}" if messages.get(name) else name for name in self.causes]
         stopped = "no fault, but the recording ends with the motors driven, as after a crash or a power cut"
+        into_run = f"{self.tick * CONTROL_PERIOD_S:.3f} s into the run"
         rows = [
             *(("first cause", cause) for cause in causes or [stopped]),
-            (
-                "when",
-                f"{header.time_of(self.tick):%Y-%m-%d %H:%M:%S} UTC, {self.tick * CONTROL_PERIOD_S:.3f} s into the run, while {self.mode}",
-            ),
+            ("when", f"{header.time_of(self.tick):%Y-%m-%d %H:%M:%S} UTC, {into_run}, while {self.mode}"),
             *([("already", ", ".join(self.earlier))] if self.earlier else []),
             ("daemon", f"{header.release}, {header.backend} backend, policy {header.policy_sha256[:12]}"),
         ]

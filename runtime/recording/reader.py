@@ -60,7 +60,7 @@ class Recording:
                     return
                 batch = self._within_span(self._decode(chunk, topics or [*self.layouts, STATUS]))
             except _DAMAGE:
-                self._note("a damaged part of the file was skipped")
+                self.note("a damaged part of the file was skipped")
                 continue
             for topic in () if as_stored else LAYOUTS.keys() & (topics or LAYOUTS):
                 records = batch.records.get(topic)
@@ -123,7 +123,7 @@ class Recording:
             if opcode == 0 or length > MAX_CHUNK_BYTES or len(body := file.read(length)) < length:
                 break
             yield opcode, ReadDataStream(BytesIO(body))
-        self._note("the file is cut short; all before the cut was read")
+        self.note("the file is cut short; all before the cut was read")
 
     def _decode(self, chunk: Chunk, topics: Collection[str]) -> Batch:
         stream, size = get_chunk_data_stream(_checked(chunk), validate_crc=True)
@@ -151,7 +151,7 @@ class Recording:
         batch.statuses = [status for status in batch.statuses if first <= status["tick"] < end]
         return batch
 
-    def _note(self, text: str) -> None:
+    def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
 

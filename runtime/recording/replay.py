@@ -1,179 +1,192 @@
-"""Feeds a recording's inputs through the stages again, in the order in which the daemon consumed them.
+"""Feeds each stage the inputs that it consumed in a recorded run, and compares what it answers.
 
-The sensors stay as recorded, so a change shows in what the stages would have answered, not in how the
-robot would then have moved.
+The robot's motion stays as recorded, so one stage's new answers are not passed on to the other: each is
+judged on what really happened.
 """
 
-from collections import deque
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
 from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.policy.stage import Decider, PolicyStage
-from visloco.runtime.recording import channels
-from visloco.runtime.recording.channels import LAYOUTS, STEPS, TICKS, Batch
+from visloco.runtime.recording.channels import (
+    CONTROL_MEMORY,
+    IMAGES,
+    LAYOUTS,
+    POLICY_MEMORY,
+    STEPS,
+    TICKS,
+    Batch,
+)
 from visloco.runtime.recording.differences import Differences, FootholdMoves
-from visloco.runtime.recording.layouts import Layout, copy_by_name, field, leaves, missing
+from visloco.runtime.recording.layouts import FieldPath, Layout, copy_by_name, field, leaves, missing
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.records import ACTION, COMMAND, IMAGE, SENSORS, STATE, Record, Records, blank
 
 KEPT_STATES = 512  # a policy step may be written this many ticks after the first state that it saw
-KEPT_NUMBERS = 64
-TOPICS = (TICKS, STEPS, *channels.IMAGES, channels.CONTROL_MEMORY, channels.POLICY_MEMORY)
+KEPT_NUMBERS = 16
+ROUNDING = 1e-4  # what an action may differ by, for no other reason than states of 32 bits
+INPUTS = (TICKS, "sensors"), (TICKS, "command"), (STEPS, "action"), (IMAGES[0], "image")
 
 
 class Replay:
-    """A stage starts at the run's start or at a snapshot, and starts again at one after a gap.
-
-    Until the policy has started, and always if `network` is None, control gets the recorded actions.
-    """
+    """A stage starts at the run's start or at a snapshot, and again at one after a gap in the recording."""
 
     def __init__(self, recording: Recording, settings: Settings, network: Decider | None) -> None:
-        self._recording, self._settings, self._network = recording, settings, network
-        self.notes: list[str] = []
+        self._recording = recording
+        self.control, self.policy = (
+            ControlReplay(recording, settings),
+            PolicyReplay(recording, settings, network),
+        )
         self.recorded_ticks = 0
-        self.control = self._differences(TICKS, "state")
-        self.policy = self._differences(STEPS, "action")
-        self.footholds = FootholdMoves()
-        self._controller: Controller | None = None
-        self._stage: PolicyStage | None = None
-        self._states = np.zeros(0, STATE)
-        self._next_tick = self._known_from_tick = self._next_number = 0
-        self._actions: dict[int, Record] = {}
-        self._images: list[dict[int, Record]] = [{} for _ in channels.IMAGES]
-        for topic, part in ((TICKS, "sensors"), (TICKS, "command"), (channels.IMAGES[0], "image")):
-            if topic in recording.layouts:
-                self._note_missing(part, recording.layouts[topic][part], LAYOUTS[topic][part])
-
-    def run(self) -> None:
-        for batch in self._recording.batches(*TOPICS):
-            self._take_inputs(batch)
-            ticks = batch.records[TICKS]
-            self.recorded_ticks += len(ticks)
-            for stretch in np.split(ticks, np.flatnonzero(np.diff(ticks["tick"]) != 1) + 1):
-                if len(stretch):
-                    self._run_ticks(stretch)
-            self._conclude_steps()
-
-    def _take_inputs(self, batch: Batch) -> None:
-        records = batch.records
-        self._control_snapshots = {int(s["tick"]): s for s in records.get(channels.CONTROL_MEMORY, ())}
-        self._policy_snapshots = {int(s["number"]): s for s in records.get(channels.POLICY_MEMORY, ())}
-        self._steps = steps = records[STEPS]
-        self._waiting = deque(enumerate(steps["last_tick"].tolist()))
-        self._answers, self._answered = _fresh(steps["action"], ACTION), np.zeros(len(steps), bool)
-        self._actions = _newest(self._actions) | _by_number(self._answers)
-        for camera, topic in enumerate(channels.IMAGES):
-            self._images[camera] = _newest(self._images[camera]) | _by_number(
-                _fresh(records[topic]["image"], IMAGE)
+        for topic, part in INPUTS:
+            _note_missing(
+                recording, f"recorded {part}", _in_file(recording, topic, part), LAYOUTS[topic][part]
             )
 
-    def _run_ticks(self, ticks: Records) -> None:
-        """Of consecutive ticks. `_states` ends with their states."""
-        first = int(ticks["tick"][0])
-        if first != self._next_tick:
-            self._controller = None
-        self._next_tick = first + len(ticks)
-        self._states = np.concatenate([self._states[-KEPT_STATES:], np.zeros(len(ticks), STATE)], dtype=STATE)
-        states, done = self._states[-len(ticks) :], np.zeros(len(ticks), bool)
-        state_bytes = memoryview(states.view(np.uint8))
-        inputs = (
-            _fresh(ticks["sensors"], SENSORS),
-            _fresh(ticks["command"], COMMAND),
-            ticks["action_number"].tolist(),
-        )
-        for row, (sensors, command, number) in enumerate(zip(*inputs, strict=True)):
-            self._run_steps(before_tick=first + row)
-            if self._controller is None or number not in self._actions:
-                self._controller = self._start_control(first + row, number)
+    def run(self) -> None:
+        for batch in self._recording.batches(TICKS, STEPS, *IMAGES, CONTROL_MEMORY, POLICY_MEMORY):
+            self.recorded_ticks += len(batch.records[TICKS])
+            self.policy.take_states(*self.control.run(batch))
+            self.policy.run(batch, ROUNDING if self.control.differences.fields else 0.0)
+
+
+class ControlReplay:
+    def __init__(self, recording: Recording, settings: Settings) -> None:
+        self._recording, self._settings = recording, settings
+        self.differences = Differences(_in_file(recording, TICKS, "state"), LAYOUTS[TICKS]["state"])
+        self._controller: Controller | None = None
+        self._next_tick = 0
+        self._actions = Numbered(ACTION)
+
+    def run(self, batch: Batch) -> tuple[Records, Records]:
+        """The ticks that could be replayed, and their states: exact if they match, else as recorded."""
+        ticks, memories = batch.records[TICKS], batch.records.get(CONTROL_MEMORY, ())
+        snapshots = {int(snapshot["tick"]): snapshot for snapshot in memories}
+        self._actions.add(batch.records[STEPS]["action"], *([memories["action"]] if snapshots else []))
+        sensors, commands = _aligned(ticks["sensors"], SENSORS), _aligned(ticks["command"], COMMAND)
+        rows, outputs = [], []
+        for row, (tick, number) in enumerate(ticks[["tick", "action_number"]].tolist()):
+            action = self._actions.get(number)
+            if tick != self._next_tick or action is None:
+                self._controller = None
+            self._next_tick = tick + 1
+            if action is not None and (tick == 0 or tick in snapshots):
+                self._start(tick, snapshots.get(tick))
             if self._controller:
-                state = self._controller.step(sensors, self._actions[number], command)
-                state_bytes[row * STATE.itemsize : (row + 1) * STATE.itemsize] = state.tobytes()
-                done[row] = True
-        self._run_steps(before_tick=self._next_tick)
-        self.control.compare(ticks["tick"][done], ticks["state"][done], states[done])
+                outputs.append(self._controller.step(sensors[row], action, commands[row]).tobytes())
+                rows.append(row)
+        done, states = ticks[rows], np.frombuffer(bytearray().join(outputs), STATE)
+        if self.differences.compare(done["tick"], done["state"], states):
+            for path in self.differences.paths:
+                field(states, path)[...] = field(done["state"], path)
+        return done["tick"], states
 
-    def _start_control(self, tick: int, action_number: int) -> Controller | None:
-        self._known_from_tick = tick
+    def _start(self, tick: int, snapshot: Record) -> None:
+        """A controller that differs drifts from a robot that does not obey it, so it too starts afresh."""
         if tick == 0:
-            return Controller(self._settings)  # so the start of a run needs no snapshot, of any layout
-        snapshot = self._control_snapshots.get(tick)
-        if snapshot is None or snapshot["action"]["number"] != action_number:
-            return None
-        controller, initial = Controller(self._settings), self._recording.initial_memory
-        self._restore("control", controller.memory, snapshot, None if initial is None else initial[0])
-        self._actions |= _by_number(_fresh(np.array([snapshot["action"]]), ACTION))
-        return controller
+            self._controller = Controller(self._settings)  # so a whole run needs no snapshot, of any layout
+        elif self._controller is None or (
+            self.differences.fields and not missing(snapshot["memory"].dtype, self._controller.memory.dtype)
+        ):
+            self._controller, initial = Controller(self._settings), self._recording.initial_memory
+            unchanged = None if initial is None else initial[0]["memory"]
+            _restore(self._recording, "control", self._controller.memory, snapshot["memory"], unchanged)
 
-    def _run_steps(self, before_tick: int) -> None:
-        while self._waiting and self._waiting[0][1] < before_tick:
-            row, last_tick = self._waiting.popleft()
-            step, number = self._steps[row], int(self._answers["number"][row])
-            snapshot, count = self._policy_snapshots.get(number), int(step["tick_count"])
-            end = len(self._states) - (self._next_tick - 1 - last_tick)
-            images = [own.get(n) for own, n in zip(self._images, step["image_numbers"].tolist(), strict=True)]
-            has_states = self._controller and last_tick + 1 - count >= self._known_from_tick and end >= count
-            if not has_states or any(image is None for image in images):
+
+class PolicyReplay:
+    def __init__(self, recording: Recording, settings: Settings, network: Decider | None) -> None:
+        self._recording, self._settings, self._network = recording, settings, network
+        self.differences = Differences(_in_file(recording, STEPS, "action"), LAYOUTS[STEPS]["action"])
+        self.footholds = FootholdMoves()
+        self._stage: PolicyStage | None = None
+        self._next_number = 0
+        self._ticks, self._states = np.zeros(0, np.int64), np.zeros(0, STATE)
+        self._images = [Numbered(IMAGE) for _ in IMAGES]
+
+    def take_states(self, ticks: Records, states: Records) -> None:
+        self._ticks = np.concatenate([self._ticks[-KEPT_STATES:], ticks])
+        kept = self._states[-KEPT_STATES:]
+        self._states = np.frombuffer(
+            bytearray().join([kept.view(np.uint8).data, states.view(np.uint8).data]), STATE
+        )
+
+    def run(self, batch: Batch, tolerance: float) -> None:
+        steps = batch.records[STEPS]
+        snapshots = {int(snapshot["number"]): snapshot for snapshot in batch.records.get(POLICY_MEMORY, ())}
+        for images, topic in zip(self._images, IMAGES, strict=True):
+            images.add(batch.records[topic]["image"])
+        rows, outputs = [], []
+        for row, number in enumerate(steps["action"]["number"].tolist()):
+            inputs = self._inputs(steps[row])
+            if inputs is None or number != self._next_number:
                 self._stage = None
-            elif (
-                self._stage is None
-                or number != self._next_number
-                or (snapshot is not None and snapshot["restarted"])
-            ):
-                self._stage = self._start_policy(snapshot)
             self._next_number = number + 1
-            if self._stage:
-                self._answers[row] = self._stage.step(
-                    self._states[end - count : end], np.array(images, IMAGE)
-                )
-                self._answers["number"][row], self._answered[row] = number, True
+            if inputs and number in snapshots:
+                self._start(snapshots[number])
+            if inputs and self._stage:
+                outputs.append(self._stage.step(*inputs).tobytes())
+                rows.append(row)
+        done, actions = steps[rows], np.frombuffer(bytearray().join(outputs), ACTION)
+        actions["number"] = done["action"]["number"]  # the daemon numbers them across restarts
+        self.differences.compare(done["tick"], done["action"], actions, tolerance)
+        self.footholds.compare(done["tick"], done["action"], actions)
 
-    def _start_policy(self, snapshot: Record | None) -> PolicyStage | None:
-        if snapshot is None or self._network is None:
+    def _inputs(self, step: Record) -> tuple[Records, Records] | None:
+        last_tick, count = int(step["last_tick"]), int(step["tick_count"])
+        start, end = self._ticks.searchsorted([last_tick + 1 - count, last_tick + 1])
+        images = [
+            own.get(number) for own, number in zip(self._images, step["image_numbers"].tolist(), strict=True)
+        ]
+        if end - start != count or count < 1 or any(image is None for image in images):
             return None
-        stage = PolicyStage(self._settings, self._network)
-        if not snapshot["restarted"]:
-            self._restore("the policy", stage.memory, snapshot, None)
-        return stage
+        return self._states[start:end], np.frombuffer(bytearray().join(map(np.void.tobytes, images)), IMAGE)
 
-    def _conclude_steps(self) -> None:
-        steps, answers = self._steps[self._answered], self._answers[self._answered]
-        self.policy.compare(steps["tick"], steps["action"], answers)
-        self.footholds.compare(steps["tick"], steps["action"], answers)
-
-    def _restore(self, stage: str, memory: Record, snapshot: Record, initial: Record | None) -> None:
-        """What the run never changed is its settings and tuning, and those are to be today's."""
-        saved = snapshot["memory"]
-        absent = self._note_missing(f"snapshot of {stage}", saved.dtype, memory.dtype)
-        for path in leaves(memory.dtype).keys() - absent:
-            value = field(saved, path)
-            if initial is None or value.tobytes() != field(initial["memory"], path).tobytes():
-                field(memory, path[:-1])[path[-1]] = value
-
-    def _note_missing(self, what: str, in_file: Layout, today: Layout) -> list[Any]:
-        if absent := missing(in_file, today):
-            names = ", ".join(".".join(path) for path in absent[:3]) + ", ..." * (len(absent) > 3)
-            note = f"the recorded {what} lacks {names}; defaults stand in, so the replay may differ"
-            self.notes += [] if note in self.notes else [note]
-        return absent
-
-    def _differences(self, topic: str, part: str) -> Differences:
-        return Differences(self._recording.layouts.get(topic, LAYOUTS[topic])[part], LAYOUTS[topic][part])
+    def _start(self, snapshot: Record) -> None:
+        if self._network and (self._stage is None or snapshot["restarted"]):
+            self._stage = PolicyStage(self._settings, self._network)
+            if not snapshot["restarted"]:
+                _restore(self._recording, "the policy", self._stage.memory, snapshot["memory"], None)
 
 
-def _fresh(records: Records, layout: Layout) -> Records:
-    """Always a copy: the kernels are compiled for aligned records."""
-    fresh = np.zeros(len(records), layout)
-    copy_by_name(records, fresh)
-    return fresh
+class Numbered:
+    """Recent actions or images. Number 0 is the blank one that a stage is given before there is any."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._records = layout, {0: blank(layout)}
+
+    def add(self, *batches: Records) -> None:
+        kept = {number: self._records[number] for number in (0, *sorted(self._records)[-KEPT_NUMBERS:])}
+        new = chain.from_iterable(_aligned(records, self._layout) for records in batches)
+        self._records = {int(record["number"]): record for record in new} | kept
+
+    def get(self, number: int) -> Record | None:
+        return self._records.get(number)
 
 
-def _by_number(records: Records) -> dict[int, Record]:
-    """Number 0 is the blank record that a stage is given before there is any."""
-    return {0: blank(records.dtype)} | dict(zip(records["number"].tolist(), records, strict=True))
+def _restore(recording: Recording, stage: str, memory: Record, saved: Record, initial: Record | None) -> None:
+    """What the run has not changed since `initial` is settings and tuning, and those are to be today's."""
+    absent = _note_missing(recording, f"snapshot of {stage}", saved.dtype, memory.dtype)
+    for path in leaves(memory.dtype).keys() - absent:
+        if initial is None or field(saved, path).tobytes() != field(initial, path).tobytes():
+            field(memory, path[:-1])[path[-1]] = field(saved, path)
 
 
-def _newest(numbered: dict[int, Record]) -> dict[int, Record]:
-    return {number: numbered[number] for number in sorted(numbered)[-KEPT_NUMBERS:]}
+def _note_missing(recording: Recording, what: str, in_file: Layout, today: Layout) -> list[FieldPath]:
+    if absent := missing(in_file, today):
+        names = ", ".join(".".join(path) for path in absent[:3]) + ", ..." * (len(absent) > 3)
+        recording.note(f"the {what} lacks {names}; defaults stand in, so the replay may differ")
+    return absent
+
+
+def _in_file(recording: Recording, topic: str, part: str) -> Layout:
+    return recording.layouts.get(topic, LAYOUTS[topic])[part]
+
+
+def _aligned(records: Records, layout: Layout) -> Records:
+    """Always a copy, since the kernels are compiled for this very layout."""
+    aligned = np.zeros(len(records), layout)
+    copy_by_name(records, aligned)
+    return aligned
