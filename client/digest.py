@@ -1,5 +1,6 @@
 """Boils a recording of any length down to what one page can show, in constant memory."""
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Mode, Record, Reco
 
 BINS = 4096
 TRAIL_M = 12.0  # of the walk's end; footprints on more would run together
-STRIDE_M = 0.1  # between two kept maps of the ground
+TRAIL_TICKS, STRIDE_M = 10, 0.1  # between two points of the trail, at least
 MAX_FOOTPRINTS = 1000
 MAX_INCIDENTS = 20
 
@@ -68,12 +69,12 @@ class Digest:
         self.policy_us = Envelope(1, width_ticks=16)
         self.incidents: deque[Change] = deque(maxlen=MAX_INCIDENTS)
         self.footprints: deque[Footprint] = deque(maxlen=MAX_FOOTPRINTS)
-        self.trail: deque[tuple[int, Floats]] = deque(maxlen=round(TRAIL_M / STRIDE_M))  # tick, trunk
+        self.trail: deque[tuple[int, list[float]]] = deque(maxlen=round(TRAIL_M / STRIDE_M))  # tick, trunk
         self.maps: deque[Record] = deque(maxlen=self.trail.maxlen)
         self.first_tick = self.last_tick = -1
         self.ticks = self.late_ticks = 0
         self.walked_m = 0.0
-        self._last: Records | None = None
+        self.last: Records | None = None
         self._map_due = True
         changes = Changes()
         with np.errstate(all="ignore"):  # a fault may have left NaN
@@ -98,8 +99,8 @@ class Digest:
 
     def _add_footprints(self, ticks: Records) -> None:
         """A leg's step number rises as it lands."""
-        before = ticks[:1] if self._last is None else self._last
-        state, self._last = ticks["state"], ticks[-1:]
+        before = ticks[:1] if self.last is None else self.last
+        state, self.last = ticks["state"], ticks[-1:]
         numbers = np.concatenate([before["state"]["step_number"], state["step_number"]])
         landed = (np.diff(numbers, axis=0) == 1) & (state["mode"] == Mode.WALKING)[:, None]
         for row, leg in np.argwhere(landed).tolist():
@@ -112,12 +113,15 @@ class Digest:
 
     def _add_trail(self, ticks: Records, maps: Records) -> None:
         """Of the maps from one place, the last is kept, since it has seen the most."""
-        trunk_m = ticks["state"]["position_odom_m"][-1].astype(float)
-        moved_m = float(np.linalg.norm((trunk_m - self.trail[-1][1])[:2])) if self.trail else 0.0
-        if np.isfinite(trunk_m).all() and (moved_m > STRIDE_M or not self.trail):
-            self.trail.append((self.last_tick, trunk_m))
-            self.walked_m += moved_m
-            self._map_due = True
+        samples = ticks[ticks["tick"] % TRAIL_TICKS == 0]
+        for tick, trunk_m in zip(
+            samples["tick"].tolist(), samples["state"]["position_odom_m"].tolist(), strict=True
+        ):
+            before_m = self.trail[-1][1] if self.trail else trunk_m
+            if math.isfinite(sum(trunk_m)) and (math.dist(trunk_m, before_m) > STRIDE_M or not self.trail):
+                self.trail.append((tick, trunk_m))
+                self.walked_m += math.dist(trunk_m[:2], before_m[:2])
+                self._map_due = True
         if len(maps):
             if not self._map_due:
                 self.maps.pop()

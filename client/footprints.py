@@ -25,7 +25,7 @@ GROUND_SHADES = LinearSegmentedColormap.from_list("ground", ["#4b5563", "#d9d2c3
 def draw_footprints(figure: SubFigure, digest: Digest) -> None:
     """All is in the odometry frame, turned so that the walk runs to the right."""
     above, side = figure.subplots(2, sharex=True, height_ratios=(3, 2))
-    if not digest.trail:
+    if digest.last is None or not digest.trail:
         return
     trunk_m = np.array([place_m for _, place_m in digest.trail])
     end_m = trunk_m[-1]
@@ -43,7 +43,11 @@ def draw_footprints(figure: SubFigure, digest: Digest) -> None:
         order = np.argsort(path_m[:, 0])
         on_track = np.abs(seen_m[:, 1] - np.interp(seen_m[:, 0], *path_m[order, :2].T)) < TRACK_M
         side.plot(*seen_m[on_track][:, ::2].T, ".", color="#a8a296", markersize=1.5, rasterized=True)
+    last_m = _in_view(digest.last["state"]["foot_odom_m"][0], turn_rad)
     for axes, axis in ((above, 1), (side, 2)):
+        axes.scatter(
+            last_m[:, 0], last_m[:, axis], 70, "none", edgecolors=LEG_COLOURS, label="at the end", zorder=3
+        )
         axes.plot(path_m[:, 0], path_m[:, axis], color=INK, linewidth=0.8, label="trunk")
         axes.scatter(targets_m[:, 0], targets_m[:, axis], 26, INK, marker="+", linewidths=0.6, label="target")
         for leg, (name, colour) in enumerate(zip(LEGS, LEG_COLOURS, strict=True)):
@@ -58,7 +62,15 @@ def draw_footprints(figure: SubFigure, digest: Digest) -> None:
     above.set_title(
         f"Footprints on the ground as the robot saw it{part}; white is unseen", loc="left", size=10
     )
-    above.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, frameon=False, borderaxespad=0)
+    above.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=7,
+        columnspacing=1,
+        handletextpad=0.2,
+        frameon=False,
+        borderaxespad=0,
+    )
 
 
 def _turn_rad(trunk_m: Floats) -> float:
