@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from visloco.client.digest import Digest
@@ -19,7 +19,7 @@ FAULT = "#cc0033"
 def draw_page(recording: Recording, digest: Digest) -> Figure:
     figure = Figure(figsize=(13, 13), layout="constrained")
     figure.suptitle(_title(recording, digest), x=0.01, ha="left", parse_math=False)
-    places, times = figure.subfigures(2, height_ratios=(5.2, 7.8))
+    places, times = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=(5.2, 7.8)))
     draw_footprints(places, digest)
     rows = times.subplots(5, sharex=True, height_ratios=(3, 2, 1.6, 3, 3))
     with np.errstate(all="ignore"):
@@ -70,7 +70,7 @@ def _draw_velocity(linear: Axes, turning: Axes, digest: Digest) -> None:
 def _draw_gait(axes: Axes, digest: Digest) -> None:
     times_s, _, share, _ = digest.contact.curves()
     for leg, colour in enumerate(LEG_COLOURS):
-        shades = LinearSegmentedColormap.from_list("", ["white", to_rgb(colour)])
+        shades = LinearSegmentedColormap.from_list("", ["white", colour])
         extent = times_s[0] - CONTROL_PERIOD_S / 2, times_s[-1], leg + 0.4, leg - 0.4
         axes.imshow(share[None, :, leg], shades, aspect="auto", extent=extent, vmin=0, vmax=1)
     axes.set(yticks=range(4), yticklabels=LEGS, ylim=(3.5, -0.5), ylabel="contact")

@@ -16,7 +16,7 @@ NOTABLE_MOVE_M = 0.01
 class Difference(NamedTuple):
     tick: int
     name: str
-    index: tuple[int, ...]
+    place: tuple[int, ...]
     recorded: float
     replayed: float
 

@@ -38,9 +38,10 @@ def from_description(fields: list[Any]) -> Layout:
 def _field_type(kind: Any) -> Layout:
     if isinstance(kind, list):
         return from_description(kind)
-    if np.dtype(kind).kind not in "biuf":
+    number: Layout = np.dtype(kind)
+    if number.kind not in "biuf":
         raise ValueError(f"a field of type {kind}")
-    return np.dtype(kind).newbyteorder("<")
+    return number.newbyteorder("<")
 
 
 def packed(layout: Layout) -> Layout:

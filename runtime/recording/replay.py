@@ -28,6 +28,7 @@ from visloco.runtime.records import ACTION, COMMAND, IMAGE, SENSORS, STATE, Reco
 KEPT_STATES = 512  # a policy step may be written this many ticks after the first state that it saw
 KEPT_NUMBERS = 16
 ROUNDING = 1e-4  # what an action may differ by, for no other reason than states of 32 bits
+WITH_ACTIONS = {STEPS, CONTROL_MEMORY}
 INPUTS = (TICKS, "sensors"), (TICKS, "command"), (STEPS, "action"), (IMAGES[0], "image")
 
 
@@ -63,9 +64,9 @@ class ControlReplay:
 
     def run(self, batch: Batch) -> tuple[Records, Records]:
         """The ticks that could be replayed, and their states: exact if they match, else as recorded."""
-        ticks, memories = batch.records[TICKS], batch.records.get(CONTROL_MEMORY, ())
-        snapshots = {int(snapshot["tick"]): snapshot for snapshot in memories}
-        self._actions.add(batch.records[STEPS]["action"], *([memories["action"]] if snapshots else []))
+        ticks = batch.records[TICKS]
+        snapshots = {int(snapshot["tick"]): snapshot for snapshot in batch.records.get(CONTROL_MEMORY, ())}
+        self._actions.add(*(batch.records[each]["action"] for each in batch.records.keys() & WITH_ACTIONS))
         sensors, commands = _aligned(ticks["sensors"], SENSORS), _aligned(ticks["command"], COMMAND)
         rows, outputs = [], []
         for row, (tick, number) in enumerate(ticks[["tick", "action_number"]].tolist()):
@@ -142,7 +143,7 @@ class PolicyReplay:
         ]
         if end - start != count or count < 1 or any(image is None for image in images):
             return None
-        return self._states[start:end], np.frombuffer(bytearray().join(map(np.void.tobytes, images)), IMAGE)
+        return self._states[start:end], np.array(images, IMAGE)
 
     def _start(self, snapshot: Record) -> None:
         if self._network and (self._stage is None or snapshot["restarted"]):

@@ -57,7 +57,7 @@ class RecordingWriter:
             self._file.commit()
         for time_ns, topic, data in sorted(self._messages(batch), key=itemgetter(0)):
             self._mcap.add_message(self._channels[topic], time_ns, data, time_ns)
-        self._mcap.flush()
+        self._mcap.flush()  # type: ignore[no-untyped-call]
         self._behind = True
         self._file.commit()
         self._behind = False
@@ -65,7 +65,7 @@ class RecordingWriter:
     def close(self) -> None:
         """Add the index. If that fails, the file is whole without one."""
         try:
-            self._mcap.finish()
+            self._mcap.finish()  # type: ignore[no-untyped-call]
             self._file.commit(ending=b"")
         finally:
             self._file.close()
