@@ -19,7 +19,8 @@ FAULT = "#cc0033"
 def draw_page(recording: Recording, digest: Digest) -> Figure:
     figure = Figure(figsize=(13, 13), layout="constrained")
     figure.suptitle(_title(recording, digest), x=0.01, ha="left", parse_math=False)
-    places, times = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=(5.2, 7.8)))
+    halves = figure.add_gridspec(2, height_ratios=(5.2, 7.8))
+    places, times = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     draw_footprints(places, digest)
     rows = times.subplots(5, sharex=True, height_ratios=(3, 2, 1.6, 3, 3))
     with np.errstate(all="ignore"):

@@ -10,6 +10,7 @@ from daemons import Daemon
 
 from visloco.runtime.policy.contract import OBSERVATION, PATCH_AHEAD_M, PATCH_LEFT_M
 from visloco.runtime.policy.metadata import KEY, describe
+from visloco.runtime.recording.layouts import convert
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.writer import RecordingWriter
 
@@ -73,8 +74,6 @@ def read_all(path, topic, **span):
 
 def rewrite(source, target, edit=lambda batch: None, layouts=None, policy=True, **header):
     """A copy. `edit` changes each batch in place, and `layouts` replaces those of some topics."""
-    from visloco.runtime.recording.layouts import convert
-
     recording = Recording(source)
     layouts = recording.layouts | (layouts or {})
     preface = recording.header.model_copy(update=header), layouts, recording.policy if policy else None
