@@ -20,7 +20,7 @@ from visloco.client import Client
 from visloco.runtime.errors import VislocoError
 from visloco.sim_backend.courses import make_course
 
-CABLES = {"clean": [], "bad": ["--loss", 0.02, "--corruption", 0.01]}
+CABLES = {"clean": [], "bad": ["--loss", 0.02, "--corruption", 0.01], "slow": ["--delay", 0.002]}
 SPEED_MPS = 0.375
 
 
@@ -91,7 +91,7 @@ def main():
     parser.add_argument("--first-seed", type=int, default=1_000_000)
     parser.add_argument("--terrain", default="gaps")
     parser.add_argument("--policy", default="stock")
-    parser.add_argument("--cable", nargs="+", choices=CABLES, default=list(CABLES))
+    parser.add_argument("--cable", nargs="+", choices=CABLES, default=["clean", "bad"])
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     results = {}

@@ -33,7 +33,7 @@ def emulate(
     config: Annotated[Path | None, typer.Option(help="Settings that describe the robot to emulate.")] = None,
     loss: Annotated[float, typer.Option(help="Share of packets lost each way, 0 to 1.")] = 0.0,
     corruption: Annotated[float, typer.Option(help="Share of packets damaged each way, 0 to 1.")] = 0.0,
-    delay: Annotated[float, typer.Option(help="Seconds added each way, 0 to 1.")] = 0.0,
+    delay: Annotated[float, typer.Option(help="Seconds added each way, in steps of 0.002.")] = 0.0,
     suspended: Annotated[bool, typer.Option("--suspended", help="Hang the robot up.")] = False,
     unconfirmed: Annotated[
         bool, typer.Option("--unconfirmed", help="Leave the confirmation to `visloco doctor`.")

@@ -89,7 +89,8 @@ class Board:
             damaged = bytearray(data)
             damaged[self._random.randrange(len(data))] ^= 1 << self._random.randrange(8)
             data = bytes(damaged)
-        queue.append((now_s + self.cable.delay_s, data, host))
+        early_s = min(self.cable.delay_s, 0.4 * packets.SEND_PERIOD_S)  # so that jitter adds no whole step
+        queue.append((now_s + self.cable.delay_s - early_s, data, host))
 
     def _obey(self, arrival_s: float, data: bytes, host: Address) -> None:
         command = self._incoming
