@@ -46,7 +46,8 @@ class Envelope:
         """Times, and the least, mean and greatest. They are NaN in a gap."""
         used = int(np.flatnonzero(self._count).max(initial=0)) + 1
         times_s = (self._first_tick + (np.arange(used) + 0.5) * self._width) * CONTROL_PERIOD_S
-        return times_s, self._low[:used], (self._sum / self._count)[:used], self._high[:used]
+        means = self._sum / np.where(self._count, self._count, np.nan)
+        return times_s, self._low[:used], means[:used], self._high[:used]
 
     def _widen(self) -> None:
         self._width *= 2

@@ -1,6 +1,9 @@
 """A short lockstep run, recorded once for all the tests that read one, and tools to make others from it."""
 
 import functools
+import re
+import subprocess
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -85,3 +88,13 @@ def rewrite(source, target, edit=lambda batch: None, layouts=None, policy=True, 
             edit(batch)
             writer.write(batch)
     return target
+
+
+def entities(path):
+    """What a Rerun file draws, by Rerun's own reader."""
+    command = [sys.executable, "-m", "rerun", "rrd", "print", path]
+    return set(
+        re.findall(
+            r" - (/[\w/]+) - ", subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        )
+    )

@@ -18,7 +18,7 @@ from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError, frame_content_size
 
 from visloco.runtime.errors import InputError
-from visloco.runtime.recording.channels import INITIAL_MEMORY, LAYOUTS, STATUS, TICK_NS, Batch
+from visloco.runtime.recording.channels import INITIAL_MEMORY, LAYOUTS, STATUS, TICK_NS, TICKS, Batch
 from visloco.runtime.recording.header import FORMAT_VERSION, KEY, POLICY_ATTACHMENT, Header
 from visloco.runtime.recording.layouts import Layout, convert, from_description
 from visloco.runtime.records import CONTROL_PERIOD_S, Records
@@ -49,6 +49,7 @@ class Recording:
 
     def batches(self, *topics: str, as_stored: bool = False) -> Iterator[Batch]:
         """These topics, or all. Unless `as_stored`, those in LAYOUTS are always there, in that layout."""
+        last_tick = None
         for opcode, stream in self._records():
             if opcode != Opcode.CHUNK:
                 continue
@@ -62,6 +63,10 @@ class Recording:
             except _DAMAGE:
                 self.note("a damaged part of the file was skipped")
                 continue
+            if len(ticks := batch.records.get(TICKS, np.zeros(0))):
+                first_tick = ticks["tick"][0] if last_tick is None else last_tick + 1
+                if (last_tick := ticks["tick"][-1]) - first_tick >= len(ticks):
+                    self.note("the recording has gaps, where the disk or the recorder did not keep up")
             for topic in () if as_stored else LAYOUTS.keys() & (topics or LAYOUTS):
                 records = batch.records.get(topic)
                 batch.records[topic] = (

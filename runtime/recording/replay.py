@@ -50,7 +50,8 @@ class Replay:
     def run(self) -> None:
         for batch in self._recording.batches(TICKS, STEPS, *IMAGES, CONTROL_MEMORY, POLICY_MEMORY):
             self.recorded_ticks += len(batch.records[TICKS])
-            self.policy.take_states(*self.control.run(batch))
+            for ticks, states in self.control.run(batch):
+                self.policy.take_states(ticks, states)
             self.policy.run(batch, ROUNDING if self.control.differences.fields else 0.0)
 
 
@@ -62,11 +63,15 @@ class ControlReplay:
         self._next_tick = 0
         self._actions = Numbered(ACTION)
 
-    def run(self, batch: Batch) -> tuple[Records, Records]:
+    def run(self, batch: Batch) -> list[tuple[Records, Records]]:
         """The ticks that could be replayed, and their states: exact if they match, else as recorded."""
         ticks = batch.records[TICKS]
         snapshots = {int(snapshot["tick"]): snapshot for snapshot in batch.records.get(CONTROL_MEMORY, ())}
         self._actions.add(*(batch.records[each]["action"] for each in batch.records.keys() & WITH_ACTIONS))
+        stretches = np.split(ticks, ticks["tick"].searchsorted(sorted(snapshots)))
+        return [self._run_stretch(stretch, snapshots) for stretch in stretches]
+
+    def _run_stretch(self, ticks: Records, snapshots: dict[int, Record]) -> tuple[Records, Records]:
         sensors, commands = _aligned(ticks["sensors"], SENSORS), _aligned(ticks["command"], COMMAND)
         rows, outputs = [], []
         for row, (tick, number) in enumerate(ticks[["tick", "action_number"]].tolist()):
@@ -108,11 +113,8 @@ class PolicyReplay:
         self._images = [Numbered(IMAGE) for _ in IMAGES]
 
     def take_states(self, ticks: Records, states: Records) -> None:
-        self._ticks = np.concatenate([self._ticks[-KEPT_STATES:], ticks])
-        kept = self._states[-KEPT_STATES:]
-        self._states = np.frombuffer(
-            bytearray().join([kept.view(np.uint8).data, states.view(np.uint8).data]), STATE
-        )
+        self._ticks = np.concatenate([self._ticks, ticks])
+        self._states = np.concatenate([self._states.view(np.uint8), states.view(np.uint8)]).view(STATE)
 
     def run(self, batch: Batch, tolerance: float) -> None:
         steps = batch.records[STEPS]
@@ -130,6 +132,7 @@ class PolicyReplay:
             if inputs and self._stage:
                 outputs.append(self._stage.step(*inputs).tobytes())
                 rows.append(row)
+        self._ticks, self._states = self._ticks[-KEPT_STATES:], self._states[-KEPT_STATES:]
         done, actions = steps[rows], np.frombuffer(bytearray().join(outputs), ACTION)
         actions["number"] = done["action"]["number"]  # the daemon numbers them across restarts
         self.differences.compare(done["tick"], done["action"], actions, tolerance)

@@ -1,0 +1,109 @@
+"""`plot`, `view` and `video`, with no display."""
+
+import os
+
+import cv2
+import numpy as np
+import pytest
+from daemons import visloco
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from recordings import WALK_S, entities, read_all, recorded_walk, rewrite, seeing_policy
+
+from visloco.client.digest import BINS, Digest, Envelope
+from visloco.client.shapes import ground_points, patch_points
+from visloco.runtime.recording.reader import Recording
+from visloco.runtime.robot.laikago import FOOT_RADIUS_M
+
+NO_DISPLAY = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(count=st.integers(1, 5 * BINS), first=st.integers(0, 10**6))
+def test_an_envelope_keeps_every_peak_where_it_was(count, first):
+    values, envelope = np.random.default_rng(count).normal(size=(count, 1)), Envelope(1)
+    for rows in np.array_split(np.arange(count), 7):
+        envelope.add(first + rows, values[rows])
+    times_s, low, _, high = envelope.curves()
+    assert (low.min(), high.max()) == (values.min(), values.max())
+    assert times_s[high.argmax()] * 250 == pytest.approx(first + values.argmax(), abs=4)
+
+
+def test_footprints_lie_on_the_ground_that_was_seen_and_near_their_targets():
+    digest = Digest(Recording(recorded_walk()))
+    feet_m = np.array([each.place_odom_m for each in digest.footprints])
+    assert len(feet_m) == pytest.approx(4 * WALK_S / 0.5, rel=0.2)
+    assert np.abs(feet_m - [each.target_odom_m for each in digest.footprints]).max() < 0.04
+    assert digest.walked_m == pytest.approx(0.3 * WALK_S, rel=0.15)
+    assert np.median(ground_points(digest.maps[-1])[:, 2]) == pytest.approx(
+        feet_m[-1, 2] - FOOT_RADIUS_M, abs=0.02
+    )
+
+
+def test_the_best_cell_that_is_drawn_is_where_the_policy_went():
+    scores, steps = (read_all(recorded_walk(), topic, from_s=6, to_s=7) for topic in ("scores", "policy"))
+    for score, step in zip(scores, steps, strict=True):
+        for leg, cells_m in enumerate(patch_points(score)):
+            misses_m = cells_m[score["score"][leg] == 0] - step["action"]["foothold_odom_m"][leg]
+            assert np.linalg.norm(misses_m[:, :2], axis=1).min() < 0.025
+            assert np.median(misses_m[:, 2]) == pytest.approx(-FOOT_RADIUS_M, abs=0.02)
+
+
+def spoil(batch):
+    state = batch.records["tick"]["state"]
+    for name in ("position_odom_m", "rpy_rad", "foot_odom_m", "torque_nm"):
+        state[name][batch.records["tick"]["tick"] > 1000] = np.nan
+
+
+@pytest.mark.parametrize(("edit", "span"), [(None, ()), (None, ("--to", 0.02)), (spoil, ())])
+def test_plot_draws_a_page(tmp_path, edit, span):
+    pytest.importorskip("matplotlib")
+    path = rewrite(recorded_walk(), tmp_path / "walk.mcap", edit) if edit else recorded_walk()
+    result = visloco("plot", path, *span, cwd=tmp_path, env=NO_DISPLAY)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert 0.01 < (cv2.imread(str(tmp_path / "walk.png")) < 250).mean() < 0.5
+
+
+def test_view_saves_all_that_it_shows(tmp_path):
+    pytest.importorskip("rerun")
+    path = rewrite(recorded_walk(), tmp_path / "walk.mcap", spoil)
+    result = visloco("view", path, "--save", tmp_path / "a.rrd", "--from", 3, "--to", 5, env=NO_DISPLAY)
+    assert (result.returncode, result.stderr) == (0, "")
+    drawn = ("odom/robot/legs", "odom/remembered", "odom/scores", "odom/choices", "odom/forces", "scores/RL")
+    assert {f"/{name}" for name in (*drawn, "depth/front", "depth/rear")} <= entities(tmp_path / "a.rrd")
+
+
+@pytest.mark.parametrize("command", ["plot", "view", "replay", "incident"])
+def test_what_is_no_recording_gets_one_line(command):
+    result = visloco(command, __file__)
+    assert (result.returncode, result.stderr) == (
+        2,
+        f"error: {__file__}: not a recording; those are MCAP files from --record\n",
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (("view",), "no display"),
+        (("plot", "--out", "walk.mcap"), "must end in"),
+        (("plot", "--out", "absent/a.png"), "cannot write"),
+        (("plot", "--from", 3, "--to", 2), "--from must come before"),
+    ],
+)
+def test_bad_usage_gets_one_line(tmp_path, arguments, reason):
+    result = visloco(*arguments, recorded_walk(), cwd=tmp_path, env=NO_DISPLAY)
+    assert (result.returncode, result.stderr.count("\n"), reason in result.stderr) == (2, 1, True)
+
+
+@pytest.mark.parametrize(("name", "count"), [("a.gif", 13), ("a.mp4", 25)])
+def test_a_video_moves(tmp_path, name, count):
+    from visloco.cli.video import video
+
+    pytest.importorskip("PIL")
+    video(tmp_path / name, "flat", policy=str(seeing_policy()), duration=1.0, width=320)
+    capture, frames = cv2.VideoCapture(str(tmp_path / name)), []
+    while (frame := capture.read()[1]) is not None:
+        frames.append(frame.astype(int))
+    assert (len(frames), frames[0].shape) == (count, (160, 320, 3))
+    assert (np.abs(frames[-1] - frames[0]) > 40).mean() > 0.005
