@@ -24,7 +24,7 @@ from visloco.sim_backend.world import World
 STYLE = {
     "margin_m": 0.09,
     "edge_cost": 45.0,
-    "calf_lean": 0.7,
+    "calf_lean": 0.95,
     "calf_cost": 1000.0,
     "pull": (500.0, 500.0),  # toward the preferred point, for each m² ahead and aside
     "loyalty": 3.0,
@@ -32,9 +32,9 @@ STYLE = {
     "diagonal_share": (0.0, 0.0),
     "beside_share": (0.0, 0.2),
     "inline_share": (0.0, 0.2),
-    "height_m": 0.36,
+    "height_m": 0.35,
     "swing_scale": 1.0,
-    "dwell_scale": (2.0, 1.0, 1.0),
+    "dwell_scale": (2.0, 1.0, 1.6),
     "hurry": 2.0,
 }
 STYLE_LAYOUT = layout(**{name: (float, np.shape(value)) for name, value in STYLE.items()})

@@ -66,7 +66,7 @@ class Camera(Section):
 
 class FrontCamera(Camera):
     position_m: tuple[Offset, Offset, Offset] = (0.32, 0.0, 0.02)
-    pitch_deg: Angle = 68.0
+    pitch_deg: Angle = 61.0
 
 
 class RearCamera(Camera):

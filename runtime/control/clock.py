@@ -38,7 +38,10 @@ def next_swing_s(clock: Record) -> float:
 
 @kernel
 def dwell_s(clock: Record) -> float:
-    return float(DWELL_S[clock.gait] * clock.dwell_scale * (1 - clock.haste))
+    """A swing that needs longer takes part of the dwell, or each long stride would make the next longer."""
+    asked_s = DWELL_S[clock.gait] * clock.dwell_scale
+    overrun_s = max(clock.least_swing_s - SWING_S[clock.gait] * clock.swing_scale, 0.0)
+    return float(max(asked_s - 0.5 * overrun_s, 0.6 * asked_s) * (1 - clock.haste))
 
 
 @kernel

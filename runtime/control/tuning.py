@@ -23,12 +23,12 @@ GAINS = {
     "hasty_mps": 0.4,
     "catch_s": 0.15,
     "catch_m": 0.12,
-    "feet_back_m": 0.0,
-    "half_length_m": 0.22,
+    "feet_back_m": 0.005,
+    "half_length_m": 0.23,
     "path_gain": (1.0, 1.0),
     # Swing
     "clearance_m": 0.07,
-    "swing_time": (0.13, 0.3, 0.45),  # seconds, and more for each metre along and each metre up or down
+    "swing_time": (0.13, 0.22, 0.35),  # seconds, and more for each metre along and each metre up or down
     "swing_radps": 45.0,
     "swing_damping": 0.8,
     "stance_damping": 30.0,

@@ -17,7 +17,7 @@ from visloco.runtime.records import Floats, Record
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.runtime.vectors import UP, Vec, clamp, put, turn_z, vec
 
-HIGHEST_STEP_M = 0.3
+HIGHEST_STEP_M = 0.42
 
 
 @kernel

@@ -78,7 +78,7 @@ def _straddles_edge(depth_m: Floats, row: int, column: int) -> bool:
 
 
 @kernel
-def _seen_through(view: Record, depth_m: Floats, point: Vec) -> bool:
+def seen_through(view: Record, depth_m: Floats, point: Vec) -> bool:
     optical_m = unrotate(view.rotation, point - vec(view.position_odom_m))
     if optical_m.z < NEAREST_M:
         return False
@@ -98,7 +98,7 @@ def _forget_seen_through(points: Record, view: Record, depth_m: Floats) -> None:
     for row in range(cell_of(middle.x) - CLEARED_CELLS, cell_of(middle.x) + CLEARED_CELLS):
         for column in range(cell_of(middle.y) - CLEARED_CELLS, cell_of(middle.y) + CLEARED_CELLS):
             point, seen_in = point_in(points, row, column)
-            if seen_in and _seen_through(view, depth_m, point):
+            if seen_in and seen_through(view, depth_m, point):
                 forget(points, row, column)
 
 

@@ -2,7 +2,7 @@
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.policy.corridor import CORRIDOR, follow_ground, ground_near
-from visloco.runtime.policy.frames import CX, CY, FX, FY, _seen_through
+from visloco.runtime.policy.frames import CX, CY, FX, FY, seen_through
 from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, LegState, Mode, Record, Records, floats, layout
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M, FORE, HIP_X_M, SIDE
 from visloco.runtime.safety.faults import Fault
@@ -129,7 +129,7 @@ def _is_void(view: Record, image: Record, edge: Vec, ahead: Vec) -> bool:
     for left_m in (-0.06, 0.0, 0.06):
         place, void = edge + cross(UP, ahead) * left_m - UP * VOID_BELOW_M, True
         for past_m in VOID_PAST_M:
-            void &= _seen_through(view, image.depth_m, place + ahead * past_m)
+            void &= seen_through(view, image.depth_m, place + ahead * past_m)
         if void:
             return True
     return False

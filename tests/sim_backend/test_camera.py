@@ -29,7 +29,7 @@ def test_the_seed_and_the_index_decide_everything():
 def test_errors_of_mount_and_time_fill_the_benchmarks_ranges():
     cameras = [SimCamera(FRONT, 0, seed) for seed in range(200)]
     for values, low, high in [
-        ([camera.true_mount.pitch_deg for camera in cameras], 67.5, 68.5),
+        ([camera.true_mount.pitch_deg for camera in cameras], 60.5, 61.5),
         ([camera.true_mount.roll_deg for camera in cameras], -0.5, 0.5),
         ([camera.true_mount.position_m[2] for camera in cameras], 0.017, 0.023),
         ([cameras[0].render(pose(), FLOOR).time_s for _ in cameras], -0.005, 0.005),

@@ -1,0 +1,76 @@
+"""DAgger: in each round the student walks new episodes while it learns from the teacher's earlier answers."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from visloco.policies.checkpoint import read_arrays, write_arrays
+from visloco.policies.lessons import Samples, take_lesson
+from visloco.policies.practice import TRAINING_SEEDS
+from visloco.policies.run import Run
+
+WARM_UP_STEPS = 30  # Adam starts afresh in each round, so a checkpoint needs only the weights
+
+
+def _fit(run: Run, kept: list[Samples], index: int, random: np.random.Generator) -> float:
+    plan, network = run.recipe.dagger, run.network
+    optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
+    total = 0.0
+    for step in range(plan.steps):
+        progress = (index + step / plan.steps) / plan.rounds
+        rate = (
+            plan.learning_rate
+            * min((step + 1) / WARM_UP_STEPS, 1)
+            * (0.51 + 0.49 * math.cos(math.pi * progress))
+        )
+        optimiser.param_groups[0]["lr"] = rate
+        samples = kept[random.integers(len(kept))]
+        rows = random.integers(len(samples["body"]), size=plan.batch)
+        loss = network.loss({name: torch.from_numpy(array[rows]).float() for name, array in samples.items()})
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+        optimiser.step()
+        total += loss.item()
+    return total / plan.steps
+
+
+def _samples_path(run: Run, index: int) -> Path:
+    return run.folder / f"samples-{index:04}.npz"
+
+
+def dagger(run: Run, pool: Executor) -> Iterator[dict[str, Any]]:
+    """Yields each round's entry in the history, once it is saved."""
+    plan, done = run.recipe.dagger, run.rounds_done("dagger")
+    if done >= plan.rounds:
+        return
+    fields = (*run.network.inputs, *run.network.labels)
+    kept = [read_arrays(_samples_path(run, index)) for index in range(max(done - plan.kept_rounds, 0), done)]
+    for index in range(done, plan.rounds):
+        random = run.random()
+        student = run.onnx() if index >= plan.teacher_rounds else None
+        seeds = random.integers(TRAINING_SEEDS, size=plan.episodes).tolist()
+        futures = [pool.submit(take_lesson, run.recipe, seed, student, fields) for seed in seeds]
+        loss = _fit(run, kept, index, random) if kept else None
+        lessons = [future.result() for future in futures]
+        samples = {
+            name: np.concatenate([each.samples[name] for each in lessons if each.samples]) for name in fields
+        }
+        kept = [*kept, samples][-plan.kept_rounds :]
+        write_arrays(_samples_path(run, index), samples)
+        finished = [lesson.outcome == "finished" for lesson in lessons if not lesson.steered]
+        entry = run.finish_round(
+            stage="dagger",
+            walker="student" if student else "teacher",
+            episodes=len(lessons),
+            samples=len(samples["body"]),
+            loss=loss,
+            finished=float(np.mean(finished)) if finished else None,
+        )
+        _samples_path(run, index - plan.kept_rounds).unlink(missing_ok=True)
+        yield entry

@@ -1,0 +1,154 @@
+"""The networks that `visloco train` can train, and what each learns from the teacher."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from visloco.runtime.policy.contract import (
+    BODY_HIGH,
+    BODY_LOW,
+    BODY_SIZE,
+    LEG_FEATURES,
+    PATCH_AHEAD_M,
+    PATCH_COLUMNS,
+    PATCH_LEFT_M,
+    PATCH_ROWS,
+    STATE_SIZE,
+)
+from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH
+
+Batch = dict[str, Tensor]
+
+CALM_BODY = (0.36, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.5)  # what an untrained network asks for
+
+
+class Policy(nn.Module):
+    """`forward` takes `inputs` and gives `outputs`, which are named as in the ONNX contract."""
+
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    labels: tuple[str, ...]
+    calm_body: Tensor
+    body_span: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("calm_body", torch.tensor(CALM_BODY), persistent=False)
+        self.register_buffer("body_span", torch.tensor((BODY_HIGH - BODY_LOW) / 4).float(), persistent=False)
+
+    def loss(self, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def _body(self, raw: Tensor) -> Tensor:
+        return self.calm_body + self.body_span * raw
+
+    def _body_loss(self, body: Tensor, batch: Batch) -> Tensor:
+        return functional.smooth_l1_loss(body / self.body_span, batch["body"] / self.body_span, beta=0.05)
+
+
+def _zeroed(layer: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Stock(Policy):
+    """Scores every cell under each leg: a preference from the robot's motion, less a cost from the ground.
+
+    A score for each candidate keeps "step short" and "step long" apart, where regression would average
+    them into the gap.
+    """
+
+    inputs, outputs, labels = (
+        ("state", "command", "legs", "ground"),
+        ("scores", "body"),
+        ("cost", "preference", "body"),
+    )
+    CHANNELS, HIDDEN = 16, 96
+    DILATIONS = ((1, 1), (2, 2), (4, 2), (1, 1))  # reaches further along the way, where the calf leans
+    ahead_m: Tensor
+    left_m: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        width, features = self.CHANNELS, STATE_SIZE + 6 + 4 * LEG_FEATURES
+        self.motion = nn.Sequential(
+            nn.Linear(features, self.HIDDEN), nn.SiLU(), nn.Linear(self.HIDDEN, self.HIDDEN), nn.SiLU()
+        )
+        self.context = _zeroed(nn.Linear(self.HIDDEN, 4 * width))
+        self.prefer = _zeroed(nn.Linear(self.HIDDEN + 4 * LEG_FEATURES, 4 * 4))
+        self.look = nn.Conv2d(3, width, 3, padding=1)
+        self.blocks = nn.ModuleList(nn.Conv2d(width, width, 3, padding=d, dilation=d) for d in self.DILATIONS)
+        self.judge = nn.Conv2d(width, 1, 1)
+        self.carry = _zeroed(nn.Linear(self.HIDDEN + 4 * width, BODY_SIZE))
+        self.register_buffer("ahead_m", torch.tensor(PATCH_AHEAD_M).float()[:, None], persistent=False)
+        self.register_buffer("left_m", torch.tensor(PATCH_LEFT_M).float()[None, :], persistent=False)
+
+    def _parts(
+        self, state: Tensor, command: Tensor, legs: Tensor, ground: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The preference, the logarithm of the cost, and the body's motion."""
+        legs = legs.flatten(1) * 4
+        motion = self.motion(torch.cat([state, command, legs], 1))
+
+        patches = (
+            ground.reshape(-1, 3, PATCH_ROWS, PATCH_COLUMNS) * ground.new_tensor([8, 1, 0.3])[:, None, None]
+        )
+        context = self.context(motion).reshape(-1, self.CHANNELS, 1, 1)
+        seen = torch.relu(self.look(patches.contiguous(memory_format=torch.channels_last)) + context)
+        for block in self.blocks:
+            seen = torch.relu(seen + block(seen))
+        log_cost = self.judge(seen).reshape(-1, 4, PATCH_ROWS, PATCH_COLUMNS).clamp(max=6.0)
+
+        wish = self.prefer(torch.cat([motion, legs], 1)).reshape(-1, 4, 4, 1, 1)
+        centre_m, pull = 0.1 * wish[:, :, :2], 500 * torch.exp(wish[:, :, 2:].clamp(-3, 3))
+        preference = (
+            -pull[:, :, 0] * (self.ahead_m - centre_m[:, :, 0]) ** 2
+            - pull[:, :, 1] * (self.left_m - centre_m[:, :, 1]) ** 2
+        )
+        surroundings = seen.mean((2, 3)).reshape(-1, 4 * self.CHANNELS)
+        return (
+            preference,
+            log_cost,
+            self._body(self.carry(torch.cat([motion, 0.2 * surroundings.detach()], 1))),
+        )
+
+    def forward(self, state: Tensor, command: Tensor, legs: Tensor, ground: Tensor) -> tuple[Tensor, Tensor]:
+        preference, log_cost, body = self._parts(state, command, legs, ground)
+        return preference - log_cost.exp(), body
+
+    def loss(self, batch: Batch) -> Tensor:
+        preference, log_cost, body = self._parts(*(batch[name] for name in self.inputs))
+        # Poisson's deviance is least at the expected cost, so ground that might be a hole is shunned.
+        cost = batch["cost"] + 0.5
+        deviance = log_cost.exp() - cost + cost * (cost.log() - log_cost)
+        miss = preference - batch["preference"]
+        miss = miss - miss.mean((2, 3), keepdim=True)
+        wish_loss = functional.smooth_l1_loss(miss, torch.zeros_like(miss))
+        return deviance.mean() + 0.1 * wish_loss + self._body_loss(body, batch)
+
+
+class Paper(Policy):
+    """The paper's network: a dense layer for each raw image, joined with the state into two more."""
+
+    inputs, outputs, labels = ("depth", "state"), ("foothold", "body"), ("foothold", "body")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.eyes = nn.ModuleList(nn.Linear(IMAGE_HEIGHT * IMAGE_WIDTH, 32) for _ in range(2))
+        self.join = nn.Linear(64, 20)
+        self.think = nn.Sequential(nn.Linear(20 + STATE_SIZE, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh())
+        self.carry = _zeroed(nn.Linear(32, 8 + BODY_SIZE))
+
+    def forward(self, depth: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        images = (depth.clamp(max=1.2) - 0.5).flatten(2)
+        seen = torch.cat([torch.tanh(eye(images[:, i])) for i, eye in enumerate(self.eyes)], 1)
+        raw = self.carry(self.think(torch.cat([torch.tanh(self.join(seen)), state], 1)))
+        return 0.1 * raw[:, :8].reshape(-1, 4, 2), self._body(raw[:, 8:])
+
+    def loss(self, batch: Batch) -> Tensor:
+        foothold, body = self(*(batch[name] for name in self.inputs))
+        return 10 * functional.l1_loss(foothold, batch["foothold"]) + self._body_loss(body, batch)
+
+
+NETWORKS: dict[str, type[Policy]] = {"stock": Stock, "paper": Paper}
