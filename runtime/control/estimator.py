@@ -162,7 +162,7 @@ def _correct(estimate: Record, foot: int, foot_from_trunk_m: Vec) -> None:
 
 
 @kernel
-def _observe_leg(estimate: Record, sensors: Record, leg: int, planted: bool) -> Vec:
+def _observe_leg(estimate: Record, sensors: Record, leg: int, planted: bool, fixed: bool) -> Vec:
     """Correct the estimate by one leg, and return the foot's offset from the trunk."""
     q, dq, spin = vec(sensors.joint_rad[leg]), vec(sensors.joint_radps[leg]), vec(estimate.spin_body_radps)
     foot_body, columns = leg_points(leg, q)[2], jacobian(leg, q)
@@ -171,8 +171,9 @@ def _observe_leg(estimate: Record, sensors: Record, leg: int, planted: bool) -> 
     put(estimate.foot_odom_mps[leg], foot_mps)
 
     # The foot is a ball that rolls as the calf turns, by 5% of the way that the trunk moves.
+    # Under a robot that stands, the gyroscope's bias alone would roll it away.
     calf_spin = rotate(estimate.rotation, spin + Vec(dq.x, 0.0, 0.0) + knee_axis(q) * (dq.y + dq.z))
-    rolling_mps = cross(calf_spin, UP * FOOT_RADIUS_M)
+    rolling_mps = ZERO if fixed else cross(calf_spin, UP * FOOT_RADIUS_M)
     foot = FEET + leg
     put(estimate.mean[foot], vec(estimate.mean[foot]) + rolling_mps * estimate.step_s)
     slip = foot_mps - rolling_mps
@@ -212,7 +213,7 @@ def update_estimate(
     _predict(estimate, sensors)
     for leg in range(4):
         planted = stance[leg] != 0 and estimate.pressed_ticks[leg] > SETTLING_TICKS
-        put(estimate.foot_odom_m[leg], _observe_leg(estimate, sensors, leg, planted))
+        put(estimate.foot_odom_m[leg], _observe_leg(estimate, sensors, leg, planted, feet_fixed))
     for leg in range(4):
         put(estimate.foot_odom_m[leg], vec(estimate.foot_odom_m[leg]) + position(estimate))
     _cancel_yaw_drift(estimate, feet_fixed)

@@ -16,7 +16,7 @@ class Gait(NamedTuple):
 
 
 TABLE = {
-    "trot": Gait(("FR RL", "FL RR"), swing_s=0.2, dwell_s=0.05, half_width_m=0.13),
+    "trot": Gait(("FR RL", "FL RR"), swing_s=0.22, dwell_s=0.05, half_width_m=0.13),
     "pace": Gait(("FR RR", "FL RL"), swing_s=0.19, dwell_s=0.035, half_width_m=0.09),
     "walk": Gait(("FR", "RL", "FL", "RR"), swing_s=0.19, dwell_s=0.03, half_width_m=0.13),
 }

@@ -13,7 +13,7 @@ GAINS = {
     "step_growth_s": 0.006,
     "min_force_n": 12.0,
     # Body
-    "inverse_raibert": (0.7, 1.0),
+    "inverse_raibert": (0.35, 1.0),
     "pitch_gain": 0.9,
     "reach_m": 0.44,
     "rate_share": 0.7,
