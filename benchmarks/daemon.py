@@ -27,6 +27,7 @@ from visloco.client import Client
 from visloco.runtime.bus import places, wire
 
 SPEED_MPS, TURN_RADPS = 0.375, 0.1  # a circle, which stays on the course however long it lasts
+FIRST_SEED = 1_000_000
 LISTENERS = """
 import sys, zmq
 context, poller = zmq.Context(), zmq.Poller()
@@ -166,6 +167,17 @@ def soak(client, pids, minutes):
     return {"minutes": minutes, "growth_mb": max(sizes_mb) - sizes_mb[0]}
 
 
+def cross_stones(count):
+    """Whole real-time runs on the benchmark's first seeds."""
+    finished = 0
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
+        with tempfile.TemporaryDirectory() as folder:
+            options = ("--backend", "sim", "--seed", seed, "--run-dir", folder)
+            with background("-m", "visloco.cli.runtime", *options) as run:
+                finished += run.wait() == 0
+    return {"runs": count, "finished": finished}
+
+
 def measure(client, supervisor, arguments):
     status, duration_s, run_dir = client.status(), arguments.seconds, client.endpoint.run_dir
     pids = [supervisor, *(pid for name, pid in status.processes.items() if name != "simulator")]
@@ -204,6 +216,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=20, help="of each of four walks")
     parser.add_argument("--cold", action="store_true", help="also start with no cache")
     parser.add_argument("--soak", type=int, default=0, metavar="MINUTES", help="also walk this long")
+    parser.add_argument("--stones", type=int, default=0, metavar="RUNS", help="also cross stones this often")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     with backend_options(arguments.backend) as options:
@@ -212,6 +225,8 @@ def main():
             results["start"]["cold_s"] = start_s(options, cold=True)
         with daemon(options) as (client, supervisor, _):
             results |= measure(client, supervisor, arguments)
+    if arguments.stones:
+        results["stones"] = cross_stones(arguments.stones)
     if arguments.json:
         print(json.dumps(results))
         return

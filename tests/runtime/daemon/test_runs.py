@@ -49,6 +49,12 @@ def test_lockstep_repeats_exactly():
         )
 
 
+def test_the_default_run_crosses_its_stones():
+    with Daemon("--lockstep") as daemon:
+        assert (daemon.finish(), daemon.report["outcome"]) == (0, "finished")
+        assert daemon.report["distance_m"] > 5
+
+
 def test_a_course_file_is_finished_and_a_cliff_is_not(tmp_path):
     platform = "[[box]]\ncenter = [0.5, 0, -0.5]\nsize = [3.0, 1.2, 1.0]\n"
     (tmp_path / "short.toml").write_text(f"finish_x = 0.6\n{platform}")
