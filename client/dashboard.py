@@ -10,7 +10,6 @@ from rich.text import Text
 
 from visloco.client import Contacts, Footholds, State, Status, Timing, Torques
 from visloco.runtime.robot.laikago import JOINTS, LEGS, TORQUE_LIMIT_NM
-from visloco.runtime.safety.faults import REFUSALS, fault_names
 
 MESSAGES = (Status, State, Contacts, Torques, Timing, Footholds)
 RECENT_TICKS = 500
@@ -18,14 +17,13 @@ COLUMN_TICKS = 8  # of the gait diagram
 PEAK_TICKS = 125
 WARM_C = 60
 MODE_STYLES = {"walking": "black on green", "fault": "white on red", "passive": "reverse"}
-EXPLANATIONS = {name: text for bit, text in REFUSALS.items() for name in fault_names(bit)}
 
 
 def headline(status: Status) -> list[Text]:
     """The mode, what blocks the next one, and all that is wrong."""
     mode = Text.assemble((f" {status.mode.upper()} ", MODE_STYLES.get(status.mode, "black on cyan")))
     mode.append(f"  driven by {status.holder}" if status.holder else f"  next: {status.next}")
-    faults = [Text(f"{name}: {EXPLANATIONS.get(name, '')}", "red") for name in status.faults]
+    faults = [Text(": ".join(pair), "red") for pair in zip(status.faults, status.explanations, strict=False)]
     return [mode, *faults, *(Text(problem, "yellow") for problem in status.problems.values())]
 
 

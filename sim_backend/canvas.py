@@ -13,13 +13,13 @@ Colour = tuple[int, int, int]
 Picture = NDArray[np.uint8]
 
 OVERSAMPLING = 2
-_FROM_RAD, _ABOVE_RAD = math.radians(-68), math.radians(27)  # from the robot's right, and a little ahead
+_FROM_RAD, _ABOVE_RAD = math.radians(-108), math.radians(27)  # from the robot's right, and a little behind
 _TO_EYE = np.array(
     [math.cos(_FROM_RAD) * math.cos(_ABOVE_RAD), math.sin(_FROM_RAD) * math.cos(_ABOVE_RAD), math.sin(_ABOVE_RAD)]
 )
 _RIGHT = np.array([-math.sin(_FROM_RAD), math.cos(_FROM_RAD), 0.0])
 _VIEW = np.array([_RIGHT, np.cross(_RIGHT, _TO_EYE), _TO_EYE])  # right, down, nearness
-_LIGHT = np.array([0.0, -0.45, 0.89])
+_LIGHT = np.array([0.15, -0.35, 0.92])
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
 

@@ -21,7 +21,7 @@ WIDTH_M, HEIGHT_SHARE = 3.2, 0.5
 FOLLOW_S = 0.4  # the camera lags this much, so that it does not bob with the trunk
 THICKEST_M = 0.5  # of a box, as drawn
 DEPTH_RANGE_M = (0.15, 1.3)
-SKY, STONE, SEEN, CHOICE = (246, 247, 249), (226, 219, 204), (92, 168, 190), (235, 90, 30)
+SKY, STONE, SEEN, CHOICE = (246, 247, 249), (232, 224, 208), (20, 130, 175), (235, 90, 30)
 TRUNK, THIGH, CALF, INK = (84, 96, 120), (120, 134, 160), (60, 66, 80), (40, 44, 54)
 
 

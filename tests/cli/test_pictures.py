@@ -98,10 +98,9 @@ def test_bad_usage_gets_one_line(tmp_path, arguments, reason):
 
 @pytest.mark.parametrize(("name", "count"), [("a.gif", 13), ("a.mp4", 25)])
 def test_a_video_moves(tmp_path, name, count):
-    from visloco.cli.video import video
-
     pytest.importorskip("PIL")
-    video(tmp_path / name, "flat", policy=str(seeing_policy()), duration=1.0, width=320)
+    options = "--terrain", "flat", "--policy", seeing_policy(), "--duration", 1, "--width", 320
+    assert visloco("video", tmp_path / name, *options, env=NO_DISPLAY).returncode == 0
     capture, frames = cv2.VideoCapture(str(tmp_path / name)), []
     while (frame := capture.read()[1]) is not None:
         frames.append(frame.astype(int))
