@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +19,8 @@ from visloco.runtime.recording.incident import last_incident, read_history
 from visloco.runtime.recording.reader import Recording
 
 SERVICE_FOLDER = Path("/var/lib/visloco", FLIGHT_FOLDER)
+SETTLING_S = 0.6
+RAW_TICKS = 750  # how far before its fault a file of raw frames reaches
 
 
 def incident(
@@ -46,7 +49,7 @@ def incident(
         return
     print(found.summary())
     out = out or _unused(f"incident-{found.history.header.time_of(found.tick):%Y%m%dT%H%M%SZ}")
-    raw = min(marks, key=lambda mark: abs(mark.fault_tick - found.tick)).path if marks else None
+    raw = next((mark.path for mark in marks if 0 <= mark.fault_tick - found.tick < RAW_TICKS), None)
     try:
         write_bundle(out, found, [recording.path for recording in recordings], raw)
     except OSError as error:
@@ -59,7 +62,7 @@ def _find(source: Path) -> tuple[list[Recording], list[flight.Entry]]:
     try:
         if source.is_file():
             return [Recording(source)], []
-        entries = flight.entries(source / FLIGHT_FOLDER if (source / FLIGHT_FOLDER).is_dir() else source)
+        entries = _settled_entries(source / FLIGHT_FOLDER if (source / FLIGHT_FOLDER).is_dir() else source)
     except OSError as error:
         hint = "; this needs the group visloco-watch" if isinstance(error, PermissionError) else ""
         raise InputError(f"{source}: {error.strerror}{hint}") from None
@@ -67,16 +70,24 @@ def _find(source: Path) -> tuple[list[Recording], list[flight.Entry]]:
         raise InputError(f"{source}: no flight recorder has written here")
     if not (marks := [entry for entry in entries if entry.is_fault]):
         return [], []
-    run = Recording(marks[-1].path).header.run
     near = {}
     for entry in entries:
-        with suppress(InputError):  # such as a minute that a power cut left empty
-            if abs(entry.number - marks[-1].number) <= 1 and (own := Recording(entry.path)).header.run == run:
-                near[entry] = own
-    minutes = [recording for entry, recording in near.items() if not entry.is_fault]
-    if not minutes:
+        with suppress(InputError):  # such as a file that a power cut or a full disk left empty
+            if abs(entry.number - marks[-1].number) <= 1:
+                near[entry] = Recording(entry.path)
+    run = next((own.header.run for entry, own in near.items() if entry.number == marks[-1].number), None)
+    ours = [entry for entry, own in near.items() if own.header.run == run]
+    if not (minutes := [near[entry] for entry in ours if not entry.is_fault]):
         raise VislocoError(f"{marks[-1].path}: the minutes around this fault are gone")
-    return minutes, [entry for entry in near if entry.is_fault]
+    return minutes, [entry for entry in ours if entry.is_fault]
+
+
+def _settled_entries(folder: Path) -> list[flight.Entry]:
+    """A running recorder needs a moment to write a fault that has only just happened."""
+    entries = flight.entries(folder)
+    if entries and abs(time.time() - entries[-1].path.stat().st_mtime) < 60:
+        time.sleep(SETTLING_S)
+    return flight.entries(folder)
 
 
 def _unused(stem: str) -> Path:

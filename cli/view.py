@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+import sysconfig
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -75,6 +76,8 @@ def _show(batches: Iterator[Batch], names: Names, save: Path | None) -> None:
         if save:
             stream.save(save)
         else:
+            # Rerun looks for its viewer there, and our environment may not have been activated.
+            os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
             stream.spawn(hide_welcome_screen=True)
         scene = Scene(stream, names)
         with suppress(KeyboardInterrupt):

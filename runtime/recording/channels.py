@@ -60,7 +60,10 @@ def memory_layouts(control: Layout, policy: Layout) -> dict[str, Layout]:
 _LENS = np.dtype(list(Intrinsics.__annotations__.items()))
 
 
-def raw_record(tick: int, frame: DepthFrame) -> Records:
+def raw_record(known_tick: int, known_time_s: float, frame: DepthFrame) -> Records:
+    """Its tick follows from the time of another, unless a fault has left a time that is not one."""
+    ticks = (frame.time_s - known_time_s) / CONTROL_PERIOD_S
+    tick = max(known_tick + round(ticks), 0) if abs(ticks) < 1e6 else known_tick
     depth = (np.uint16, frame.depth.shape)
     raw = layout(tick=np.int64, time_s=float, depth=depth, scale_m=float, intrinsics=_LENS)
     return np.array([(tick, *frame)], packed(raw))

@@ -1,12 +1,15 @@
 """Where batches go: the file of `--record`, and the flight recorder's folder."""
 
 import itertools
+import logging
 import os
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from visloco.runtime.camera.model import DepthFrame
 from visloco.runtime.config.recorder import Recorder
@@ -23,8 +26,11 @@ from visloco.runtime.recording.header import Header
 from visloco.runtime.recording.layouts import Layout
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.writer import RecordingWriter
-from visloco.runtime.records import CONTROL_PERIOD_S, Records
+from visloco.runtime.records import Records
 
+log = logging.getLogger(__name__)
+
+RAW_FRAMES_A_BATCH = 10
 FILE_OVERHEAD_BYTES = 2 << 20  # at most: the policy, the schemas and the index
 
 
@@ -58,6 +64,8 @@ class FileOutput:
             later = (self._path.with_stem(f"{self._path.stem}.{part}") for part in itertools.count(1))
             path = next(path for path in itertools.chain([self._path], later) if not os.path.lexists(path))
             self._writer, batch = self._preface.open(path), self._preface.with_memory(batch)
+            if path != self._path:
+                log.warning("the recording goes on in %s", path)
         self._writer.write(batch)
 
     def close(self) -> None:
@@ -87,17 +95,20 @@ class FlightOutput:
     def keep_fault(self, ticks: Records, frames: list[list[DepthFrame]]) -> None:
         """The file that marks this one tick's minutes as worth keeping. It holds each camera's raw frames."""
         tick, time_s = int(ticks["tick"][0]), float(ticks["sensors"]["time_s"][0])
-        raw = [
-            (topic, raw_record(max(tick + round((frame.time_s - time_s) / CONTROL_PERIOD_S), 0), frame))
+        raw = {
+            topic: np.concatenate(
+                [raw_record(tick, time_s, frame) for frame in own if frame.intrinsics == own[-1].intrinsics]
+            )
             for topic, own in zip(RAW_FRAMES, frames, strict=True)
-            for frame in own
-            if frame.depth.shape == own[-1].depth.shape
-        ]
-        layouts = {TICKS: ticks.dtype} | {topic: record.dtype for topic, record in raw}
+            if own
+        }
+        layouts = {topic: records.dtype for topic, records in ({TICKS: ticks} | raw).items()}
         path = flight.fault_path(self._folder, self._number(tick), tick)
         with closing(RecordingWriter(path, self._preface.header(), layouts)) as writer:
-            for topic, records in [(TICKS, ticks), *sorted(raw, key=lambda item: item[1]["tick"][0])]:
-                self._make_room(batch := Batch({topic: records}))
+            writer.write(Batch({TICKS: ticks}))
+            for start in range(0, max(map(len, frames)), RAW_FRAMES_A_BATCH):
+                batch = Batch({topic: own[start : start + RAW_FRAMES_A_BATCH] for topic, own in raw.items()})
+                self._make_room(batch)
                 writer.write(batch)
 
     def close(self) -> None:
@@ -120,21 +131,13 @@ class FlightOutput:
     def _mark_if_cut_off(self, minute: flight.Entry) -> None:
         """A run that lost power with its motors driven could not mark its own end."""
         recording = Recording(minute.path)
-        *_, last = [
-            None,
-            *(ticks[-1:] for batch in recording.batches(TICKS) if len(ticks := batch.records[TICKS])),
-        ]
-        header = recording.header
-        if (
-            last is None
-            or last["state"]["brake"][0]
-            or header.unattended
-            or header.run == self._preface.header().run
-        ):
+        if recording.header.unattended or recording.header.run == self._preface.header().run:
             return
-        path = flight.fault_path(self._folder, minute.number, int(last["tick"][0]))
-        with closing(RecordingWriter(path, header, {TICKS: last.dtype})) as writer:
-            writer.write(Batch({TICKS: last}))
+        ends = [batch.records[TICKS][-1:].copy() for batch in recording.batches(TICKS)]
+        if ends and len(last := ends[-1]) and not last["state"]["brake"][0]:
+            path = flight.fault_path(self._folder, minute.number, int(last["tick"][0]))
+            with closing(RecordingWriter(path, recording.header, {TICKS: last.dtype})) as writer:
+                writer.write(Batch({TICKS: last}))
 
     def _make_room(self, batch: Batch) -> None:
         needed_bytes = sum(records.nbytes for records in batch.records.values()) + FILE_OVERHEAD_BYTES

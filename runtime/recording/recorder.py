@@ -12,6 +12,7 @@ import numpy as np
 
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.rings import RECORDED, Rings, unpack_frame
+from visloco.runtime.camera.model import DepthFrame
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.plan import Plan
@@ -116,11 +117,18 @@ class Recorder:
         if self._faults:
             disk, flight = self._faults
             frames = [list(map(unpack_frame, ring.read_since(0)[0])) for ring in self._rings.raw_frames]
-            disk.submit(partial(flight.keep_fault, tick, frames))
+            disk.submit(partial(_save_fault, flight, tick, frames))
 
     def _header(self) -> Header:
         status = wire.unpack(self._rings.status.read_newest() or b"") | {"policy": self._identity}
         return new_header(self._plan, status, max(time.time_ns() - self._rings.ticks.count * TICK_NS, 0))
+
+
+def _save_fault(flight: FlightOutput, tick: Records, frames: list[list[DepthFrame]]) -> None:
+    try:
+        flight.keep_fault(tick, frames)
+    except OSError as error:
+        log.warning("the fault's raw depth was not kept: %s", error.strerror)
 
 
 def _read_policy(identity: dict[str, Any]) -> bytes | None:
