@@ -4,7 +4,6 @@ import math
 import os
 import sys
 import sysconfig
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -21,6 +20,7 @@ from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.recording.channels import LAYOUTS, TICKS, Batch
 from visloco.runtime.recording.header import Names
 from visloco.runtime.recording.reader import Recording
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 
 def view(
@@ -50,11 +50,12 @@ def view(
 
 
 def _until_ended(client: Client, duration_s: float) -> Iterator[Batch]:
-    end_s = time.monotonic() + duration_s
+    ticks = 0
     try:
         for batch in live_batches(client):
             yield batch
-            if time.monotonic() > end_s:
+            ticks += len(batch.records[TICKS])
+            if ticks * CONTROL_PERIOD_S >= duration_s:
                 return
     except NoDaemonError as error:
         print_notes([f"the run has ended: {error}"])
