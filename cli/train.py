@@ -1,32 +1,125 @@
 """`visloco train`."""
 
-import multiprocessing
+import importlib.util
 import os
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from visloco.policies.recipe import load_recipe
+from visloco.policies.checkpoint import Entry, claim
+from visloco.policies.recipe import Recipe, load_recipe
+from visloco.runtime.errors import InputError, VislocoError
+from visloco.sim_backend.workers import local_workers
+
+if TYPE_CHECKING:
+    from visloco.policies.run import Run
+
+MAX_JOBS = 256
+INTERRUPTED = 130
+CURVES = "curves.png"
 
 
 def train(
     recipe: Annotated[str, typer.Argument(help="A shipped recipe's name, or a TOML file")] = "stock",
-    out: Annotated[Path | None, typer.Option(help="The run's folder; runs/RECIPE by default")] = None,
-    jobs: Annotated[int, typer.Option(min=1, help="Rollout processes")] = os.cpu_count() or 1,
+    out: Annotated[Path | None, typer.Option(help="The run's folder", show_default="runs/RECIPE")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(help="Local rollout processes", show_default="one for each core")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the rollouts on this Dask scheduler's workers")
+    ] = None,
 ) -> None:
     """Train a policy and export it. Run it again to resume."""
+    jobs = len(os.sched_getaffinity(0)) if jobs is None else jobs
+    if not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
+    plan, folder = load_recipe(recipe), out or Path("runs", Path(recipe).stem)
+    for package in ("torch", "onnx", "matplotlib", *["distributed"] * (scheduler is not None)):
+        if not importlib.util.find_spec(package):
+            raise InputError(f"training needs {package}: pip install 'visloco[train]'")
+    try:
+        with claim(folder):
+            _train(plan, folder, f"visloco train {Path(recipe).name}", jobs, scheduler)
+    except KeyboardInterrupt:
+        typer.echo(f"Stopped. The same command resumes from the last round saved in {folder}", err=True)
+        raise typer.Exit(INTERRUPTED) from None
+    except OSError as error:
+        raise VislocoError(f"{error.filename or folder}: {error.strerror or error}") from None
+
+
+def _workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Executor]:
+    if scheduler is None:
+        return local_workers(jobs)
+    from visloco.policies.cluster import dask_workers
+
+    return dask_workers(scheduler)
+
+
+def _train(recipe: Recipe, folder: Path, command: str, jobs: int, scheduler: str | None) -> None:
     import torch
 
+    from visloco.policies.ars import ars
+    from visloco.policies.curves import draw_curves
     from visloco.policies.dagger import dagger
-    from visloco.policies.run import Run
+    from visloco.policies.run import POLICY, Run
 
     torch.set_num_threads(max(jobs // 2, 1))
-    run = Run(
-        load_recipe(recipe), out or Path("runs", Path(recipe).stem), f"visloco train {Path(recipe).name}"
-    )
-    run.folder.mkdir(parents=True, exist_ok=True)
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        for entry in dagger(run, pool):
-            print(entry, flush=True)
+    run, console = Run(recipe, folder, command), Console(highlight=False, markup=False, soft_wrap=True)
+    if run.history:
+        console.print(f"Resuming {folder} after {_round_name(run)}")
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with (
+        _workers(jobs, scheduler) as pool,
+        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress,
+    ):
+        left = _rounds_left(run)
+        whole, part = progress.add_task("rounds", total=left), progress.add_task("starting", total=None)
+        run.on_progress = lambda activity, done, total: progress.update(
+            part, description=activity, completed=done, total=total
+        )
+        for entry in chain(dagger(run, pool), ars(run, pool)):
+            console.print(f"{_round_name(run)}: {_describe(entry)}")
+            draw_curves(run.history, folder / CURVES)
+            progress.advance(whole)
+            progress.reset(part)
+    if not (folder / POLICY).exists():
+        run.write_policy(POLICY)
+    console.print(f"Done: {folder / POLICY}, with its learning curves in {folder / CURVES}")
+
+
+def _planned(recipe: Recipe) -> dict[str, int]:
+    return {
+        "dagger": recipe.dagger.rounds if recipe.dagger else 0,
+        "ars": recipe.ars.iterations if recipe.ars else 0,
+    }
+
+
+def _rounds_left(run: "Run") -> int:
+    left = sum(max(count - run.rounds_done(stage), 0) for stage, count in _planned(run.recipe).items())
+    return left + (run.recipe.ars is not None)
+
+
+def _round_name(run: "Run") -> str:
+    stage = run.history[-1]["stage"]
+    if stage == "check":
+        return "the held-out check"
+    name = {"dagger": "DAgger round", "ars": "ARS iteration"}[stage]
+    return f"{name} {run.rounds_done(stage)}/{_planned(run.recipe)[stage]}"
+
+
+def _describe(entry: Entry) -> str:
+    parts = [f"{entry['episodes']} episodes" + (f" by the {entry['walker']}" if "walker" in entry else "")]
+    for key, text in (("finished", "{:.0%} finished"), ("loss", "loss {:.3f}"), ("reward", "reward {:.3f}")):
+        if entry.get(key) is not None:
+            before = f" (before ARS {text.format(entry['before'][key])})" if "before" in entry else ""
+            parts.append(text.format(entry[key]) + before)
+    parts.append(f"{entry['seconds']:.0f} s")
+    if "kept" in entry:
+        parts.append("so the search is " + ("kept" if entry["kept"] else "dropped"))
+    return ", ".join(parts)

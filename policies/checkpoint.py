@@ -1,8 +1,9 @@
 """A training run's folder. Every file is replaced whole, so a kill loses one round at most."""
 
+import fcntl
 import json
 import os
-import zipfile
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,12 +17,30 @@ from visloco.runtime.errors import InputError
 FORMAT_VERSION = 1
 
 Arrays = dict[str, NDArray[Any]]
+Entry = dict[str, Any]
 
 
 class Checkpoint(NamedTuple):
     recipe: dict[str, Any]
-    history: list[dict[str, Any]]  # one entry for each finished round
+    history: list[Entry]  # one for each finished round
     weights: Arrays
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs out of it. The kernel drops the lock however this process ends."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        lock = (folder / "lock").open("a")
+    except OSError as error:
+        raise InputError(f"{folder}: cannot use it as the run's folder: {error.strerror}") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{folder}: another `visloco train` is running there") from None
+        yield
 
 
 @contextmanager
@@ -43,12 +62,12 @@ def read_arrays(path: Path) -> Arrays:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             return dict(archive)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except Exception as error:  # zipfile and NumPy raise a dozen kinds, by which byte is wrong
         raise _damaged(path) from error
 
 
 def _damaged(path: Path) -> InputError:
-    return InputError(f"{path}: damaged or missing; restore it, or train into another folder")
+    return InputError(f"{path}: damaged; restore it, or train into another folder")
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:

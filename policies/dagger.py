@@ -4,24 +4,26 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
-from visloco.policies.checkpoint import read_arrays, write_arrays
-from visloco.policies.lessons import Samples, take_lesson
-from visloco.policies.practice import TRAINING_SEEDS
-from visloco.policies.run import Run
+from visloco.policies.checkpoint import Entry, read_arrays, write_arrays
+from visloco.policies.lessons import Lesson, Samples, take_lesson
+from visloco.policies.practice import HELD_OUT_SEED
+from visloco.policies.recipe import Dagger
+from visloco.policies.run import POLICY, Run
+from visloco.runtime.errors import VislocoError
 
 WARM_UP_STEPS = 30  # Adam starts afresh in each round, so a checkpoint needs only the weights
 
 
-def _fit(run: Run, kept: list[Samples], index: int, random: np.random.Generator) -> float:
-    plan, network = run.recipe.dagger, run.network
+def _fit(run: Run, plan: Dagger, kept: list[Samples], index: int, random: np.random.Generator) -> float:
+    network = run.network
     optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
     total = 0.0
     for step in range(plan.steps):
+        run.on_progress("gradient steps", step, plan.steps)
         progress = (index + step / plan.steps) / plan.rounds
         rate = (
             plan.learning_rate
@@ -37,6 +39,8 @@ def _fit(run: Run, kept: list[Samples], index: int, random: np.random.Generator)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
         optimiser.step()
         total += loss.item()
+        if not math.isfinite(total):
+            raise VislocoError("the loss is no longer finite; lower dagger.learning_rate and run this again")
     return total / plan.steps
 
 
@@ -44,27 +48,38 @@ def _samples_path(run: Run, index: int) -> Path:
     return run.folder / f"samples-{index:04}.npz"
 
 
-def dagger(run: Run, pool: Executor) -> Iterator[dict[str, Any]]:
+def _join(lessons: list[Lesson]) -> Samples:
+    noted = [lesson.samples for lesson in lessons if lesson.samples]
+    if not noted:
+        outcomes = ", ".join(sorted({lesson.outcome for lesson in lessons}))
+        raise VislocoError(
+            f"every episode of the round ended ({outcomes}) before it gave a sample; "
+            "check that the robot can stand up at the start of each course"
+        )
+    return {name: np.concatenate([samples[name] for samples in noted]) for name in noted[0]}
+
+
+def dagger(run: Run, pool: Executor) -> Iterator[Entry]:
     """Yields each round's entry in the history, once it is saved."""
     plan, done = run.recipe.dagger, run.rounds_done("dagger")
-    if done >= plan.rounds:
+    if plan is None or done >= plan.rounds:
         return
     fields = (*run.network.inputs, *run.network.labels)
-    kept = [read_arrays(_samples_path(run, index)) for index in range(max(done - plan.kept_rounds, 0), done)]
+    paths = [_samples_path(run, index) for index in range(done)][-plan.kept_rounds :]
+    kept = [read_arrays(path) for path in paths if path.exists()]
     for index in range(done, plan.rounds):
         random = run.random()
         student = run.onnx() if index >= plan.teacher_rounds else None
-        seeds = random.integers(TRAINING_SEEDS, size=plan.episodes).tolist()
+        seeds = random.integers(HELD_OUT_SEED, size=plan.episodes).tolist()
         futures = [pool.submit(take_lesson, run.recipe, seed, student, fields) for seed in seeds]
-        loss = _fit(run, kept, index, random) if kept else None
-        lessons = [future.result() for future in futures]
-        samples = {
-            name: np.concatenate([each.samples[name] for each in lessons if each.samples]) for name in fields
-        }
+        loss = _fit(run, plan, kept, index, random) if kept else None
+        lessons = run.gather(futures)
+        samples = _join(lessons)
         kept = [*kept, samples][-plan.kept_rounds :]
         write_arrays(_samples_path(run, index), samples)
         finished = [lesson.outcome == "finished" for lesson in lessons if not lesson.steered]
         entry = run.finish_round(
+            POLICY,
             stage="dagger",
             walker="student" if student else "teacher",
             episodes=len(lessons),

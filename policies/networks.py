@@ -28,6 +28,7 @@ class Policy(nn.Module):
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     labels: tuple[str, ...]
+    searched: tuple[str, ...] = ("carry",)  # what ARS adjusts once the rest has been taught
     calm_body: Tensor
     body_span: Tensor
 
@@ -64,6 +65,7 @@ class Stock(Policy):
         ("scores", "body"),
         ("cost", "preference", "body"),
     )
+    searched = ("prefer.bias", "carry")
     CHANNELS, HIDDEN = 16, 96
     DILATIONS = ((1, 1), (2, 2), (4, 2), (1, 1))  # reaches further along the way, where the calf leans
     ahead_m: Tensor

@@ -10,13 +10,11 @@ from visloco.runtime.config import Settings
 from visloco.runtime.config.control import Payload
 from visloco.runtime.policy.stage import Decider, PolicyStage
 from visloco.runtime.records import CAMERAS, GAITS, POLICY_PERIOD_S, Mode, Verb
-from visloco.sim_backend.course_file import load_course
-from visloco.sim_backend.courses import make_course
 from visloco.sim_backend.episode import Episode
 from visloco.sim_backend.world import World
 
-TRAINING_SEEDS = 1_000_000  # the benchmark's seeds start here
-STEERED_S = 14.0
+HELD_OUT_SEED = 990_000  # training stays below it, and the benchmark starts at 1,000,000
+STEERED_S, LONGEST_S = 14.0, 120.0
 PUSH_EVERY_S, STEER_EVERY_S, PUSH_S = 4.0, 2.0, 0.1
 
 
@@ -49,20 +47,23 @@ def _random_settings(random: np.random.Generator, most: Randomise) -> Settings:
 class Practice:
     """Everything about it follows from the recipe and the seed."""
 
-    def __init__(self, recipe: Recipe, seed: int, make_decider: Callable[[World], Decider]) -> None:
+    def __init__(
+        self, recipe: Recipe, seed: int, make_decider: Callable[[World], Decider], steer: bool = True
+    ) -> None:
         self._random = random = np.random.default_rng(seed)
         weights = np.array([task.weight for task in recipe.task])
         self.task = task = recipe.task[random.choice(len(weights), p=weights / weights.sum())]
-        self.steered = random.uniform() < task.steered_share
+        self.steered = random.uniform() < task.steered_share and steer
         randomised = random.uniform() < recipe.randomise.share
         self._push_ns = recipe.randomise.push_ns if randomised else 0.0
         settings = _random_settings(random, recipe.randomise) if randomised else Settings()
+        self.speed_mps = random.uniform(*sorted(task.speed_mps))
         self.episode = Episode(
-            load_course(task.course, seed) if task.course else make_course(str(task.terrain), seed),
+            task.make_course(seed),
             seed,
             settings,
             None,
-            speed_mps=random.uniform(*sorted(task.speed_mps)),
+            speed_mps=self.speed_mps,
             gait=task.gait,
             ignore=("halted", "timeout") if self.steered else (),
         )
@@ -74,7 +75,7 @@ class Practice:
         with self.episode as episode:
             while not (outcome := episode.advance()):
                 yield
-                if self.steered and episode.time_s > STEERED_S:
+                if episode.time_s > (STEERED_S if self.steered else LONGEST_S):
                     break
                 if episode.judge.walked_s > 0:
                     self._disturb()

@@ -55,8 +55,9 @@ class Metadata(BaseModel):
             turn_deg = math.degrees(math.acos(np.clip(cosine, -1, 1)))
             if shift_m > self.mount_tolerance_m or turn_deg > self.mount_tolerance_deg:
                 raise InputError(
-                    f"{path}: camera.{role} is {shift_m:.3f} m and {turn_deg:.0f}° from the mount that this policy "
-                    f"was trained for; it tolerates {self.mount_tolerance_m} m and {self.mount_tolerance_deg:.0f}°"
+                    f"{path}: camera.{role} is {shift_m:.3f} m and {turn_deg:.0f}° from the mount that "
+                    f"this policy was trained for; it tolerates {self.mount_tolerance_m} m "
+                    f"and {self.mount_tolerance_deg:.0f}°"
                 )
 
     def check_gait(self, gait: str, path: Path) -> None:

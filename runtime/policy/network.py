@@ -20,18 +20,40 @@ def shipped_policies() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(files("visloco.policies"))).glob("*.onnx"))}
 
 
+def find_policy(name_or_path: str) -> Path:
+    path, shipped = Path(name_or_path), shipped_policies()
+    if name_or_path.lower() in shipped or not (path.suffix or "/" in name_or_path or path.is_file()):
+        return shipped[check_name("policy", name_or_path, shipped)]
+    return path
+
+
+def read_model(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            model = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(model) > MAX_BYTES:
+        raise InputError(f"{path}: a policy may have {MAX_BYTES // 2**20} MB at most")
+    return model
+
+
+def open_session(model: bytes, path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # a pool's idle threads would spin
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise InputError(f"{path}: not a complete ONNX model that onnxruntime can load") from error
+
+
 class Network:
     """An ONNX model whose inputs and outputs are fields of OBSERVATION and DECISION."""
 
     def __init__(self, model: bytes, path: Path) -> None:
         self.path, self.sha256 = path, hashlib.sha256(model).hexdigest()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1  # a pool's idle threads would spin
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise InputError(f"{path}: not a complete ONNX model that onnxruntime can load") from error
+        self._session = open_session(model, path)
         self.metadata = read_metadata(self._session.get_modelmeta().custom_metadata_map, path)
         self.inputs = self._names("input", self._session.get_inputs(), OBSERVATION)
         self.outputs = self._names("output", self._session.get_outputs(), DECISION)
@@ -64,16 +86,7 @@ class Network:
 
 def load_policy(name_or_path: str, settings: Settings) -> Network:
     """A shipped policy by its name, or a file. It must have been trained for the cameras' mounts."""
-    path, shipped = Path(name_or_path), shipped_policies()
-    if name_or_path.lower() in shipped or not (path.suffix or path.parent.name or path.exists()):
-        path = shipped[check_name("policy", name_or_path, shipped)]
-    try:
-        with path.open("rb") as file:
-            model = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    if len(model) > MAX_BYTES:
-        raise InputError(f"{path}: a policy may have {MAX_BYTES // 2**20} MB at most")
-    network = Network(model, path)
+    path = find_policy(name_or_path)
+    network = Network(read_model(path), path)
     network.metadata.check_mounts(settings.camera, path)
     return network

@@ -1,0 +1,42 @@
+"""Processes that run episodes, and that never outlive the one that started them."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+
+from visloco.runtime.errors import VislocoError
+
+
+@contextmanager
+def local_workers(jobs: int) -> Iterator[Executor]:
+    """Leaving it drops the episodes that have not begun."""
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _watch_parent)
+    try:
+        # Ctrl-C is the parent's to handle. A child inherits this mask, so even its imports are safe from it.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            for _ in range(jobs):
+                pool.submit(int)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        yield pool
+    except BrokenProcessPool:
+        raise VislocoError("a worker process died; if memory ran out, use fewer --jobs") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _watch_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
