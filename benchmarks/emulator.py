@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import median
 
 from visloco.client import Client
+from visloco.hw_backend.link_report import LATCHES
 from visloco.runtime.errors import VislocoError
 from visloco.sim_backend.courses import make_course
 
@@ -62,7 +63,9 @@ def walk(client, emulator, pids, limit_s):
     while time.monotonic() - start_s < limit_s and not select.select([emulator.stderr], [], [], 0.1)[0]:
         client.steer(SPEED_MPS)
     cpu_share = (cpu_s(pids) - start_cpu_s) / (time.monotonic() - start_s)
-    faults = client.status().faults
+    time.sleep(0.2)  # for the counters
+    status = client.status()
+    faults = status.faults + [name for name in LATCHES if status.backend_status["link"][name]]
     client.estop()
     return {"cpu_share": round(cpu_share, 3), "pss_mb": round(pss_mb(pids)), "faults": faults}
 
@@ -82,6 +85,7 @@ def episode(terrain, seed, cable, policy, folder):
     judged = json.loads(report.read_text())
     in_time = judged["duration_s"] < limit_s - 0.5 or judged["outcome"] == "finished"
     outcome = judged["outcome"] if in_time else "timeout"
+    figures["emulator_stall_ms"] = round(1000 * judged["board"]["longest_stall_s"])
     return {"seed": seed, "outcome": outcome, "distance_m": round(judged["distance_m"], 2), **figures}
 
 

@@ -77,20 +77,20 @@ def emulate(
         text = f"# visloco-runtime --backend hw --config {path}\n{as_toml(emulator.settings)}"
         path.write_text(text, encoding="utf-8")
         print(text, flush=True)
-        late_steps = _run(emulator, leave, duration)
+        stall_s = _run(emulator, leave, duration)
         if report_file:
-            board = emulator.board.counters | {"late_steps": late_steps}
+            board = emulator.board.counters | {"longest_stall_s": stall_s}
             json.dump(emulator.referee.report() | {"board": board}, report_file)
 
 
-def _run(emulator: Emulator, leave: threading.Event, duration_s: float | None) -> int:
-    """Returns how many steps began a whole period late."""
-    pacer, start_s, late_steps, told = Pacer(SEND_PERIOD_S), time.monotonic(), 0, None
+def _run(emulator: Emulator, leave: threading.Event, duration_s: float | None) -> float:
+    """Returns how late the latest step began."""
+    pacer, start_s, stall_s, told = Pacer(SEND_PERIOD_S), time.monotonic(), 0.0, None
     gc.freeze()
     with realtime(CONTROL_PRIORITY + 1):  # a real board waits for nobody
         while not leave.is_set() and (duration_s is None or time.monotonic() - start_s < duration_s):
-            late_steps += pacer.wait() > SEND_PERIOD_S
+            stall_s = max(stall_s, pacer.wait())
             emulator.step(time.monotonic())
             if (outcome := emulator.referee.outcome) != told and (told := outcome):
                 print(f"outcome: {outcome} at {emulator.referee.distance_m:.2f} m", file=sys.stderr)
-    return late_steps
+    return stall_s

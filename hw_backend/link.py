@@ -49,16 +49,17 @@ class Link:
         return late_s
 
     def read(self, sensors: Record) -> None:
-        port = self.port
+        port, now_s = self.port, time.monotonic()
+        if now_s - self._sent_s >= GAP_S:
+            self._latch("send_gaps")
         if port.drain():
             braked = self._wiring.decode(port.state, sensors)
             sensors["time_s"] = port.state_s
             if braked and self._obeyed:  # our commands were lost on the way
-                self._latch()
+                self._latch("board_brakes")
             self._obeyed = self._driving and not braked
-        now_s = time.monotonic()
-        if now_s - min(port.state_s, self._sent_s) >= GAP_S:
-            self._latch()
+        if now_s - port.state_s >= GAP_S:
+            self._latch("state_gaps")
         if now_s - max(port.state_s, self._opened_s) > REOPEN_PERIOD_S:
             port.reopen()
             self._opened_s = now_s
@@ -67,7 +68,7 @@ class Link:
     def drive(self, state: Record) -> None:
         self._driving, self._asked_s = True, time.monotonic()
         if not self._wiring.encode(state, self._torque):
-            self._latch()
+            self._latch("bad_torques")
         self._send()
         self._wiring.zero_feet(state)
 
@@ -92,18 +93,18 @@ class Link:
 
     def _send(self) -> None:
         if time.monotonic() - self._sent_s >= GAP_S:
-            self._latch()
+            self._latch("send_gaps")
         driving = self._driving and not self._latched
         if not self.port.send(self._torque if driving else self._brake):
             return
         now_s = time.monotonic()
         if driving and now_s - self._sent_s >= GAP_S:  # we were held up between the check and the send
-            self._latch()
+            self._latch("send_gaps")
             self.port.send(self._brake)
         self._sent_s = now_s
 
-    def _latch(self) -> None:
-        self.port.counters["latches"] += self._driving and not self._latched
+    def _latch(self, cause: str) -> None:
+        self.port.counters[cause] += self._driving and not self._latched
         self._latched = True
 
     def _report(self) -> None:

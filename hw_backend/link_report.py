@@ -12,6 +12,8 @@ DROPS = {
     "out_of_order": "has a tick that runs backwards; switch it off and on again",
 }
 SILENT = "is silent; check its power, the cable, and that this computer has an address on its subnet"
-COUNTERS = ("commands", "send_errors", "states", *DROPS, "latches")
+# Why the brake was latched while driving: we sent nothing, heard nothing, were not heard, or had a NaN.
+LATCHES = ("send_gaps", "state_gaps", "board_brakes", "bad_torques")
+COUNTERS = ("commands", "send_errors", "states", *DROPS, *LATCHES)
 
 LINK_REPORT = layout(**dict.fromkeys(COUNTERS, int), emulated=bool, problem="S200")

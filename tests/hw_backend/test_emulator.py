@@ -23,7 +23,7 @@ from visloco.client import Client
 from visloco.hw_backend.backend import HardwareBackend
 from visloco.hw_backend.confirmation import confirm, identify
 from visloco.hw_backend.emulator import as_toml
-from visloco.hw_backend.link_report import LINK_REPORT
+from visloco.hw_backend.link_report import LATCHES, LINK_REPORT
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
@@ -85,7 +85,7 @@ def test_it_starts_still_then_walks_over_a_bad_cable(tmp_path):
         assert 0 < counters["bad_crc"] < counters["states"] / 30
     report = json.loads((tmp_path / "emulator.json").read_text())
     assert report["board"]["bad_commands"] > 0
-    if counters["latches"] == 0:
+    if not any(counters[name] for name in LATCHES):
         assert report["distance_m"] > 0.3
         assert len(report["touchdowns"]) >= 8
 
@@ -97,7 +97,7 @@ def test_stopping_and_continuing_control_latches_the_brake(tmp_path):
         with frozen(control):
             time.sleep(0.2)
         daemon.await_mode("fault")
-        assert client.status().backend_status["link"]["latches"] >= 1
+        until(lambda: client.status().backend_status["link"]["send_gaps"])
         with pytest.raises(VislocoError, match="fault"):
             client.stand()
         client.reset()

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from visloco.hw_backend import packets
 from visloco.hw_backend.board import LOOPBACK, Board, Cable, free_port
 from visloco.hw_backend.link import Link
+from visloco.hw_backend.link_report import LATCHES
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.records import SENSORS, STATE, LegState, blank
@@ -140,8 +141,10 @@ def lose_commands(rig, duration_s):
     rig.board._carry = carry
 
 
-@pytest.mark.parametrize("gap", [stall, silence, lose_commands])
-def test_a_gap_latches_the_brake_until_the_controller_has_braked(rig, gap):
+@pytest.mark.parametrize(
+    ("gap", "cause"), [(stall, "send_gaps"), (silence, "state_gaps"), (lose_commands, "board_brakes")]
+)
+def test_a_gap_latches_the_brake_until_the_controller_has_braked(rig, gap, cause):
     rig.start_driving()
     gap(rig, 0.020)
     rig.tick(3)
@@ -153,7 +156,7 @@ def test_a_gap_latches_the_brake_until_the_controller_has_braked(rig, gap):
     rig.tick(50)
     assert all(torque is None for torque in rig.applied)
     assert rig.sensors["brake_latched"]
-    assert rig.counters["latches"] == 1
+    assert {name: rig.counters[name] for name in LATCHES} == dict.fromkeys(LATCHES, 0) | {cause: 1}
     assert rig.board.counters["resumptions"] == 0
 
     rig.start_driving()
@@ -174,7 +177,7 @@ def test_a_gap_while_passive_is_no_fault(rig):
     rig.sleep(0.1)
     rig.tick(drive=False)
     assert not rig.sensors["brake_latched"]
-    assert rig.counters["latches"] == 0
+    assert not any(rig.counters[name] for name in LATCHES)
 
 
 def test_a_torque_is_repeated_for_10_ms_at_most(rig):
