@@ -1,0 +1,27 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from visloco.runtime.control.limits import LARGEST_CHANGE, limit_torque
+from visloco.runtime.records import SENSORS, blank
+from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD, TORQUE_LIMIT_NM
+
+
+def limited(wanted_nm, last_nm, joint, angle_rad, speed_radps=0.0):
+    sensors = blank(SENSORS)
+    sensors["joint_rad"][0, joint], sensors["joint_radps"][0, joint] = angle_rad, speed_radps
+    return limit_torque(wanted_nm, last_nm, 0, joint, sensors)
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.floats(), st.floats(-1, 1), st.integers(0, 2), st.floats(), st.floats())
+def test_whatever_goes_in_a_torque_within_the_limit_comes_out(wanted_nm, last, joint, angle_rad, speed_radps):
+    limit_nm = TORQUE_LIMIT_NM[joint]
+    torque_nm = limited(wanted_nm, last * limit_nm, joint, angle_rad, speed_radps)
+    assert abs(torque_nm) <= limit_nm
+    assert torque_nm == 0 or abs(torque_nm - last * limit_nm) <= LARGEST_CHANGE * limit_nm + 1e-9
+
+
+def test_a_joint_is_never_driven_into_the_end_of_its_range():
+    assert limited(10.0, 0.0, 2, -1.5) == 10.0
+    assert limited(10.0, 0.0, 2, JOINT_MAX_RAD[0, 2]) < 0
+    assert limited(-10.0, 0.0, 2, JOINT_MIN_RAD[0, 2]) > 0
