@@ -26,15 +26,15 @@ STYLE = {
     "edge_cost": 45.0,
     "calf_lean": 0.95,
     "calf_cost": 1000.0,
-    "pull": (500.0, 500.0),  # toward the preferred point, for each m² ahead and aside
+    "pull": (500.0, 750.0),  # toward the preferred point, for each m² ahead and aside
     "loyalty": 3.0,
-    "stride_share": 0.0,
-    "diagonal_share": (0.0, 0.0),
-    "beside_share": (0.0, 0.2),
-    "inline_share": (0.0, 0.2),
-    "height_m": 0.35,
+    "stride_share": 0.06,
+    "diagonal_share": (-0.13, 0.14),
+    "beside_share": (0.0, 0.3),
+    "inline_share": (0.0, 0.3),
+    "height_m": 0.355,
     "swing_scale": 1.0,
-    "dwell_scale": (2.0, 1.0, 1.6),
+    "dwell_scale": (2.9, 1.3, 1.7),
     "hurry": 2.0,
 }
 STYLE_LAYOUT = layout(**{name: (float, np.shape(value)) for name, value in STYLE.items()})

@@ -7,28 +7,28 @@ from visloco.runtime.records import Record, blank, layout
 GAINS = {
     # MPC
     "friction": 0.36,  # of a pyramid, whose corners reach 1.41 times as far
-    "weights": (50.0, 50.0, 15.0, 5.0, 5.0, 200.0, 0.4, 0.4, 0.5, 2.0, 1.5, 2.0),
-    "force_weight": 2e-5,
+    "weights": (50.0, 50.0, 15.0, 5.0, 5.0, 200.0, 0.4, 0.4, 0.5, 5.0, 4.0, 2.0),
+    "force_weight": 1.2e-05,
     "first_step_s": 0.03,
-    "step_growth_s": 0.006,
+    "step_growth_s": 0.009,
     "min_force_n": 12.0,
     # Body
-    "inverse_raibert": (0.35, 1.0),
+    "inverse_raibert": (0.25, 0.88),
     "pitch_gain": 0.9,
     "reach_m": 0.44,
     "rate_share": 0.7,
     # Footholds
-    "raibert_s": (0.1, 0.12),
-    "recoverable_mps": 0.45,
+    "raibert_s": (0.08, 0.095),
+    "recoverable_mps": 0.56,
     "hasty_mps": 0.4,
     "catch_s": 0.15,
     "catch_m": 0.12,
     "feet_back_m": 0.005,
-    "half_length_m": 0.23,
-    "path_gain": (1.0, 1.0),
+    "half_length_m": 0.212,
+    "path_gain": (1.0, 0.8),
     # Swing
-    "clearance_m": 0.07,
-    "swing_time": (0.13, 0.22, 0.35),  # seconds, and more for each metre along and each metre up or down
+    "clearance_m": 0.064,
+    "swing_time": (0.13, 0.19, 0.31),  # seconds, and more for each metre along and each metre up or down
     "swing_radps": 45.0,
     "swing_damping": 0.8,
     "stance_damping": 30.0,
