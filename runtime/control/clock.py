@@ -7,7 +7,7 @@ from visloco.runtime.vectors import clamp
 
 EARLIEST_TOUCHDOWN = 0.75  # of the swing; before that, a force on the foot is a stub and no landing
 LONGEST_LANDING_S = 0.2
-LANDING_GUESS_S = 0.008
+LANDING_GUESS_S = 0.008, 0.03  # how much longer a landing is taken to last, at first and later
 LOST_AFTER_S = 0.04
 PUSHING_N = 45.0  # a foot that is asked for less may read no contact and still be down
 HASTY_SWING_S = 0.14
@@ -66,7 +66,8 @@ def lifts_next(clock: Record, leg: int) -> bool:
 
 @kernel
 def swing_left_s(clock: Record) -> float:
-    return max(float(clock.swing_s - clock.in_air_s), LANDING_GUESS_S) if any_airborne(clock) else 0.0
+    left_s = float(clock.swing_s - clock.in_air_s)
+    return max(left_s, clamp(-left_s, *LANDING_GUESS_S)) if any_airborne(clock) else 0.0
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The gaits, as data. A gait is a cycle of beats: some legs swing together, then all four dwell on the ground."""
+"""The gaits, as data: each is a cycle of beats, in which some legs swing and then all four dwell."""
 
 from typing import NamedTuple
 

@@ -11,9 +11,10 @@ from visloco.runtime.records import Record
 from visloco.runtime.robot.dynamics import leg_torque
 from visloco.runtime.robot.kinematics import jacobian, joint_angles
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
-from visloco.runtime.vectors import UP, ZERO, Vec, cross, dot, unrotate, vec
+from visloco.runtime.vectors import UP, ZERO, Vec, cross, dot, level, norm, shorten, unrotate, vec
 
 LEAD_S = 0.005  # from a reading to the middle of the tick in which its torque acts
+GRIP = 0.36
 LANDING_PRESS_N = 25.0  # so that a foot that has arrived reads contact at once
 
 
@@ -61,6 +62,24 @@ def swing_torque(
     feedback = _feedback(leg, sensors, now, (soon - before) * (0.5 / LEAD_S), tuning)
     press = UP * LANDING_PRESS_N if landing else ZERO
     return _moving_torque(leg, estimate, sensors, feedforward + feedback, press)
+
+
+@kernel
+def swing_reaction(path: Record, time_s: float, tuning: Record) -> Vec:
+    """The force that it takes to swing the leg, smoothed over the path's corners."""
+    ahead_s = time_s + LEAD_S
+    bend_m = (
+        point_at(path, ahead_s + 2 * LEAD_S)
+        - point_at(path, ahead_s) * 2.0
+        + point_at(path, ahead_s - 2 * LEAD_S)
+    )
+    return level(bend_m) * (tuning.swinging_kg / (2 * LEAD_S) ** 2)
+
+
+@kernel
+def with_grip(force_n: Vec, extra_n: Vec) -> Vec:
+    """Add as much of a level force as the foot can bear without slipping."""
+    return shorten(level(force_n + extra_n), max(GRIP * force_n.z, norm(level(force_n)))) + UP * force_n.z
 
 
 @kernel

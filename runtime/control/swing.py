@@ -10,7 +10,7 @@ HASTY_ALONG = (0.0, 0.15, 0.35, 0.8, 0.97, 1.0)  # after a push the foot has to 
 RISE = (0.0, 0.6, 1.0, 1.0, 0.6, 0.0)
 CORNERS = 6
 TIME_EXPONENT = 0.65  # a segment's share of the time grows with its length, but more slowly
-LANDING_MPS = 0.4
+TOUCHDOWN_MPS, LANDING_MPS = 0.4, 0.7
 
 PATH = layout(corner_m=floats(CORNERS, 3), corner_mps=floats(CORNERS, 3), corner_s=floats(CORNERS))
 
@@ -46,7 +46,7 @@ def plan_swing(path: Record, start_m: Vec, end_m: Vec, clearance_m: float, clock
     for i in range(1, CORNERS - 1):
         a, b = _mean_velocity(path, i - 1), _mean_velocity(path, i)
         put(path.corner_mps[i], Vec(_slope(a.x, b.x), _slope(a.y, b.y), _slope(a.z, b.z)))
-    put(path.corner_mps[CORNERS - 1], UP * -LANDING_MPS)
+    put(path.corner_mps[CORNERS - 1], UP * -TOUCHDOWN_MPS)
 
 
 @kernel

@@ -11,7 +11,9 @@ from visloco.runtime.control.legs import (
     holding_torque,
     pushing_torque,
     stance_torque,
+    swing_reaction,
     swing_torque,
+    with_grip,
 )
 from visloco.runtime.control.limits import limit_torque
 from visloco.runtime.control.motions import MOTION, move
@@ -47,7 +49,7 @@ MEMORY = layout(
     steering=STEERING,
     posture=POSTURE,
     feet=FOOTHOLDS,
-    path=PATH,
+    paths=(PATH, (4,)),
     horizon=HORIZON,
     problem=problem_layout(STEPS),
     workspace=workspace_layout(STEPS),
@@ -56,7 +58,21 @@ MEMORY = layout(
 
 
 @kernel
-def _leg_torque(memory: Record, sensors: Record, leg: int) -> Vec:
+def _plan_swings(memory: Record) -> Vec:
+    """Returns the force that each planted foot adds, so that the swinging legs do not jerk the trunk."""
+    clock, feet, reaction_n, planted = memory.clock, memory.feet, ZERO, 0
+    for leg in range(4):
+        if airborne(clock, leg):
+            start_m, end_m = vec(feet.lift_off_odom_m[leg]), vec(feet.aim_odom_m[leg])
+            plan_swing(memory.paths[leg], start_m, end_m, memory.tuning.clearance_m, clock)
+            reaction_n = reaction_n + swing_reaction(memory.paths[leg], clock.in_air_s, memory.tuning)
+        else:
+            planted += 1
+    return reaction_n * ((1 - clock.haste) / max(planted, 1))
+
+
+@kernel
+def _leg_torque(memory: Record, sensors: Record, leg: int, reaction_n: Vec) -> Vec:
     estimate, clock, tuning = memory.estimate, memory.clock, memory.tuning
     stood = vec(memory.feet.lift_off_odom_m[leg])
     memory.leg_watch.astray_m[leg] = 0.0
@@ -65,14 +81,16 @@ def _leg_torque(memory: Record, sensors: Record, leg: int) -> Vec:
         bearing = pushing_torque(leg, vec(sensors.joint_rad[leg]), borne_n)
         return holding_torque(leg, estimate, sensors, vec(memory.motion.held_rad[leg]), tuning) + bearing
     if airborne(clock, leg):
-        plan_swing(memory.path, stood, vec(memory.feet.aim_odom_m[leg]), tuning.clearance_m, clock)
-        astray = point_at(memory.path, min(clock.in_air_s, clock.swing_s)) - vec(estimate.foot_odom_m[leg])
+        astray = point_at(memory.paths[leg], min(clock.in_air_s, clock.swing_s)) - vec(
+            estimate.foot_odom_m[leg]
+        )
         memory.leg_watch.astray_m[leg] = norm(astray)
         landing = clock.leg_state[leg] == LegState.LANDING
-        return swing_torque(leg, estimate, sensors, memory.path, clock.in_air_s, landing, tuning)
+        return swing_torque(leg, estimate, sensors, memory.paths[leg], clock.in_air_s, landing, tuning)
     if clock.leg_state[leg] == LegState.LOST_CONTACT:
         return groping_torque(leg, estimate, sensors, stood, tuning)
-    return stance_torque(leg, estimate, sensors, vec(memory.state.ground_force_odom_n[leg]), tuning)
+    force_n = with_grip(vec(memory.state.ground_force_odom_n[leg]), reaction_n)
+    return stance_torque(leg, estimate, sensors, force_n, tuning)
 
 
 @kernel
@@ -110,12 +128,13 @@ def finish_tick(memory: Record, solved: bool) -> None:
     """Torques from the MPC's first forces. If it has failed, the forces of the tick before stay."""
     state, sensors = memory.state, memory.inputs.sensors
     idle, finite = state.brake or memory.motion.holding, True
+    reaction_n = _plan_swings(memory)
     for leg in range(4):
         force = ZERO if idle else turn_z(vec(memory.problem.force_n[0, leg]), memory.estimate.rpy_rad[2])
         finite &= math.isfinite(norm(force))
         if idle or (solved and finite):
             put(state.ground_force_odom_n[leg], force)
-        wanted = _leg_torque(memory, sensors, leg) * memory.motion.strength
+        wanted = _leg_torque(memory, sensors, leg, reaction_n) * memory.motion.strength
         finite &= math.isfinite(norm(wanted))
         for joint in range(3):
             torque_nm = limit_torque(wanted[joint], state.torque_nm[leg, joint], leg, joint, sensors)

@@ -7,7 +7,7 @@ from visloco.runtime.records import Record, blank, layout
 GAINS = {
     # MPC
     "friction": 0.36,  # of a pyramid, whose corners reach 1.41 times as far
-    "weights": (50.0, 50.0, 15.0, 5.0, 5.0, 200.0, 0.4, 0.4, 0.5, 5.0, 4.0, 2.0),
+    "weights": (50.0, 50.0, 15.0, 5.0, 5.0, 200.0, 0.2, 0.4, 0.5, 5.0, 4.0, 2.0),
     "force_weight": 1.2e-05,
     "first_step_s": 0.03,
     "step_growth_s": 0.009,
@@ -29,6 +29,7 @@ GAINS = {
     # Swing
     "clearance_m": 0.064,
     "swing_time": (0.13, 0.19, 0.31),  # seconds, and more for each metre along and each metre up or down
+    "swinging_kg": 0.3,  # of a leg's mass, what moves with its foot
     "swing_radps": 45.0,
     "swing_damping": 0.8,
     "stance_damping": 30.0,

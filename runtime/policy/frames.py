@@ -12,6 +12,7 @@ NEAREST_M = 0.04
 LEG_RADIUS_M = 0.04  # with room for the error of the frame's time stamp
 LEG_SAMPLES = 8
 EDGE_JUMP = 0.08  # of the depth, from one cell to the next
+LEVEL_M = 0.008
 SEEN_THROUGH_M = 0.035
 CLEARED_CELLS = 32  # to each side of the middle of the view
 
@@ -78,6 +79,19 @@ def _straddles_edge(depth_m: Floats, row: int, column: int) -> bool:
 
 
 @kernel
+def _point(view: Record, depth_m: Floats, row: int, column: int) -> Vec:
+    ray = rotate(view.rotation, Vec((column - CX) / FX, (row - CY) / FY, 1.0))
+    return vec(view.position_odom_m) + ray * float(depth_m[row, column])
+
+
+@kernel
+def _on_level(view: Record, depth_m: Floats, row: int, column: int, point: Vec) -> bool:
+    above = _point(view, depth_m, max(row - 1, 0), column)
+    below = _point(view, depth_m, min(row + 1, IMAGE_HEIGHT - 1), column)
+    return max(abs(above.z - point.z), abs(below.z - point.z)) < LEVEL_M
+
+
+@kernel
 def seen_through(view: Record, depth_m: Floats, point: Vec) -> bool:
     optical_m = unrotate(view.rotation, point - vec(view.position_odom_m))
     if optical_m.z < NEAREST_M:
@@ -120,9 +134,7 @@ def take_frame(
     _forget_seen_through(points, view, image.depth_m)
     for row in range(IMAGE_HEIGHT):
         for column in range(IMAGE_WIDTH):
-            depth_m = float(image.depth_m[row, column])
-            if view.usable[row, column] and depth_m < MAX_DEPTH_M:
-                ray = rotate(view.rotation, Vec((column - CX) / FX, (row - CY) / FY, 1.0))
-                point = vec(view.position_odom_m) + ray * depth_m
+            if view.usable[row, column] and image.depth_m[row, column] < MAX_DEPTH_M:
+                point = _point(view, image.depth_m, row, column)
                 if in_reach(point, trunk_m) and not _straddles_edge(image.depth_m, row, column):
-                    remember(points, point, step)
+                    remember(points, point, _on_level(view, image.depth_m, row, column, point), step)

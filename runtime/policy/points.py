@@ -14,7 +14,7 @@ from visloco.runtime.vectors import Vec, put, vec
 
 CELLS, CELL_M = 128, 0.02
 REACH_M = 1.2  # under half the grid's width, so that no two points in reach share a cell
-SAME_SURFACE_M = 0.025
+SAME_SURFACE_M, SUNK_M = 0.025, 0.14
 SWEPT_ROWS = 8
 
 POINTS = layout(
@@ -42,11 +42,11 @@ def forget(points: Record, row: int, column: int) -> None:
 
 
 @kernel
-def remember(points: Record, point: Vec, step: int) -> None:
-    """A lower point does not displace a top: it is the face under an edge, or the floor under a ledge."""
+def remember(points: Record, point: Vec, on_level: bool, step: int) -> None:
+    """A lower point displaces a top only if the ground has sunk: not the face or the floor below an edge."""
     row, column = cell_of(point.x), cell_of(point.y)
     old, seen_in = point_in(points, row, column)
-    if seen_in == 0 or point.z > old.z - SAME_SURFACE_M:
+    if seen_in == 0 or point.z > old.z - (SUNK_M if on_level else SAME_SURFACE_M):
         put(points.odom_m[row % CELLS, column % CELLS], point)
         points.seen_in[row % CELLS, column % CELLS] = step
 

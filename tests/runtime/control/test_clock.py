@@ -23,7 +23,11 @@ def run(clock, duration_s, contact):
 
 @pytest.mark.parametrize(
     ("name", "beats"),
-    [("trot", ["FR RL", "FL RR", "FR RL"]), ("pace", ["FR RR", "FL RL"]), ("walk", ["FR", "RL", "FL", "RR", "FR"])],
+    [
+        ("trot", ["FR RL", "FL RR", "FR RL"]),
+        ("pace", ["FR RR", "FL RL"]),
+        ("walk", ["FR", "RL", "FL", "RR", "FR"]),
+    ],
 )
 def test_each_gait_lifts_its_legs_in_order(name, beats):
     clock = started(name)

@@ -21,14 +21,20 @@ DEFAULTS = Settings()
 
 def outcome(terrain, seed, settings=DEFAULTS, teacher=False, **options):
     with Episode(make_course(terrain, seed), seed, settings, None, **options) as episode:
-        episode.pilot = PolicyStage(settings, Teacher(episode.world) if teacher else load_policy("stock", settings))
+        episode.pilot = PolicyStage(
+            settings, Teacher(episode.world) if teacher else load_policy("stock", settings)
+        )
         return episode.run()
 
 
 @pytest.mark.parametrize("teacher", [True, False], ids=["teacher", "stock"])
 @pytest.mark.parametrize(
     ("terrain", "gait"),
-    [*((terrain, "trot") for terrain in ("stones", "piles", "stairs", "uneven")), ("stones", "pace"), ("piles", "walk")],
+    [
+        *((terrain, "trot") for terrain in ("stones", "piles", "stairs", "uneven")),
+        ("stones", "pace"),
+        ("piles", "walk"),
+    ],
 )
 def test_it_crosses_the_courses(terrain, gait, teacher):
     outcomes = [outcome(terrain, seed, teacher=teacher, gait=gait) for seed in range(3)]
@@ -94,7 +100,11 @@ def test_feet_land_on_the_target_that_they_lifted_off_for():
 def test_neither_the_robot_nor_its_odometry_drifts_while_it_stands():
     with Rig() as rig:
         rig.stand().wait(2.0)
-        trunk_m, odom_m, yaw_rad = rig.position_m, rig.state["position_odom_m"].copy(), rig.state["rpy_rad"][2]
+        trunk_m, odom_m, yaw_rad = (
+            rig.position_m,
+            rig.state["position_odom_m"].copy(),
+            rig.state["rpy_rad"][2],
+        )
         rig.wait(60.0)
         assert np.linalg.norm(rig.position_m - trunk_m) < 0.005
         assert np.linalg.norm(rig.state["position_odom_m"] - odom_m) < 0.005

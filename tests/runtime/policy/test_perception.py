@@ -26,7 +26,7 @@ quick = settings(max_examples=50, deadline=None, derandomize=True)
 def holding(*points_m):
     points = blank(POINTS)
     for point in points_m:
-        remember(points, Vec(*point), 1)
+        remember(points, Vec(*point), True, 1)
     return points
 
 

@@ -26,7 +26,8 @@ def foot(leg, q_rad):
 
 
 @pytest.mark.parametrize(
-    ("q_rad", "foot_mm"), [((0.0, 0.67, -1.25), (201.1, -124.5, -405.1)), ((0.2, 0.9, -1.7), (202.9, -58.3, -330.4))]
+    ("q_rad", "foot_mm"),
+    [((0.0, 0.67, -1.25), (201.1, -124.5, -405.1)), ((0.2, 0.9, -1.7), (202.9, -58.3, -330.4))],
 )
 def test_the_foot_is_where_unitrees_model_has_it(q_rad, foot_mm):
     assert 1000 * foot(0, q_rad) == pytest.approx(foot_mm, abs=0.06)
@@ -51,7 +52,10 @@ def test_any_point_gives_angles_within_the_joints_ranges(leg, point):
 @quick
 @given(LEGS, POSES)
 def test_the_jacobian_matches_finite_differences(leg, q_rad):
-    slopes = [(foot(leg, np.add(q_rad, step)) - foot(leg, np.subtract(q_rad, step))) / 2e-6 for step in 1e-6 * np.eye(3)]
+    slopes = [
+        (foot(leg, np.add(q_rad, step)) - foot(leg, np.subtract(q_rad, step))) / 2e-6
+        for step in 1e-6 * np.eye(3)
+    ]
     assert np.array(jacobian(leg, q_rad)) == pytest.approx(np.array(slopes), abs=1e-8)
 
 
@@ -62,12 +66,23 @@ def test_inverse_dynamics_match_pybullets(tmp_path):
     path.write_text(laikago_urdf(1.0, Settings().payload))
     client = pybullet.connect(pybullet.DIRECT)
     pybullet.setGravity(1.0, -2.0, -9.0, client)
-    body = pybullet.loadURDF(str(path), useFixedBase=True, flags=pybullet.URDF_USE_INERTIA_FROM_FILE, physicsClientId=client)
+    body = pybullet.loadURDF(
+        str(path), useFixedBase=True, flags=pybullet.URDF_USE_INERTIA_FROM_FILE, physicsClientId=client
+    )
     random = np.random.default_rng(0)
     for _ in range(10):
-        q, dq, ddq = random.uniform(JOINT_MIN_RAD, JOINT_MAX_RAD), random.normal(0, 5, (4, 3)), random.normal(0, 50, (4, 3))
-        expected = pybullet.calculateInverseDynamics(body, *(x.ravel().tolist() for x in (q, dq, ddq)), physicsClientId=client)
-        ours = [leg_torque(leg, Vec(*q[leg]), Vec(*dq[leg]), Vec(*ddq[leg]), Vec(1.0, -2.0, -9.0)) for leg in range(4)]
+        q, dq, ddq = (
+            random.uniform(JOINT_MIN_RAD, JOINT_MAX_RAD),
+            random.normal(0, 5, (4, 3)),
+            random.normal(0, 50, (4, 3)),
+        )
+        expected = pybullet.calculateInverseDynamics(
+            body, *(x.ravel().tolist() for x in (q, dq, ddq)), physicsClientId=client
+        )
+        ours = [
+            leg_torque(leg, Vec(*q[leg]), Vec(*dq[leg]), Vec(*ddq[leg]), Vec(1.0, -2.0, -9.0))
+            for leg in range(4)
+        ]
         assert np.ravel(ours) == pytest.approx(expected, abs=1e-3)
     pybullet.disconnect(client)
 
