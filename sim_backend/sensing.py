@@ -134,22 +134,23 @@ def _noisy_attitude(probe: Record, time_s: float, noise: Floats) -> Quaternion:
 
 @kernel
 def _measure(probe: Record, truth: Record, motors: Record, noise: Floats, sensors: Record) -> None:
+    """In 32 bits, as the robot's packets give them."""
     sensors.time_s = truth.time_s
     attitude = _noisy_attitude(probe, truth.time_s, noise)
     for axis in range(4):
-        sensors.quaternion[(axis + 1) % 4] = attitude[axis]
+        sensors.quaternion[(axis + 1) % 4] = np.float32(attitude[axis])
     for axis in range(3):
-        sensors.gyro_body_radps[axis] = probe.gyro_body_radps[axis] + noise[GYRO + axis]
-        sensors.accel_body_mps2[axis] = probe.accel_body_mps2[axis] + noise[ACCEL + axis]
+        sensors.gyro_body_radps[axis] = np.float32(probe.gyro_body_radps[axis] + noise[GYRO + axis])
+        sensors.accel_body_mps2[axis] = np.float32(probe.accel_body_mps2[axis] + noise[ACCEL + axis])
     for leg in range(4):
         force_n, stuck_n = probe.foot_force_n[leg] + noise[FOOT_FORCE + leg], probe.stuck_force_n[leg]
-        sensors.foot_force_n[leg] = force_n if math.isnan(stuck_n) else stuck_n
+        sensors.foot_force_n[leg] = np.float32(force_n if math.isnan(stuck_n) else stuck_n)
         for joint in range(3):
             error_radps = noise[JOINT_SPEED + 3 * leg + joint]
-            sensors.joint_rad[leg, joint] = truth.joint_rad[leg, joint]
-            sensors.joint_radps[leg, joint] = probe.joint_radps[leg, joint] + error_radps
-            sensors.joint_torque_nm[leg, joint] = motors.torque_nm[leg, joint]
-            sensors.motor_temperature_c[leg, joint] = motors.temperature_c[leg, joint]
+            sensors.joint_rad[leg, joint] = np.float32(truth.joint_rad[leg, joint])
+            sensors.joint_radps[leg, joint] = np.float32(probe.joint_radps[leg, joint] + error_radps)
+            sensors.joint_torque_nm[leg, joint] = np.float32(motors.torque_nm[leg, joint])
+            sensors.motor_temperature_c[leg, joint] = np.float32(motors.temperature_c[leg, joint])
 
 
 @kernel
