@@ -12,8 +12,10 @@ import typer
 from visloco.cli.recordings import File, From, To, print_notes
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
+from visloco.runtime.control import controller
 from visloco.runtime.daemon.version import release
 from visloco.runtime.errors import InputError
+from visloco.runtime.policy import stage as policy_stage
 from visloco.runtime.policy.network import Network, load_policy, shipped_policies
 from visloco.runtime.recording.differences import NOTABLE_MOVE_M, Difference, Differences, FootholdMoves
 from visloco.runtime.recording.header import Names, machine
@@ -37,6 +39,8 @@ def replay(
     recording = Recording(file, from_s, to_s)
     settings = load_settings(config) if config else _recorded_settings(recording)
     network = load_policy(policy, settings) if policy else _recorded_policy(recording, settings)
+    controller.warm_up()
+    policy_stage.warm_up()
     run, began_s = Replay(recording, settings, network), time.monotonic()
     run.run()
     print_notes(recording.notes)

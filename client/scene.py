@@ -16,6 +16,7 @@ from visloco.runtime.vectors import Vec, set_rotation
 
 TIMELINE = "run"
 POSE_TICKS = 5  # the robot is drawn at 50 Hz; the curves have every tick
+CONTENDING_SCORE = -8  # worse cells are left out, so that the ground shows
 FORCE_M_PER_N = 0.002
 DEPTH_RANGE_M = (0.15, 1.5)
 GROUND_RANGE_M = (-0.7, 0.0)  # of the colours, from the trunk
@@ -136,9 +137,8 @@ class Scene:
 
     def _show_scores(self, scores: Record) -> None:
         """In 3D, the cells that are in the running. In 2D, the whole patch, dark where it is unseen."""
-        worst = min(int(scores["score"].min()), -1)
-        colours = _shade(1 - scores["score"] / worst, SCORE_RGB)
-        good = scores["score"] > worst
+        colours = _shade(1 - scores["score"] / CONTENDING_SCORE, SCORE_RGB)
+        good = scores["score"] > CONTENDING_SCORE
         cells = rr.Points3D(patch_points(scores)[good] + (0, 0, 0.01), colors=colours[good], radii=0.008)
         self._stream.log("odom/scores", cells if scores["score"].any() else rr.Clear(recursive=False))
         ground = (
