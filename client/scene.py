@@ -23,7 +23,7 @@ GROUND_RANGE_M = (-0.7, 0.0)  # of the colours, from the trunk
 LEG_RGB = np.array([list(bytes.fromhex(colour[1:])) for colour in LEG_COLOURS], np.uint8)
 # From the worst score to the best, and from low ground to high.
 SCORE_RGB = np.array([[60, 20, 100], [190, 50, 110], [250, 150, 20], [255, 255, 170]])
-GROUND_RGB = np.array([[25, 35, 60], [80, 110, 130], [215, 225, 220]])
+GROUND_RGB = np.array([[25, 35, 60], [115, 145, 165], [215, 225, 220]])
 CURVES = {
     "velocity": (("forward", "sideways", "forward asked", "sideways asked"), LEG_RGB[[0, 1, 2, 3]]),
     "foot_force": (laikago.LEGS, LEG_RGB),
@@ -32,11 +32,12 @@ CURVES = {
 
 
 def _blueprint() -> rrb.Blueprint:
-    eye = rrb.EyeControls3D(
-        position=(-0.5, -1.6, 1.1), look_target=(0.1, 0, 0), tracking_entity="/odom/focus"
-    )
     world = rrb.Spatial3DView(
-        origin="/odom", name="The robot and its memory", line_grid=False, eye_controls=eye
+        origin="/odom/focus",  # it moves with the trunk, and does not turn
+        contents="/odom/**",
+        name="The robot and its memory",
+        line_grid=False,
+        eye_controls=rrb.EyeControls3D(position=(-0.2, -1.25, 0.55), look_target=(0.1, 0, -0.25)),
     )
     cameras = [rrb.Spatial2DView(origin=f"/depth/{name}", name=f"{name} depth") for name in CAMERAS]
     legs = [
@@ -139,7 +140,7 @@ class Scene:
         """In 3D, the cells that are in the running. In 2D, the whole patch, dark where it is unseen."""
         colours = _shade(1 - scores["score"] / CONTENDING_SCORE, SCORE_RGB)
         good = scores["score"] > CONTENDING_SCORE
-        cells = rr.Points3D(patch_points(scores)[good] + (0, 0, 0.01), colors=colours[good], radii=0.008)
+        cells = rr.Points3D(patch_points(scores)[good] + (0, 0, 0.01), colors=colours[good], radii=0.011)
         self._stream.log("odom/scores", cells if scores["score"].any() else rr.Clear(recursive=False))
         ground = (
             _shade(scores["height_mm"] / 400 + 0.5, GROUND_RGB)

@@ -6,15 +6,18 @@ import re
 import resource
 import struct
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
+from daemons import visloco
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 from mcap.writer import Writer
 from recordings import read_all, recorded_walk, rewrite
 
+from visloco.client.digest import Digest
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
 from visloco.runtime.recording.channels import Batch
@@ -186,3 +189,15 @@ def test_fields_are_read_by_name():
 def test_a_layout_is_a_small_record_of_numbers(fields):
     with pytest.raises(ValueError, match=r"a (field|record) of"):
         from_description(fields)
+
+
+def test_a_recording_of_format_1_opens():
+    """The file stays as it is, whatever becomes of the layouts. Today's code need not agree with it."""
+    path = Path(__file__).with_name("format-1.mcap")
+    recording = Recording(path)
+    state = next(recording.batches("tick")).records["tick"]["state"][0]
+    assert state["torque_nm"][0].tolist() == [-0.1674581555546486, 1.2684844175480863, 20.79859050068999]
+    assert recording.header.names.mode(state["mode"]) == "walking"
+    assert recording.header.load_settings().camera.front.pitch_deg == 61
+    assert Digest(recording).ticks == 75
+    assert "control  75 steps" in visloco("replay", path).stdout
