@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import onnx
 import torch
 
-from visloco.runtime.policy.contract import DECISION, OBSERVATION
+from visloco.runtime.policy.contract import OBSERVATION
 from visloco.runtime.policy.metadata import KEY, Metadata
 
 
@@ -15,13 +15,13 @@ def export(
     network: torch.nn.Module, inputs: Sequence[str], outputs: Sequence[str], metadata: Metadata
 ) -> bytes:
     """`inputs` and `outputs` name the arguments and results of `forward`, in order."""
-    buffer = io.BytesIO()
+    buffer, example = io.BytesIO(), tuple(torch.zeros(1, *OBSERVATION[name].shape) for name in inputs)
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but it takes a fraction of a second and training runs it often.
         warnings.simplefilter("ignore")
         torch.onnx.export(
             network,
-            tuple(torch.zeros(1, *OBSERVATION[name].shape) for name in inputs),
+            example,
             buffer,  # type: ignore[arg-type]
             input_names=inputs,
             output_names=outputs,
@@ -29,10 +29,11 @@ def export(
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    for output in model.graph.output:  # tracing leaves some shapes open, and the daemon checks them
+    # Tracing leaves some shapes open, and the daemon checks them.
+    for output, result in zip(model.graph.output, network(*example), strict=True):
         shape = output.type.tensor_type.shape
         shape.ClearField("dim")
-        for size in (1, *DECISION[output.name].shape):
+        for size in result.shape:
             shape.dim.add().dim_value = size
     onnx.helper.set_model_props(model, {KEY: metadata.model_dump_json()})
     return bytes(model.SerializeToString())

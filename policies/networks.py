@@ -38,7 +38,12 @@ class Policy(nn.Module):
         self.register_buffer("body_span", torch.tensor((BODY_HIGH - BODY_LOW) / 4).float(), persistent=False)
 
     def loss(self, batch: Batch) -> Tensor:
-        raise NotImplementedError
+        """That of a network that regresses its footholds."""
+        foothold, body = self(*(batch[name] for name in self.inputs))
+        return 10 * functional.l1_loss(foothold, batch["foothold"]) + self._body_loss(body, batch)
+
+    def _regressed(self, raw: Tensor) -> tuple[Tensor, Tensor]:
+        return 0.1 * raw[:, :8].reshape(-1, 4, 2), self._body(raw[:, 8:])
 
     def _body(self, raw: Tensor) -> Tensor:
         return self.calm_body + self.body_span * raw
@@ -47,7 +52,7 @@ class Policy(nn.Module):
         return functional.smooth_l1_loss(body / self.body_span, batch["body"] / self.body_span, beta=0.05)
 
 
-def _zeroed(layer: nn.Linear) -> nn.Linear:
+def zeroed(layer: nn.Linear) -> nn.Linear:
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
@@ -77,12 +82,12 @@ class Stock(Policy):
         self.motion = nn.Sequential(
             nn.Linear(features, self.HIDDEN), nn.SiLU(), nn.Linear(self.HIDDEN, self.HIDDEN), nn.SiLU()
         )
-        self.context = _zeroed(nn.Linear(self.HIDDEN, 4 * width))
-        self.prefer = _zeroed(nn.Linear(self.HIDDEN + 4 * LEG_FEATURES, 4 * 4))
+        self.context = zeroed(nn.Linear(self.HIDDEN, 4 * width))
+        self.prefer = zeroed(nn.Linear(self.HIDDEN + 4 * LEG_FEATURES, 4 * 4))
         self.look = nn.Conv2d(3, width, 3, padding=1)
         self.blocks = nn.ModuleList(nn.Conv2d(width, width, 3, padding=d, dilation=d) for d in self.DILATIONS)
         self.judge = nn.Conv2d(width, 1, 1)
-        self.carry = _zeroed(nn.Linear(self.HIDDEN + 4 * width, BODY_SIZE))
+        self.carry = zeroed(nn.Linear(self.HIDDEN + 4 * width, BODY_SIZE))
         self.register_buffer("ahead_m", torch.tensor(PATCH_AHEAD_M).float()[:, None], persistent=False)
         self.register_buffer("left_m", torch.tensor(PATCH_LEFT_M).float()[None, :], persistent=False)
 
@@ -133,24 +138,23 @@ class Stock(Policy):
 class Paper(Policy):
     """The paper's network: a dense layer for each raw image, joined with the state into two more."""
 
-    inputs, outputs, labels = ("depth", "state"), ("foothold", "body"), ("foothold", "body")
+    inputs: tuple[str, ...] = ("depth", "state")
+    outputs: tuple[str, ...] = ("foothold", "body")
+    labels: tuple[str, ...] = ("foothold", "body")
+    ACTIONS = 8 + BODY_SIZE
 
     def __init__(self) -> None:
         super().__init__()
         self.eyes = nn.ModuleList(nn.Linear(IMAGE_HEIGHT * IMAGE_WIDTH, 32) for _ in range(2))
         self.join = nn.Linear(64, 20)
         self.think = nn.Sequential(nn.Linear(20 + STATE_SIZE, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh())
-        self.carry = _zeroed(nn.Linear(32, 8 + BODY_SIZE))
+        self.carry = zeroed(nn.Linear(32, self.ACTIONS))
 
-    def forward(self, depth: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+    def _raw(self, depth: Tensor, state: Tensor) -> Tensor:
         images = (depth.clamp(max=1.2) - 0.5).flatten(2)
         seen = torch.cat([torch.tanh(eye(images[:, i])) for i, eye in enumerate(self.eyes)], 1)
-        raw = self.carry(self.think(torch.cat([torch.tanh(self.join(seen)), state], 1)))
-        return 0.1 * raw[:, :8].reshape(-1, 4, 2), self._body(raw[:, 8:])
+        raw: Tensor = self.carry(self.think(torch.cat([torch.tanh(self.join(seen)), state], 1)))
+        return raw
 
-    def loss(self, batch: Batch) -> Tensor:
-        foothold, body = self(*(batch[name] for name in self.inputs))
-        return 10 * functional.l1_loss(foothold, batch["foothold"]) + self._body_loss(body, batch)
-
-
-NETWORKS: dict[str, type[Policy]] = {"stock": Stock, "paper": Paper}
+    def forward(self, depth: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        return self._regressed(self._raw(depth, state))

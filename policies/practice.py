@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from visloco.policies.pilots import piloted_episode
 from visloco.policies.recipe import Randomise, Recipe
 from visloco.runtime.config import Settings
 from visloco.runtime.config.control import Payload
-from visloco.runtime.policy.stage import Decider, PolicyStage
+from visloco.runtime.policy.stage import Decider
 from visloco.runtime.records import CAMERAS, GAITS, POLICY_PERIOD_S, Mode, Verb
-from visloco.sim_backend.episode import Episode
 from visloco.sim_backend.world import World
 
 HELD_OUT_SEED = 990_000  # training stays below it, and the benchmark starts at 1,000,000
@@ -58,16 +58,16 @@ class Practice:
         self._push_ns = recipe.randomise.push_ns if randomised else 0.0
         settings = _random_settings(random, recipe.randomise) if randomised else Settings()
         self.speed_mps = random.uniform(*sorted(task.speed_mps))
-        self.episode = Episode(
+        self.episode = piloted_episode(
+            recipe,
             task.make_course(seed),
             seed,
             settings,
-            None,
+            make_decider,
             speed_mps=self.speed_mps,
             gait=task.gait,
             ignore=("halted", "timeout") if self.steered else (),
         )
-        self.episode.pilot = PolicyStage(settings, make_decider(self.episode.world), guard=False)
         self.outcome: str | None = None
 
     def steps(self) -> Iterator[None]:

@@ -84,7 +84,8 @@ class Ars(Section):
 
 class Recipe(Section):
     version: Literal[1] = 1
-    network: Literal["stock", "paper"] = "stock"
+    network: Literal["stock", "paper", "blind", "heuristic", "pmtg"] = "stock"
+    without: Literal["memory", "foothold-height"] | None = None  # for ablations
     seed: Annotated[int, quantity(0, 999_999)] = 0
     start_from: str | None = None  # a shipped policy or an exported file, of the same network
     task: Annotated[list[Task], Field(min_length=1, max_length=1000)]
@@ -96,6 +97,8 @@ class Recipe(Section):
     def _has_stage(self) -> "Recipe":
         if not (self.dagger or self.ars):
             raise ValueError("nothing to train: add a [dagger] table, an [ars] table, or both")
+        if self.network == "pmtg" and (self.dagger or any(task.gait != "trot" for task in self.task)):
+            raise ValueError("the pmtg network only trots, and has no teacher: train it with [ars] alone")
         return self
 
 

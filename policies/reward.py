@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from visloco.policies.checkpoint import Arrays
+from visloco.policies.pilots import open_decider
 from visloco.policies.practice import Practice
 from visloco.policies.recipe import Recipe
 from visloco.policies.weights import with_weights
-from visloco.runtime.policy.network import Network
 from visloco.runtime.records import POLICY_PERIOD_S, Record
 
 SIDEWAYS_WEIGHT, YAW_WEIGHT = 1.25, 0.125
@@ -34,7 +34,7 @@ def reward(truth: Record, speed_mps: float) -> float:
 
 def attempt(recipe: Recipe, seed: int, model: bytes, weights: Arrays) -> Attempt:
     """One unsteered episode of `model`, with `weights` in place of its own."""
-    network = Network(with_weights(model, weights), Path("candidate"))
+    network = open_decider(recipe, with_weights(model, weights), Path("candidate"))
     practice = Practice(recipe, seed, lambda _: network, steer=False)
     episode, speed_mps = practice.episode, practice.speed_mps
     horizon = math.ceil(HORIZON * episode.judge.course.finish_x / speed_mps / POLICY_PERIOD_S)

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
+from visloco.policies.baselines import Blind, Heuristic, Pmtg
 from visloco.policies.checkpoint import Arrays, Checkpoint, Entry, load_checkpoint, replacing, save_checkpoint
 from visloco.policies.export import export
-from visloco.policies.networks import NETWORKS
+from visloco.policies.networks import Paper, Policy, Stock
 from visloco.policies.recipe import Recipe
 from visloco.policies.weights import read_weights
 from visloco.runtime.errors import InputError
@@ -21,6 +22,14 @@ from visloco.runtime.policy.network import find_policy, open_session, read_model
 from visloco.runtime.records import GAITS
 
 CHECKPOINT, POLICY, BEFORE_ARS, SEARCHED = "checkpoint.npz", "policy.onnx", "before-ars.onnx", "ars.onnx"
+
+NETWORKS: dict[str, type[Policy]] = {
+    "stock": Stock,
+    "paper": Paper,
+    "blind": Blind,
+    "heuristic": Heuristic,
+    "pmtg": Pmtg,
+}
 
 Result = TypeVar("Result")
 

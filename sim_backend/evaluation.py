@@ -1,21 +1,14 @@
 """Runs benchmark episodes with a policy file, on as many cores as asked."""
 
-import multiprocessing
-import os
-import signal
-import threading
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from visloco.runtime.config import Settings
-from visloco.runtime.errors import VislocoError
 from visloco.runtime.policy.network import load_policy
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.runtime.safety.faults import fault_names
@@ -24,6 +17,7 @@ from visloco.sim_backend.course_file import redraw_floor
 from visloco.sim_backend.courses import make_course
 from visloco.sim_backend.episode import BENCHMARK_SPEED_MPS, Episode
 from visloco.sim_backend.scores import Result
+from visloco.sim_backend.workers import local_workers
 
 WARM_UP_TICKS = 50  # past the first images, so that every kernel has run
 
@@ -108,22 +102,5 @@ def run_trials(trials: Sequence[Trial], jobs: int) -> Iterator[Result]:
     if jobs <= 1:
         yield from map(run_trial, trials)
         return
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker, (trials[0],))
-    try:
+    with local_workers(jobs, partial(warm_up, trials[0])) as pool:
         yield from pool.map(run_trial, trials)
-    except BrokenProcessPool:
-        raise VislocoError("an evaluation process died; if memory ran out, use fewer --jobs") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(trial: Trial) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    warm_up(trial)
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -13,9 +13,9 @@ from visloco.runtime.errors import VislocoError
 
 
 @contextmanager
-def local_workers(jobs: int) -> Iterator[Executor]:
-    """Leaving it drops the episodes that have not begun."""
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _watch_parent)
+def local_workers(jobs: int, prepare: Callable[[], object] = int) -> Iterator[Executor]:
+    """Each calls `prepare` first. Leaving drops the episodes that have not begun."""
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (prepare,))
     try:
         # Ctrl-C is the parent's to handle. A child inherits this mask, so even its imports are safe from it.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -31,9 +31,10 @@ def local_workers(jobs: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _watch_parent() -> None:
+def _start(prepare: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    prepare()
 
 
 def _end_with_parent() -> None:

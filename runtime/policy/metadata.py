@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from visloco.runtime.config.camera import Cameras
 from visloco.runtime.errors import InputError
@@ -20,12 +21,19 @@ from visloco.runtime.records import (
 )
 
 KEY = "visloco"
-MUST_MATCH = ("format_version", "policy_hz", "control_hz", "image_size", "body_ranges")
+MUST_MATCH = ("policy_hz", "control_hz", "image_size", "body_ranges")
+
+
+Triple = tuple[FiniteFloat, FiniteFloat, FiniteFloat]  # a NaN would pass every comparison of mounts
 
 
 class Mount(BaseModel):
-    position_m: tuple[float, float, float]
-    rotation: list[tuple[float, float, float]]  # body from optical
+    position_m: Triple
+    rotation: tuple[Triple, Triple, Triple]  # body from optical
+
+
+class _Versioned(BaseModel):
+    format_version: int
 
 
 def _mounts(cameras: Cameras) -> tuple[Mount, Mount]:
@@ -36,16 +44,15 @@ def _mounts(cameras: Cameras) -> tuple[Mount, Mount]:
     return front, rear
 
 
-class Metadata(BaseModel):
-    format_version: int
+class Metadata(_Versioned):
     policy_hz: int
     control_hz: int
     image_size: tuple[int, int]
     body_ranges: dict[str, tuple[float, float]]
-    gaits: tuple[str, ...]
+    gaits: Annotated[tuple[str, ...], Field(min_length=1)]
     mounts: tuple[Mount, Mount]
-    mount_tolerance_m: float
-    mount_tolerance_deg: float
+    mount_tolerance_m: FiniteFloat
+    mount_tolerance_deg: FiniteFloat
     trained_by: str
 
     def check_mounts(self, cameras: Cameras, path: Path) -> None:
@@ -53,7 +60,7 @@ class Metadata(BaseModel):
             shift_m = math.dist(trained.position_m, actual.position_m)
             cosine = (np.vdot(trained.rotation, actual.rotation) - 1) / 2
             turn_deg = math.degrees(math.acos(np.clip(cosine, -1, 1)))
-            if shift_m > self.mount_tolerance_m or turn_deg > self.mount_tolerance_deg:
+            if not (shift_m <= self.mount_tolerance_m and turn_deg <= self.mount_tolerance_deg):
                 raise InputError(
                     f"{path}: camera.{role} is {shift_m:.3f} m and {turn_deg:.0f}° from the mount that "
                     f"this policy was trained for; it tolerates {self.mount_tolerance_m} m "
@@ -91,12 +98,18 @@ def read_metadata(properties: Mapping[str, str], path: Path) -> Metadata:
     if KEY not in properties:
         raise InputError(f"{path}: not a visloco policy: it has no `{KEY}` metadata")
     try:
+        version = _Versioned.model_validate_json(properties[KEY]).format_version
+        if version != FORMAT_VERSION:  # first, since another version may have other keys
+            raise InputError(f"{path}: its format_version is {version}; this version needs {FORMAT_VERSION}")
         metadata = Metadata.model_validate_json(properties[KEY])
     except ValidationError as error:
         problem = error.errors()[0]
+        place = ".".join(map(str, (KEY, *problem["loc"])))
+        raise InputError(f"{path}: metadata {place}: {problem['msg']}") from error
+    if unknown := sorted(set(metadata.gaits) - set(GAITS)):
         raise InputError(
-            f"{path}: metadata {'.'.join(map(str, problem['loc']))}: {problem['msg']}"
-        ) from error
+            f"{path}: unknown gait {unknown[0]!r} in its metadata; choose from {', '.join(GAITS)}"
+        )
     ours = describe("")
     for name in MUST_MATCH:
         if getattr(metadata, name) != getattr(ours, name):

@@ -1,6 +1,7 @@
 """Loads an ONNX policy, refuses one that does not fit, and runs it."""
 
 import hashlib
+import re
 from importlib.resources import files
 from pathlib import Path
 
@@ -38,6 +39,12 @@ def read_model(path: Path) -> bytes:
     return model
 
 
+def _reason(error: Exception) -> str:
+    """onnxruntime's message, on one line, without its codes and its source locations."""
+    words = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+:\d+ [^(]*\([^)]*\)", "", str(error)).split()
+    return " ".join(words)[:300]
+
+
 def open_session(model: bytes, path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # a pool's idle threads would spin
@@ -45,7 +52,9 @@ def open_session(model: bytes, path: Path) -> onnxruntime.InferenceSession:
     try:
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base
-        raise InputError(f"{path}: not a complete ONNX model that onnxruntime can load") from error
+        raise InputError(
+            f"{path}: not a complete ONNX model that onnxruntime can load: {_reason(error)}"
+        ) from error
 
 
 class Network:
@@ -61,9 +70,13 @@ class Network:
             raise InputError(f"{path}: a policy gives `body`, and either `scores` or `foothold`")
         self.scored = "scores" in self.outputs
         try:
-            self.decide(blank(OBSERVATION), blank(DECISION))
+            self._bind(blank(OBSERVATION), blank(DECISION))
+            self.decide(self._observation, self._decision)
         except Exception as error:
-            raise InputError(f"{path}: the model fails to run: {str(error).splitlines()[0]}") from error
+            raise self.failure(error) from error
+
+    def failure(self, error: Exception) -> InputError:
+        return InputError(f"{self.path}: the model fails to run: {_reason(error)}")
 
     def _names(self, role: str, tensors: list[onnxruntime.NodeArg], known: np.dtype[np.void]) -> list[str]:
         for tensor in tensors:
@@ -78,10 +91,21 @@ class Network:
                 )
         return [tensor.name for tensor in tensors]
 
+    def _bind(self, observation: Record, decision: Record) -> None:
+        self._observation, self._decision = observation, decision  # this keeps their memory alive
+        self._binding = binding = self._session.io_binding()
+        for bind, record, names in (
+            (binding.bind_input, observation, self.inputs),
+            (binding.bind_output, decision, self.outputs),
+        ):
+            for name in names:
+                bind(name, "cpu", 0, np.float32, (1, *record[name].shape), record[name].ctypes.data)
+
     def decide(self, observation: Record, decision: Record) -> None:
-        results = self._session.run(self.outputs, {name: observation[name][None] for name in self.inputs})
-        for name, result in zip(self.outputs, results, strict=True):
-            decision[name] = result[0]
+        """Reads and writes the records in place, so it is quickest when given the same two each time."""
+        if observation is not self._observation or decision is not self._decision:
+            self._bind(observation, decision)
+        self._session.run_with_iobinding(self._binding)
 
 
 def load_policy(name_or_path: str, settings: Settings) -> Network:
