@@ -24,13 +24,13 @@ from visloco.sim_backend.world import World
 STYLE = {
     "margin_m": 0.09,
     "edge_cost": 45.0,
-    "calf_lean": 0.95,
+    "calf_lean": 1.0,
     "calf_cost": 1000.0,
-    "pull": (500.0, 750.0),  # toward the preferred point, for each m² ahead and aside
+    "pull": (600.0, 750.0),  # toward the preferred point, for each m² ahead and aside
     "loyalty": 3.0,
-    "stride_share": 0.06,
-    "diagonal_share": (-0.13, 0.14),
-    "beside_share": (0.0, 0.3),
+    "stride_share": (0.06, 0.0),
+    "diagonal_share": (-0.25, 0.14),
+    "beside_share": (-0.04, 0.2),
     "inline_share": (0.0, 0.3),
     "height_m": 0.355,
     "swing_scale": 1.0,
@@ -48,7 +48,7 @@ def _preferred(legs: Floats, leg: int, axis: int, style: Record) -> float:
         style.diagonal_share[axis] * diagonal[TARGET + axis]
         + style.beside_share[axis] * beside[TARGET + axis]
         + style.inline_share[axis] * inline[TARGET + axis]
-        + style.stride_share * legs[leg, LIFT_OFF + axis]
+        + style.stride_share[axis] * legs[leg, LIFT_OFF + axis]
     )
 
 

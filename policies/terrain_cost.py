@@ -15,7 +15,7 @@ from visloco.runtime.policy.contract import (
 from visloco.runtime.records import Floats, Record, Records, floats, layout
 from visloco.runtime.vectors import Vec, clamp, turn_z, vec
 
-HIGHEST_STEP_M = 0.26
+HIGHEST_STEP_M = 0.27
 FORBIDDEN = 60.0  # the cost of no ground at all
 BEHIND_ROWS = 7  # as far back as the calf leans
 NEARBY_M = 0.6

@@ -7,15 +7,15 @@ from visloco.runtime.records import Record, blank, layout
 GAINS = {
     # MPC
     "friction": 0.36,  # of a pyramid, whose corners reach 1.41 times as far
-    "weights": (50.0, 50.0, 15.0, 5.0, 5.0, 200.0, 0.2, 0.4, 0.5, 5.0, 4.0, 2.0),
-    "force_weight": 1.2e-05,
+    "weights": (50.0, 38.0, 15.0, 5.0, 5.0, 200.0, 0.2, 0.35, 0.5, 5.0, 4.0, 2.0),
+    "force_weight": 1e-05,
     "first_step_s": 0.03,
     "step_growth_s": 0.009,
     "min_force_n": 12.0,
     # Body
-    "inverse_raibert": (0.25, 0.88),
+    "inverse_raibert": (0.25, 0.8),
     "pitch_gain": 0.9,
-    "reach_m": 0.44,
+    "reach_m": 0.435,
     "rate_share": 0.7,
     # Footholds
     "raibert_s": (0.08, 0.095),
@@ -25,10 +25,10 @@ GAINS = {
     "catch_m": 0.12,
     "feet_back_m": 0.005,
     "half_length_m": 0.212,
-    "path_gain": (1.0, 0.8),
+    "path_gain": (1.0, 0.65),
     # Swing
     "clearance_m": 0.064,
-    "swing_time": (0.13, 0.19, 0.31),  # seconds, and more for each metre along and each metre up or down
+    "swing_time": (0.13, 0.12, 0.31),  # seconds, and more for each metre along and each metre up or down
     "swinging_kg": 0.3,  # of a leg's mass, what moves with its foot
     "swing_radps": 45.0,
     "swing_damping": 0.8,
