@@ -94,6 +94,15 @@ def usage(pids):
     ) / 1024
 
 
+def own_memory_mb(pids):
+    """Heap and rings. The proportional size also moves as other programs map the same libraries."""
+    statuses = [Path(f"/proc/{pid}/status").read_text().split() for pid in pids]
+    return (
+        sum(int(words[words.index(key) + 1]) for words in statuses for key in ("RssAnon:", "RssShmem:"))
+        / 1024
+    )
+
+
 def walk(client, duration_s):
     client.walk(SPEED_MPS, duration_s, turn_radps=TURN_RADPS)
 
@@ -162,7 +171,7 @@ def soak(client, pids, minutes):
             with Client(client.endpoint.run_dir) as visitor:
                 visitor.latest(("status", "state", "depth")[int(time.monotonic()) % 3])
             time.sleep(0.1)
-        sizes_mb.append(usage(pids)[1])
+        sizes_mb.append(own_memory_mb(pids))
     client.stop()
     return {"minutes": minutes, "growth_mb": max(sizes_mb) - sizes_mb[0]}
 
