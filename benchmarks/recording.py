@@ -12,6 +12,7 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from daemon import backend_options, background, daemon, tick_figures, usage, watch_a_walk
@@ -115,9 +116,10 @@ def alone(options, duration_s):
 
 
 def crowded(options, duration_s, path):
-    """Recording, with ten clients on every topic."""
+    """With --record, the flight recorder, and ten clients on every topic."""
     with (
         backend_options("hw") as backend,
+        mock.patch.dict(os.environ, STATE_DIRECTORY=str(path.parent)),
         daemon([*backend, *options, "--record", path]) as (client, supervisor, _),
     ):
         processes = client.status().processes
@@ -129,7 +131,8 @@ def crowded(options, duration_s, path):
             figures = tick_figures(watch_a_walk(client, duration_s, [""]))
             after_s, figures["recorder_mb"] = usage(recorder)
             figures["recorder_core_percent"] = 100 * (after_s - before_s) / (time.monotonic() - began_s)
-            figures["growth_mb"] = usage(pids)[1] - before_mb
+            figures["daemon_mb"] = usage(pids)[1]
+            figures["growth_mb"] = figures["daemon_mb"] - before_mb
             listeners.terminate()
             figures["ticks_lost"] += int(listeners.stdout.readline())
     return figures
