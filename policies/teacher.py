@@ -34,7 +34,7 @@ STYLE = {
     "inline_share": (0.0, 0.3),
     "height_m": 0.355,
     "swing_scale": 1.0,
-    "dwell_scale": (2.9, 1.3, 1.7),
+    "dwell_scale": (2.9, 1.3, 1.0),
     "hurry": 2.0,
 }
 STYLE_LAYOUT = layout(**{name: (float, np.shape(value)) for name, value in STYLE.items()})

@@ -10,7 +10,6 @@ LONGEST_LANDING_S = 0.2
 LANDING_GUESS_S = 0.008, 0.03  # how much longer a landing is taken to last, at first and later
 LOST_AFTER_S = 0.04
 PUSHING_N = 45.0  # a foot that is asked for less may read no contact and still be down
-HASTY_SWING_S = 0.14
 WEIGHT_SHIFT_S = 0.15  # before the first step
 
 CLOCK = layout(
@@ -19,6 +18,7 @@ CLOCK = layout(
     swing_scale=float,
     dwell_scale=float,
     haste=float,  # from 0 to 1: how hard the robot has been pushed
+    hasty_swing_s=float,
     least_swing_s=float,  # that the motors' speed allows for the next beat
     swing_s=float,  # of the beat in the air, fixed when it lifted
     in_air_s=float,
@@ -33,7 +33,7 @@ CLOCK = layout(
 @kernel
 def next_swing_s(clock: Record) -> float:
     calm_s = max(SWING_S[clock.gait] * clock.swing_scale, clock.least_swing_s)
-    return float(calm_s + min(HASTY_SWING_S - calm_s, 0.0) * clock.haste)
+    return float(calm_s + min(clock.hasty_swing_s - calm_s, 0.0) * clock.haste)
 
 
 @kernel
@@ -108,7 +108,7 @@ def _next_leg_state(clock: Record, leg: int, contact: bool) -> int:
 def advance(clock: Record, contact: Floats, ground_force_n: Floats, step_s: float) -> None:
     """Let time pass. While a leg is landing the other legs' phases stand still."""
     if any_airborne(clock):
-        shrink = 1 + min(HASTY_SWING_S / clock.swing_s - 1, 0.0) * clock.haste * 0.2
+        shrink = 1 + min(clock.hasty_swing_s / clock.swing_s - 1, 0.0) * clock.haste * 0.2
         clock.swing_s, clock.in_air_s = clock.swing_s * shrink, clock.in_air_s * shrink + step_s
     else:
         clock.dwelt_s += step_s

@@ -13,6 +13,7 @@ from visloco.runtime.vectors import Vec, level, norm, put, rotate, shorten, turn
 DRIFT_S = 0.2  # a velocity error is expected to last this long
 LAST_CHANGE = 0.65  # of the swing; after that the foot goes where it was going
 SMALLEST_CHANGE_M = 0.025  # so that a swing keeps its target unless something has happened
+LONG_STEP_M = 0.42
 AIM_MPS = 3.0
 
 FOOTHOLDS = layout(
@@ -65,6 +66,19 @@ def _adopt(feet: Record, clock: Record, leg: int, action: Record, step_s: float)
 
 
 @kernel
+def _time_for(step_m: Vec, tuning: Record) -> float:
+    """The shortest swing that the motors' speed allows."""
+    base_s, along_spm, up_spm, overlong_spm = tuning.swing_time
+    length_m = norm(level(step_m))
+    return float(
+        base_s
+        + along_spm * length_m
+        + up_spm * abs(step_m.z)
+        + overlong_spm * max(length_m - LONG_STEP_M, 0.0)
+    )
+
+
+@kernel
 def update_footholds(
     feet: Record,
     clock: Record,
@@ -82,16 +96,11 @@ def update_footholds(
         _adopt(feet, clock, leg, action, estimate.step_s)
     feet.action_number = action.number
     clock.haste = min(norm(vec(steering.excess_odom_mps)) / tuning.hasty_mps, 1.0)
-    clock.least_swing_s = 0.0
+    clock.hasty_swing_s, clock.least_swing_s = tuning.hasty_swing_s, 0.0
     for leg in range(4):
         if lifts_next(clock, leg):
             step = vec(feet.target_odom_m[leg]) - vec(feet.lift_off_odom_m[leg])
-            needed_s = (
-                tuning.swing_time[0]
-                + tuning.swing_time[1] * norm(level(step))
-                + tuning.swing_time[2] * abs(step.z)
-            )
-            clock.least_swing_s = max(clock.least_swing_s, needed_s)
+            clock.least_swing_s = max(clock.least_swing_s, _time_for(step, tuning))
 
 
 @kernel

@@ -191,7 +191,8 @@ def build_problem(
     wanted = _inverse_raibert(
         commanded, _pose_at(horizon, ahead_s, posture, body, tuning)[0], ahead_s, tuning
     )
-    wanted = wanted + vec(posture.velocity_offset_heading_mps)
+    resisted = turn_z(vec(steering.excess_odom_mps), -yaw_rad) * (tuning.resistance * stepping)
+    wanted = wanted + vec(posture.velocity_offset_heading_mps) - resisted
 
     time_s = 0.0
     last_com, last_pitch = _pose_at(horizon, 0.0, posture, body, tuning)
@@ -206,7 +207,7 @@ def build_problem(
         _put_state(
             problem.reference[step],
             Vec(posture.roll_rad, pitch, steering.yaw_rad - yaw_rad + yaw_rate * time_s),
-            com,
+            com - resisted * time_s,
             Vec(0.0, (pitch - last_pitch) * share, yaw_rate),
             Vec(wanted.x, wanted.y, (com.z - last_com.z) * share + posture.climb_mps),
         )

@@ -21,6 +21,8 @@ GAINS = {
     "raibert_s": (0.08, 0.095),
     "recoverable_mps": 0.56,
     "hasty_mps": 0.4,
+    "resistance": 1.15,  # the share of a push that the MPC opposes
+    "hasty_swing_s": 0.14,
     "catch_s": 0.15,
     "catch_m": 0.12,
     "feet_back_m": 0.005,
@@ -28,7 +30,7 @@ GAINS = {
     "path_gain": (1.0, 0.65),
     # Swing
     "clearance_m": 0.064,
-    "swing_time": (0.13, 0.12, 0.31),  # seconds, and more for each metre along and each metre up or down
+    "swing_time": (0.13, 0.12, 0.31, 0.4),  # seconds, and more for each metre along, up or down, and overlong
     "swinging_kg": 0.3,  # of a leg's mass, what moves with its foot
     "swing_radps": 45.0,
     "swing_damping": 0.8,
