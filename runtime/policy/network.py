@@ -41,6 +41,8 @@ def read_model(path: Path) -> bytes:
 
 def _reason(error: Exception) -> str:
     """onnxruntime's message, on one line, without its codes and its source locations."""
+    if re.search("model_path|external data", str(error), re.IGNORECASE):
+        return "its weights are in another file; export it with external_data=False"
     words = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+:\d+ [^(]*\([^)]*\)", "", str(error)).split()
     return " ".join(words)[:300]
 
@@ -84,7 +86,8 @@ class Network:
                 choices = ", ".join(known.names or ())
                 raise InputError(f"{self.path}: unknown {role} {tensor.name!r}; choose from {choices}")
             shape = [1, *known[tensor.name].shape]
-            if tensor.type != "tensor(float)" or tensor.shape[1:] != shape[1:]:
+            batch = [size if isinstance(size, int) else 1 for size in tensor.shape[:1]]  # it may be open
+            if tensor.type != "tensor(float)" or batch + tensor.shape[1:] != shape:
                 raise InputError(
                     f"{self.path}: {role} {tensor.name!r} must be float32 of shape {shape}, "
                     f"not {tensor.type} of shape {tensor.shape}"
