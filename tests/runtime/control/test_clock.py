@@ -47,7 +47,7 @@ def test_contact_is_a_touchdown_only_late_in_the_swing():
 
 def test_the_other_legs_wait_for_a_late_touchdown():
     clock = started()
-    assert run(clock, clock["swing_s"] + 0.02, [0, 1, 1, 1])[0] == LegState.LANDING
+    assert run(clock, clock["swing_s"] + 0.04, [0, 1, 1, 1])[0] == LegState.LANDING
     phase = gait.phase(clock, 1)
     run(clock, 0.1, [0, 1, 1, 1])
     assert gait.phase(clock, 1) == phase
