@@ -29,7 +29,8 @@ def _check_workers(client: Client, address: str) -> None:
 
 @contextmanager
 def dask_workers(address: str) -> Iterator[Executor]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a traceback for what we report
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # they log what we report in one line
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (ValueError, TypeError) as error:

@@ -57,7 +57,7 @@ class Practice:
         randomised = random.uniform() < recipe.randomise.share
         self._push_ns = recipe.randomise.push_ns if randomised else 0.0
         settings = _random_settings(random, recipe.randomise) if randomised else Settings()
-        self.speed_mps = random.uniform(*sorted(task.speed_mps))
+        self.speed_mps = random.uniform(min(task.speed_mps), max(task.speed_mps))
         self.episode = piloted_episode(
             recipe,
             task.make_course(seed),

@@ -25,7 +25,7 @@ def reward(truth: Record, speed_mps: float) -> float:
     """Equation 1 of the paper, whose speed limit is here the commanded speed."""
     forward_mps, sideways_mps, _ = truth["velocity_mps"].tolist()
     yaw_rad = math.atan2(truth["rotation"][1, 0], truth["rotation"][0, 0])
-    return (
+    return float(
         min(max(forward_mps, -speed_mps), speed_mps)
         - SIDEWAYS_WEIGHT * (abs(float(truth["position_m"][1])) + abs(sideways_mps))
         - YAW_WEIGHT * abs(yaw_rad)

@@ -149,6 +149,11 @@ def test_a_cluster_gives_the_same_run_without_the_course_file(unbroken, tmp_path
         LocalCluster(n_workers=1, threads_per_worker=2, local_directory=tmp_path, **loopback) as workers,
         cluster.dask_workers(workers.scheduler_address) as pool,
     ):
+        ours = (psutil.Process(), *psutil.Process().children())
+        listening = [
+            each for process in ours for each in process.net_connections() if each.status == "LISTEN"
+        ]
+        assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
         finish(run, pool)
         assert not workers.get_client().run(lambda: "torch" in __import__("sys").modules).popitem()[1]
     assert figures(tmp_path) == figures(unbroken)
