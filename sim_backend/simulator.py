@@ -18,12 +18,14 @@ from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Mode, blank
 from visloco.sim_backend.course import Course
 from visloco.sim_backend.eyes import Eyes
+from visloco.sim_backend.inbox import Inbox
 from visloco.sim_backend.judge import Judge
 from visloco.sim_backend.link import READING, TOUCHDOWN, WAIT_S, Link
 from visloco.sim_backend.world import NO_TORQUE_NM, World
 
 LATE_TICK_S = 0.25  # after this the motors brake, as on a board that hears nothing
 VERDICT_TICKS = 25
+INBOX_TICKS = 7
 MISSTEPS = ("edge", "fell", "joint_limit")  # the only outcomes that count when an operator drives
 
 
@@ -50,6 +52,7 @@ class Simulator:
         self._ticks = Rings(child.shared).ticks
         self._eyes = Eyes(child.plan.settings, seed)
         self._judge = Judge(world.course, child.plan.speed_mps if child.plan.unattended else 0.0)
+        self._inbox = Inbox(child.plan.run_dir, world)
         self._pacer = Pacer(CONTROL_PERIOD_S)
         self._reading = blank(READING)
         self._outcome: str | None = None
@@ -67,24 +70,26 @@ class Simulator:
                 self._await(lambda: False)
 
     def _tick(self) -> None:
-        world, link, reading = self._world, self._link, self._reading
+        link, reading = self._link, self._reading
         self._show_frames(int(reading["number"]) * CONTROL_PERIOD_S)
         late_s = -math.inf if self._plan.lockstep else self._pacer.wait()
         reading["number"] += 1
-        reading["due_monotonic_s"], reading["sensors"] = time.monotonic() - late_s, world.sensors
+        reading["due_monotonic_s"], reading["sensors"] = time.monotonic() - late_s, self._inbox.sensors()
         link.readings.put(reading)
         link.control_bell.ring()
         torque_nm = self._await_torque()
         self._pass_judgement()
-        world.step(torque_nm)
+        self._inbox.step(torque_nm)
+        if reading["number"] % INBOX_TICKS == 0:
+            self._inbox.look()
 
     def _show_frames(self, time_s: float) -> None:
         link = self._link
         self._eyes.expose(time_s, self._world.truth, self._world.boxes)
         frames = self._eyes.frames(time_s)
-        for ring, frame in zip(link.frames, frames, strict=True):
+        for camera, frame in enumerate(frames):
             if frame:
-                ring.write(pack_frame(frame))
+                link.frames[camera].write(pack_frame(self._inbox.frame(camera, frame)))
         if any(frames):
             link.camera_bell.ring()
             if self._plan.lockstep:

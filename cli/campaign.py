@@ -1,0 +1,72 @@
+"""`visloco campaign`: inject faults into simulated runs."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from visloco.runtime.config import Settings
+from visloco.runtime.errors import InputError, VislocoError, check_name
+from visloco.runtime.policy.network import load_policy
+from visloco.sim_backend.campaign import WALKING, Record, run_campaign
+from visloco.sim_backend.events import EVENTS, GROUPS
+
+MAX_TRIALS, MAX_JOBS = 1000, 64
+
+
+def campaign(
+    event: Annotated[
+        list[str] | None,
+        typer.Option(help=f"{', '.join([*GROUPS, *EVENTS])}. Repeat it, or use commas", show_default="all"),
+    ] = None,
+    trials: Annotated[int, typer.Option(help="Of each event")] = 2,
+    seed: Annotated[int, typer.Option(help="Of the courses and the moments")] = 0,
+    policy: Annotated[str, typer.Option(help="A shipped name or an ONNX file")] = "stock",
+    jobs: Annotated[int, typer.Option(help="Daemons at once; each takes a fifth of a core")] = 1,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list of every trial")] = False,
+) -> None:
+    """Bring about faults in the real processes, at random moments on random courses, and show every fall."""
+    for option, value, most in (("--trials", trials, MAX_TRIALS), ("--jobs", jobs, MAX_JOBS)):
+        if not 1 <= value <= most:
+            raise InputError(f"{option} must be from 1 to {most}, not {value}")
+    asked = [
+        check_name("event", name.strip(), [*GROUPS, *EVENTS])
+        for name in ",".join(event or ["all"]).split(",")
+    ]
+    names = list(dict.fromkeys(name for group in asked for name in GROUPS.get(group, (group,))))
+    path = load_policy(policy, Settings()).path.absolute()
+    records: list[Record] = []
+
+    def note(record: Record) -> None:
+        records.append(record)
+        print(_line(record), file=sys.stderr)
+
+    run_campaign(names * trials, seed, str(path), jobs, note)
+    if as_json:
+        print(json.dumps([record._asdict() for record in records]))
+    else:
+        Console().print(_table(names, records))
+        for record in records:
+            if record.failure or record.toppled:
+                print(_line(record))
+    if failed := sum(record.failure is not None for record in records if record.event != WALKING):
+        raise VislocoError(f"{failed} of {len(names) * trials} trials failed")
+
+
+def _line(record: Record) -> str:
+    result = record.failure or ("passed, but toppled under the brake" if record.toppled else "passed")
+    return f"{record.event} on {record.terrain}, seed {record.seed}, at {record.distance_m:.2f} m: {result}"
+
+
+def _table(names: list[str], records: list[Record]) -> Table:
+    table = Table("event", "must", "passed", "toppled", "back within, s", box=None)
+    for name in names:
+        own = [record for record in records if record.event == name]
+        back_s = [record.back_s for record in own if record.back_s is not None]
+        passed, toppled = sum(not record.failure for record in own), sum(record.toppled for record in own)
+        slowest = f"{max(back_s):.1f}" if back_s else ""
+        table.add_row(name, EVENTS[name].ending.value, f"{passed} of {len(own)}", str(toppled), slowest)
+    return table

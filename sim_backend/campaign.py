@@ -1,0 +1,164 @@
+"""Brings about faults at random moments on random courses, through the daemon's real processes.
+
+It runs in real time, since in lockstep every process would wait for the one that has been harmed.
+"""
+
+import random
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from visloco.runtime.errors import VislocoError
+from visloco.sim_backend.events import EVENTS, Ending, Event
+from visloco.sim_backend.subject import Subject
+
+FIRST_WALK_S, LATER_WALK_S = (1.5, 7.0), (0.6, 1.6)  # before an event
+LAST_START_M = 4.5  # beyond this the course is nearly over
+MOST_A_RUN = 5  # more would meet the supervisor's backoff
+RESPONSE_S, EXIT_S, SETTLING_S = 20.0, 15.0, 0.6
+MODE_AFTER = {Ending.LIES: "passive", Ending.LATCHES: "fault"}
+WALKING = "walking"  # stands for the event in a record of a walk that failed with none
+
+
+class Record(NamedTuple):
+    event: str
+    terrain: str
+    seed: int
+    distance_m: float  # along the course, at the event
+    failure: str | None  # what went other than it should
+    toppled: bool
+    back_s: float | None  # from the event until the restarted process gave output
+
+
+class Campaign:
+    """Events that leave the robot fit to walk on share a run, which also shows that it can."""
+
+    def __init__(self, events: Sequence[str], seed: int, policy: str) -> None:
+        self._random, self._policy = random.Random(seed), policy
+        self._queue = deque(self._random.sample(events, len(events)))
+        self._runs_left = 3 * len(events)
+
+    def records(self) -> Iterator[Record]:
+        """Every run has the same run directory, so each start shows that the last end left it clean."""
+        with tempfile.TemporaryDirectory(prefix="visloco-") as folder:
+            while self._queue:
+                if self._runs_left == 0:
+                    raise VislocoError("the robot keeps failing before any fault is brought about")
+                self._runs_left -= 1
+                yield from self._run(Path(folder))
+
+    def _run(self, folder: Path) -> Iterator[Record]:
+        first = EVENTS[self._queue[0]]
+        terrain, seed = self._random.choice(first.terrains), self._random.randrange(1_000_000)
+        options = ["--terrain", terrain, "--seed", seed, "--policy", self._policy]
+        with Subject(
+            folder, options + (first.options(folder, self._policy) if first.options else [])
+        ) as subject:
+            subject.await_start()
+            if subject.status.mode != "passive":
+                raise VislocoError(f"a new daemon began in mode {subject.status.mode}")
+            subject.client.stand()
+            for count in range(MOST_A_RUN):
+                walk_s = (
+                    0.0
+                    if terrain == "impassable"
+                    else self._random.uniform(*(LATER_WALK_S if count else FIRST_WALK_S))
+                )
+                failure, back_s = _walk(subject, walk_s), None
+                name, distance_m = (
+                    WALKING if failure else self._queue.popleft(),
+                    subject.verdict["distance_m"],
+                )
+                if not failure:
+                    failure, back_s = _suffer(subject, EVENTS[name], self._random.randrange(8))
+                yield Record(name, terrain, seed, round(distance_m, 2), failure, subject.toppled, back_s)
+                if failure or EVENTS[name].ending != Ending.WALKS_ON or distance_m > LAST_START_M:
+                    return
+                fitting = (
+                    n
+                    for n in self._queue
+                    if terrain in EVENTS[n].terrains and EVENTS[n].options in (None, first.options)
+                )
+                if (name := next(fitting, "")) == "":
+                    return
+                self._queue.remove(name)
+                self._queue.appendleft(name)
+
+
+def run_campaign(
+    events: Sequence[str], seed: int, policy: str, jobs: int, note: Callable[[Record], None]
+) -> None:
+    """`note` gets each record as it is made. The threads only wait for daemons."""
+    given_up = threading.Event()
+
+    def work(job: int) -> None:
+        try:
+            for record in Campaign(share[job::jobs], seed * jobs + job, policy).records():
+                if given_up.is_set():
+                    return
+                note(record)
+        except BaseException:
+            given_up.set()
+            raise
+
+    share = sorted(events)
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            list(pool.map(work, range(jobs)))
+        finally:
+            given_up.set()
+
+
+def _walk(subject: Subject, duration_s: float) -> str | None:
+    try:
+        subject.walk()
+    except VislocoError as error:
+        return str(error)
+    if subject.until(lambda status: status.mode != "walking" or subject.misstep, duration_s):
+        return subject.misstep or f"{subject.status.mode}: {', '.join(subject.status.faults)}"
+    return None
+
+
+def _suffer(subject: Subject, event: Event, number: int) -> tuple[str | None, float | None]:
+    began_s, back_s = time.monotonic(), None
+    event.inject(subject, number)
+    if event.ending in (Ending.EXITS, Ending.VANISHES):
+        if not subject.await_end(EXIT_S):
+            return f"a process was left after {EXIT_S:g} s", None
+        return "toppled" if event.ending == Ending.EXITS and subject.toppled else None, None
+
+    mode = MODE_AFTER.get(event.ending, "standing")
+    subject.until(lambda status: status.mode in (mode, "fault"), RESPONSE_S)
+    if event.restarted:
+        try:
+            subject.client.latest("depth" if event.restarted == "camera" else "footholds")
+            back_s = round(time.monotonic() - began_s, 2)
+        except VislocoError:
+            return f"the {event.restarted} process did not come back", None
+    subject.until(lambda status: status.mode != mode, SETTLING_S * (1 if mode == "standing" else 3))
+    if event.ending == Ending.WALKS_ON:
+        subject.send_mishap("none")
+        subject.until(lambda status: not _passing(status.faults) and not status.problems, RESPONSE_S)
+    return _failure(subject, event, mode), back_s
+
+
+def _passing(faults: list[str]) -> bool:
+    return any(fault.startswith(("camera", "lens", "policy")) for fault in faults)
+
+
+def _failure(subject: Subject, event: Event, mode: str) -> str | None:
+    """A braked robot may topple: that is what the brake costs. No gentler response may end so."""
+    if event.ending in (Ending.WALKS_ON, Ending.STANDS) and subject.misstep:
+        return subject.misstep
+    if event.ending != Ending.LATCHES and subject.toppled:
+        return "toppled"
+    if subject.status.mode != mode:
+        return f"ended in mode {subject.status.mode}"
+    if event.faults and not any(fault.startswith(event.faults) for fault in subject.seen_faults):
+        return f"reported {', '.join(sorted(subject.seen_faults)) or 'no fault'}"
+    return None

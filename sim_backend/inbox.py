@@ -1,0 +1,69 @@
+"""Mishaps on demand: write `NAME` or `NAME NUMBER` to the file `mishap` in a simulator's run directory."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from visloco.runtime.camera.model import DepthFrame
+from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Record
+from visloco.sim_backend import mishaps
+from visloco.sim_backend.world import World
+
+log = logging.getLogger(__name__)
+
+FILE_NAME = "mishap"
+# The number picks the leg or the camera.
+BODILY: dict[str, Callable[[World, int], None]] = {
+    "lift": lambda world, _: mishaps.lift(world),
+    "shove": lambda world, side: world.push((0.0, 700.0 * (-1) ** side, 0.0), 0.1),
+    "dead-motor": lambda world, leg: mishaps.kill_motor(world, leg % 4, 2),
+    "hot-motor": lambda world, leg: mishaps.heat_motor(world, leg % 4, 2, 58.0),
+    "stuck-foot": lambda world, leg: mishaps.stick_foot_sensor(world, leg % 4, 80.0 * (leg // 4 % 2)),
+    "caught-foot": lambda world, leg: mishaps.block_leg(world, leg % 4),
+    "ice": lambda world, _: mishaps.make_slippery(world),
+}
+# These last until the next mishap, or `none`.
+LASTING = ("none", "silence", "nan", "slow-ticks", "cover", "freeze", "hole")
+
+
+class Inbox:
+    """Stands between the world and the daemon."""
+
+    def __init__(self, run_dir: Path, world: World) -> None:
+        self._path, self._world = run_dir / FILE_NAME, world
+        self._lasting, self._camera = "none", 0
+        self._sensors = world.sensors.copy()
+        self._frozen: DepthFrame | None = None
+
+    def look(self) -> None:
+        if not self._path.is_file() or not (words := self._path.read_text(errors="replace").lower().split()):
+            return
+        self._path.unlink()
+        name, number = words[0], int(words[-1]) if words[-1].isdecimal() and len(words[-1]) < 9 else 0
+        if name in BODILY:
+            BODILY[name](self._world, number)
+        elif name in LASTING:
+            self._lasting, self._camera = name, number % 2
+            self._sensors, self._frozen = self._world.sensors.copy(), None
+        else:
+            log.warning("unknown mishap %.40r; choose from %s", name, ", ".join([*BODILY, *LASTING]))
+
+    def sensors(self) -> Record:
+        if self._lasting == "nan":
+            self._world.sensors["gyro_body_radps"] = np.nan
+        return self._sensors if self._lasting == "silence" else self._world.sensors
+
+    def frame(self, camera: int, frame: DepthFrame) -> DepthFrame:
+        if camera != self._camera:
+            return frame
+        if self._lasting == "freeze":
+            self._frozen = self._frozen or frame
+            return self._frozen._replace(time_s=frame.time_s)
+        if self._lasting in ("cover", "hole"):
+            frame.depth[: len(frame.depth) * 3 // 4 if self._lasting == "hole" else None] = 0
+        return frame
+
+    def step(self, torque_nm: Floats | None) -> None:
+        self._world.step(torque_nm, CONTROL_PERIOD_S * (1.5 if self._lasting == "slow-ticks" else 1))
