@@ -1,6 +1,6 @@
 """Walks a simulated robot in real time while clients come and go, and watches for faults and growth.
 
-    python benchmarks/soak.py [--minutes 30] [--policy stock]
+python benchmarks/soak.py [--minutes 30] [--policy stock]
 """
 
 import argparse

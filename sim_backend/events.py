@@ -104,7 +104,7 @@ EVENTS = {
     "state-stale": Event(_mishap("silence"), Ending.LATCHES, ("state_stale",)),
     "state-nan": Event(_mishap("nan"), Ending.LATCHES, ("state_implausible",)),
     "dead-motor": Event(_mishap("dead-motor"), Ending.LATCHES, ("motor_dropout",)),
-    "knocked-over": Event(_mishap("shove"), Ending.LATCHES, ("tilt",), ("flat",)),
+    "tipped-over": Event(_mishap("tip"), Ending.LATCHES, ("tilt",), ("flat",)),
     "control-dies": Event(_signal("control", signal.SIGKILL), Ending.VANISHES),
     "control-hangs": Event(_signal("control", signal.SIGSTOP), Ending.VANISHES),
     "supervisor-killed": Event(_signal("supervisor", signal.SIGKILL), Ending.VANISHES),

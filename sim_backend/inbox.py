@@ -17,7 +17,9 @@ FILE_NAME = "mishap"
 # The number picks the leg or the camera.
 BODILY: dict[str, Callable[[World, int], None]] = {
     "lift": lambda world, _: mishaps.lift(world),
-    "shove": lambda world, side: world.push((0.0, 700.0 * (-1) ** side, 0.0), 0.1),
+    "tip": lambda world, side: world.hold(
+        world.truth["position_m"].tolist(), (0.8, 0.6 * (-1) ** side, 0, 0), 0.3
+    ),
     "dead-motor": lambda world, leg: mishaps.kill_motor(world, leg % 4, 2),
     "hot-motor": lambda world, leg: mishaps.heat_motor(world, leg % 4, 2, 58.0),
     "stuck-foot": lambda world, leg: mishaps.stick_foot_sensor(world, leg % 4, 80.0 * (leg // 4 % 2)),

@@ -14,7 +14,9 @@ RANGE_LOOKAHEAD_S = 0.01
 
 
 @kernel
-def limit_torque(wanted_nm: float, last_nm: float, leg: int, joint: int, sensors: Record) -> float:
+def limit_torque(
+    wanted_nm: float, strength: float, last_nm: float, leg: int, joint: int, sensors: Record
+) -> float:
     """Toward either end of its range, the torque that a joint may have falls to zero at the margin."""
     limit_nm = TORQUE_LIMIT_NM[joint]
     coming_rad = sensors.joint_rad[leg, joint] + RANGE_LOOKAHEAD_S * sensors.joint_radps[leg, joint]
@@ -22,5 +24,5 @@ def limit_torque(wanted_nm: float, last_nm: float, leg: int, joint: int, sensors
         return 0.0
     low_nm = RANGE_STIFFNESS_NMPRAD * (JOINT_MIN_RAD[leg, joint] + RANGE_MARGIN_RAD - coming_rad)
     high_nm = RANGE_STIFFNESS_NMPRAD * (JOINT_MAX_RAD[leg, joint] - RANGE_MARGIN_RAD - coming_rad)
-    torque_nm = approach(last_nm, clamp(wanted_nm, low_nm, high_nm), LARGEST_CHANGE * limit_nm)
+    torque_nm = approach(last_nm, strength * clamp(wanted_nm, low_nm, high_nm), LARGEST_CHANGE * limit_nm)
     return clamp(torque_nm, -limit_nm, limit_nm)

@@ -9,19 +9,35 @@ from visloco.runtime.control.posture import LYING_HEIGHT_M, STANDING_HEIGHT_M, e
 from visloco.runtime.control.steering import stay
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import Record
-from visloco.runtime.robot.kinematics import joint_angles, leg_points
-from visloco.runtime.robot.laikago import FORE, HIP_BODY_M, JOINT_MIN_RAD, SIDE, THIGH_OFFSET_M
-from visloco.runtime.vectors import UP, ZERO, Vec, clamp, level, norm, put, rotate, shorten, turn_z, vec
+from visloco.runtime.robot.kinematics import SHORTEST_LEG_M, joint_angles, leg_points
+from visloco.runtime.robot.laikago import FORE, GRAVITY_MPS2, HIP_BODY_M, JOINT_MIN_RAD, SIDE, THIGH_OFFSET_M
+from visloco.runtime.vectors import (
+    UP,
+    ZERO,
+    Vec,
+    clamp,
+    level,
+    norm,
+    put,
+    rotate,
+    shorten,
+    turn_z,
+    unrotate,
+    vec,
+)
 
-TAKE_UP_S = 0.5
-RELEASE_S = 1.5
+TAKE_UP_S, SETTLING_S, LONGEST_FOLD_S, RELEASE_S = 0.5, 0.5, 4.0, 1.0
+QUICK_RELEASE_S = 0.3
 HELD_RADPS = 1.2
-TUCKED_WITHIN_M = (0.25, 0.16)  # a foot this near its place under the hip stays where it is
-SINKING_MPS = 0.12
-FOLDED_RAD = JOINT_MIN_RAD[0, 2] + 0.15
-LEVELLING_RATE = 1.0  # rad/s of pitch for each rad between front and rear knees
-UNBORNE_N = 60.0
+TUCKED_WITHIN_M = (0.25, 0.16, 0.06)  # a foot this near its place under the hip stays where it is
 CENTRING_RATE = 6.0  # m/s for each metre that the trunk is off the middle of its feet
+BORNE_S = 0.15
+UNBORNE_N, UNBORNE_S = 45.0, 0.04  # past this, something other than the feet is on the ground
+LEVEL_RAD = 0.2
+FOLDED_RAD = JOINT_MIN_RAD[0, 2] + 0.15
+SINKING_MPS = 0.12
+LEAN_PER_RAD = 2.0  # metres uphill for each metre down, on a slope of 1 rad
+WAITING_ROLL_RAD = 0.05  # at this roll the lower side stops folding, and waits for the other
 
 
 @kernel
@@ -33,9 +49,9 @@ def _under_hip(leg: int) -> Vec:
 def _tucked(leg: int, resting_rad: Vec) -> Vec:
     """The pose nearest to the one in which the leg lies, of those that can bear the trunk."""
     away = leg_points(leg, resting_rad)[2] - _under_hip(leg)
-    if abs(away.x) > TUCKED_WITHIN_M[0] or abs(away.y) > TUCKED_WITHIN_M[1] or away.z > 0:
-        away = Vec(0.0, 0.0, clamp(away.z, -LYING_HEIGHT_M, -LYING_HEIGHT_M / 2))
-    return joint_angles(leg, _under_hip(leg) + Vec(away.x, away.y, min(away.z, -LYING_HEIGHT_M / 2)))
+    if abs(away.x) > TUCKED_WITHIN_M[0] or abs(away.y) > TUCKED_WITHIN_M[1] or away.z > TUCKED_WITHIN_M[2]:
+        away = UP * clamp(away.z, -LYING_HEIGHT_M, -SHORTEST_LEG_M)
+    return joint_angles(leg, _under_hip(leg) + away)
 
 
 @kernel
@@ -57,7 +73,8 @@ def _let_feet_be(memory: Record) -> None:
 def rest(memory: Record) -> None:
     motion = memory.motion
     _let_feet_be(memory)
-    motion.strength, motion.unborne_n, motion.tucked, motion.releasing = 0.0, 0.0, False, False
+    motion.strength = motion.unborne_n = motion.slope_rad = 0.0
+    motion.tucked = motion.folding = motion.releasing = False
     for leg in range(4):
         put(motion.borne_odom_n[leg], ZERO)
         put(motion.tucked_rad[leg], _tucked(leg, vec(memory.inputs.sensors.joint_rad[leg])))
@@ -112,30 +129,54 @@ def rise(memory: Record) -> None:
 
 @kernel
 def _sink(memory: Record) -> bool:
-    """Lower the trunk, pitched so that all four legs fold alike. False when it is as low as is safe."""
+    """Come to rest over the middle of the feet, and on level ground balance down. False when that is over."""
     motion, posture, sensors = memory.motion, memory.posture, memory.inputs.sensors
-    step_s, front_straighter_rad, load_n, asked_n, room = memory.estimate.step_s, 0.0, 0.0, 0.0, True
+    step_s, unborne_n = memory.estimate.step_s, memory.problem.mass_kg * GRAVITY_MPS2
+    motion.slope_rad = memory.estimate.rpy_rad[1]
+    safe = abs(motion.slope_rad) < LEVEL_RAD and posture.height_m > LYING_HEIGHT_M
     for leg in range(4):
-        room &= sensors.joint_rad[leg, 2] > FOLDED_RAD
-        front_straighter_rad += FORE[leg] * sensors.joint_rad[leg, 2] / 2
-        load_n += sensors.foot_force_n[leg]
-        asked_n += memory.state.ground_force_odom_n[leg, 2]
-        put(motion.borne_odom_n[leg], vec(memory.state.ground_force_odom_n[leg]))
-    pitch_rad = posture.pitch_offset_rad + LEVELLING_RATE * front_straighter_rad * step_s
-    ease_posture(posture, posture.height_m - SINKING_MPS * step_s, 0.0, clamp(pitch_rad, -0.3, 0.3), step_s)
-    posture.climb_mps = -SINKING_MPS
+        asked_n, borne_n = vec(memory.state.ground_force_odom_n[leg]), vec(motion.borne_odom_n[leg])
+        put(motion.borne_odom_n[leg], borne_n + (asked_n - borne_n) * (step_s / BORNE_S))
+        safe &= sensors.joint_rad[leg, 2] > FOLDED_RAD
+        unborne_n -= sensors.foot_force_n[leg]
+    motion.unborne_n += (unborne_n - motion.unborne_n) * step_s / UNBORNE_S
+    settling = motion.elapsed_s < SETTLING_S
+    sinking_mps = 0.0 if settling else SINKING_MPS
+    stand_at(memory, posture.height_m - sinking_mps * step_s)
+    posture.climb_mps = -sinking_mps
     put(posture.velocity_offset_heading_mps, shorten(off_centre(memory, 0.0)[0] * -CENTRING_RATE, 0.4))
-    # When a knee or the belly meets the ground, the MPC's picture of the forces no longer holds.
-    motion.unborne_n += (asked_n - load_n - motion.unborne_n) * step_s / 0.05
-    return room and motion.unborne_n < UNBORNE_N and posture.height_m > LYING_HEIGHT_M
+    return bool(settling or (safe and motion.unborne_n < UNBORNE_N))
+
+
+@kernel
+def _fold(memory: Record) -> bool:
+    """Lower the trunk, and move it uphill, by the legs' positions. False when they have no room left.
+
+    Knees and calves soon lean on stairs. The MPC knows only of feet, and would push off from them.
+    """
+    motion, estimate, room = memory.motion, memory.estimate, False
+    downhill = turn_z(Vec(LEAN_PER_RAD * motion.slope_rad, 0.0, 0.0), estimate.rpy_rad[2])
+    for leg in range(4):
+        foot = leg_points(leg, vec(motion.held_rad[leg]))[2]
+        if foot.z < -LYING_HEIGHT_M / 2:
+            haste = clamp(1 + SIDE[leg] * estimate.rpy_rad[0] / WAITING_ROLL_RAD, -0.5, 2.0)
+            way = unrotate(estimate.rotation, UP * haste + downhill) * (SINKING_MPS * estimate.step_s)
+            put(motion.held_rad[leg], joint_angles(leg, foot + way))
+            room = True
+    return room
 
 
 @kernel
 def sit(memory: Record) -> None:
-    """Sink, and then let the legs yield like springs that grow ever softer."""
+    """Sink, fold until the ground has the trunk's weight, and then let go."""
     motion = memory.motion
-    if motion.releasing or memory.watch.lifted or not motion.tucked or not _sink(memory):
-        motion.releasing = True
+    motion.releasing |= memory.watch.lifted or not motion.tucked or motion.elapsed_s > LONGEST_FOLD_S
+    motion.folding = motion.folding or motion.releasing or not _sink(memory)
+    if motion.folding:
         hold(memory, 0.0)
-        motion.strength = max(motion.strength - memory.estimate.step_s / RELEASE_S, 0.0)
+        # Facing down a stair, folding knees jam against the steps behind. Yielding topples it less often.
+        jams = motion.slope_rad > LEVEL_RAD
+        motion.releasing = motion.releasing or jams or not _fold(memory)
+        step = memory.estimate.step_s / (QUICK_RELEASE_S if jams else RELEASE_S)
+        motion.strength = max(motion.strength - step * motion.releasing, 0.0)
     motion.done = motion.strength == 0.0

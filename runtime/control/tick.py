@@ -126,7 +126,7 @@ def _report(memory: Record, sensors: Record) -> None:
 @kernel
 def finish_tick(memory: Record, solved: bool) -> None:
     """Torques from the MPC's first forces. If it has failed, the forces of the tick before stay."""
-    state, sensors = memory.state, memory.inputs.sensors
+    state, sensors, strength = memory.state, memory.inputs.sensors, memory.motion.strength
     idle, finite = state.brake or memory.motion.holding, True
     reaction_n = _plan_swings(memory)
     for leg in range(4):
@@ -134,10 +134,12 @@ def finish_tick(memory: Record, solved: bool) -> None:
         finite &= math.isfinite(norm(force))
         if idle or (solved and finite):
             put(state.ground_force_odom_n[leg], force)
-        wanted = _leg_torque(memory, sensors, leg, reaction_n) * memory.motion.strength
+        wanted = _leg_torque(memory, sensors, leg, reaction_n)
         finite &= math.isfinite(norm(wanted))
         for joint in range(3):
-            torque_nm = limit_torque(wanted[joint], state.torque_nm[leg, joint], leg, joint, sensors)
+            torque_nm = limit_torque(
+                wanted[joint], strength, state.torque_nm[leg, joint], leg, joint, sensors
+            )
             state.torque_nm[leg, joint] = 0.0 if state.brake else torque_nm
     state.solver_failures = 0 if state.brake or (solved and finite) else state.solver_failures + 1
     _report(memory, sensors)

@@ -37,6 +37,8 @@ class Fault(IntEnum):
     NOT_STANDING = 1 << 41
     STILL_SITTING = 1 << 42
     LATCHED = 1 << 43
+    COLLAPSED = 1 << 44
+    NO_FOOTING = 1 << 45
 
 
 class Response(Enum):
@@ -91,6 +93,11 @@ TABLE = {
         "Roll over 0.7 rad or pitch over 1.1 rad; 0.5 and 0.9 rad for `stand`",
         "the robot is not upright; set it on its feet",
     ),
+    Fault.COLLAPSED: Row(
+        *_BRAKE,
+        "While standing or walking, the trunk is within 0.15 m of its feet's height for 0.5 s",
+        "the robot has fallen onto its belly",
+    ),
     Fault.SOLVER: Row(
         *_BRAKE,
         "For 10 ticks, neither solver gives finite torques",
@@ -123,6 +130,12 @@ TABLE = {
         *_SIT,
         "By the readings' time stamps, the control rate over 1 s is under 200 Hz",
         "control ran under 200 Hz; free the computer of other work",
+    ),
+    Fault.NO_FOOTING: Row(
+        *_SIT,
+        "While rising, a foot that should bear weight reads no contact for 0.3 s",
+        "foot {} finds no ground to rise on; move the robot, or check that foot's sensor and threshold",
+        LEGS,
     ),
     Fault.LIFTED: Row(
         Response.HOLD,

@@ -1,7 +1,7 @@
 """Watches each leg: motors that do not obey, a caught or sliding foot, and a foot sensor that lies."""
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Record, floats, integers, layout
+from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Mode, Record, floats, integers, layout
 from visloco.runtime.robot.laikago import SPEED_LIMIT_RADPS
 from visloco.runtime.safety.faults import Fault
 from visloco.runtime.vectors import Vec, clamp, dot, level, norm, vec
@@ -14,9 +14,11 @@ ASTRAY_M, STUCK_MPS, BLOCKED_S = 0.07, 0.2, 0.1
 SLIDING_MPS, FASTEST_SLIDE_MPS, SLIP_WINDOW_S = 0.065, 0.4, 2.0
 CLEAR_M, LYING_S = 0.04, 0.2
 LOADED_NM = 4.0  # at the knee
+GROPING_S = 0.3
 
 LEG_WATCH = layout(
     disobeyed_ticks=integers(4, 3),
+    groping_s=floats(4),
     blocked_s=floats(4),
     sliding_mps=floats(4),
     false_contact_s=floats(4),
@@ -72,6 +74,14 @@ def _sensor_lies(watch: Record, leg: int, state: Record, speed_mps: float) -> bo
 
 
 @kernel
+def _lacks_footing(watch: Record, leg: int, state: Record) -> bool:
+    """On three feet the trunk would topple once it is up."""
+    groping = state.mode == Mode.RISING and state.leg_state[leg] == LegState.LOST_CONTACT
+    watch.groping_s[leg] = watch.groping_s[leg] + CONTROL_PERIOD_S if groping else 0.0
+    return bool(watch.groping_s[leg] > GROPING_S)
+
+
+@kernel
 def _forget(watch: Record, leg: int) -> None:
     watch.blocked_s[leg] = watch.sliding_mps[leg] = 0.0
     watch.false_contact_s[leg] = watch.missed_contact_s[leg] = 0.0
@@ -95,5 +105,5 @@ def watch_legs(watch: Record, sensors: Record, state: Record, estimate: Record, 
         )
         if found or not afoot:
             _forget(watch, leg)
-        faults |= found << leg
+        faults |= (found | _lacks_footing(watch, leg, state) * Fault.NO_FOOTING.value) << leg
     return faults | (Fault.MOTORS_IGNORE_COMMANDS.value if dropouts and doubtful_legs >= 3 else dropouts)

@@ -1,7 +1,7 @@
 """Watches the robot as a whole: tilt, stillness, support, heat, power and the rate of its ticks."""
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import CONTROL_PERIOD_S, Record, layout
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Record, layout
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
 from visloco.runtime.safety.faults import Fault
 from visloco.runtime.vectors import norm, vec
@@ -16,6 +16,7 @@ STILL_RADPS, STILL_JOINT_RADPS, STILL_MPS2 = 0.6, 2.0, 3.0
 SETTLING_S = 0.15
 LIFTED_N, LANDED_N = 60.0, 100.0
 LIFTED_TICKS, LANDED_TICKS = 12, 4
+COLLAPSED_M, COLLAPSED_S = 0.15, 0.5
 
 WATCH = layout(
     hot_motor_c=float,
@@ -25,6 +26,7 @@ WATCH = layout(
     lateness_s=float,  # the mean period, less the nominal one
     unrest=float,  # over 1 when the robot moves
     settling_s=float,
+    low_s=float,
     lifted=bool,
     doubt_ticks=int,  # for which the feet have contradicted `lifted`
 )
@@ -71,6 +73,16 @@ def _watch_support(watch: Record, sensors: Record, driving: bool) -> None:
 
 
 @kernel
+def _has_collapsed(watch: Record, state: Record) -> bool:
+    height_m = state.position_odom_m[2]
+    for leg in range(4):
+        height_m -= state.foot_odom_m[leg, 2] / 4
+    up = state.mode == Mode.STANDING or state.mode == Mode.WALKING
+    watch.low_s = watch.low_s + CONTROL_PERIOD_S if up and height_m < COLLAPSED_M else 0.0
+    return bool(watch.low_s > COLLAPSED_S)
+
+
+@kernel
 def watch_robot(watch: Record, sensors: Record, state: Record, step_s: float, driving: bool) -> int:
     """`state` is that of the tick before, and `step_s` the time between its reading and this one."""
     # A lost packet makes one step short and the next long, so only ticks that were missed move the mean.
@@ -82,6 +94,7 @@ def watch_robot(watch: Record, sensors: Record, state: Record, step_s: float, dr
     return int(
         _watch_motors(watch, sensors)
         | (not upright) * Fault.TILT.value
+        | _has_collapsed(watch, state) * Fault.COLLAPSED.value
         | (state.solver_failures >= MAX_SOLVER_FAILURES) * Fault.SOLVER.value
         | (CONTROL_PERIOD_S + watch.lateness_s > LONGEST_PERIOD_S) * Fault.LATE_TICKS.value
         | watch.lifted * Fault.LIFTED.value

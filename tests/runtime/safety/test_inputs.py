@@ -109,7 +109,9 @@ def test_a_plan_past_its_age_halts_and_only_a_new_command_resumes(rig):
 
 
 @pytest.mark.parametrize("value", [np.nan, 30.0])
-@pytest.mark.parametrize("field", ["foothold_odom_m", "height_m", "swing_scale", "velocity_offset_heading_mps"])
+@pytest.mark.parametrize(
+    "field", ["foothold_odom_m", "height_m", "swing_scale", "velocity_offset_heading_mps"]
+)
 def test_an_action_out_of_range_never_reaches_a_leg(rig, field, value):
     rig.pilot, rig.action = None, rig.action.copy()
     rig.action[field] = value
@@ -119,7 +121,9 @@ def test_an_action_out_of_range_never_reaches_a_leg(rig, field, value):
     assert rig.unharmed
 
 
-@pytest.mark.parametrize(("field", "value"), [("yaw_rate_radps", np.nan), ("velocity_heading_mps", 9), ("gait", 3)])
+@pytest.mark.parametrize(
+    ("field", "value"), [("yaw_rate_radps", np.nan), ("velocity_heading_mps", 9), ("gait", 3)]
+)
 def test_a_command_out_of_range_halts(rig, field, value):
     rig.command[field] = value
     assert rig.reach(Mode.STANDING, 0.6).order(Verb.WALK) == "bad_command"

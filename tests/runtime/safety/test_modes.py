@@ -42,7 +42,9 @@ UP = [(Verb.STAND, 0, False), (None, 0, True), (Verb.WALK, 0, False)]
 
 
 @settings(max_examples=300, deadline=None, derandomize=True)
-@given(st.lists(st.tuples(st.none() | st.sampled_from(Verb), QUIET, st.booleans()), max_size=40), st.booleans())
+@given(
+    st.lists(st.tuples(st.none() | st.sampled_from(Verb), QUIET, st.booleans()), max_size=40), st.booleans()
+)
 @example([(None, Fault.POLICY_STALE, True), *[(None, 0, True)] * 300], True)
 def test_nothing_moves_unasked_and_nothing_outlasts_a_fault(ticks, begin_walking):
     modes, command = blank(MODES), blank(COMMAND)

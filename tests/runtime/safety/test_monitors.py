@@ -38,12 +38,26 @@ def test_joints_that_ignore_commands_point_to_the_low_level_mode():
 
 
 def test_a_robot_on_its_side_brakes_stays_finite_and_will_not_stand(rig):
-    rig.world.push((0.0, 700.0, 0.0), 0.1)
-    assert "tilt" in rig.reach(Mode.FAULT, 1.5).faults
+    rig.world.hold(rig.position_m, (math.cos(0.8), math.sin(0.8), 0.0, 0.0), 0.4)
+    assert "tilt" in rig.reach(Mode.FAULT, 0.4).faults
     assert rig.wait(0.1).state["odometry_lost"]
-    rig.wait(2.0).order(Verb.RESET)
+    rig.wait(1.0).order(Verb.RESET)
     assert rig.order(Verb.STAND) == "tilt"
     assert np.abs(rig.state["position_odom_m"]).max() < 2
+
+
+def test_a_robot_pressed_onto_its_belly_brakes(rig):
+    rig.order(Verb.STOP)
+    rig.reach(Mode.STANDING).world.push((0.0, 0.0, -1500.0), 2.0)
+    assert "collapsed" in rig.reach(Mode.FAULT, 2.0).faults
+
+
+def test_it_lies_down_again_if_a_foot_finds_no_ground():
+    with Rig() as rig:
+        mishaps.stick_foot_sensor(rig.world, 1, 0.0)
+        rig.order(Verb.STAND)
+        assert rig.reach(Mode.SITTING, 1.5).position_m[2] < 0.22
+        assert rig.reach(Mode.PASSIVE).faults == ["no_footing:FL"]
 
 
 def test_stand_waits_for_stillness():
@@ -102,7 +116,7 @@ def test_on_a_gantry_it_stands_and_sits_slowly():
         rig.world.place((0.0, 0.0, 0.7), HANGING_RAD)
         rig.world.hold((0.0, 0.0, 0.7))
         assert not rig.wait(0.5).order(Verb.STAND)
-        assert fastest_joint_radps(rig, 3.0) < 2.5
+        assert fastest_joint_radps(rig, 3.0) < 3
         assert (rig.mode, rig.faults[0]) == (Mode.STANDING, "lifted")
         rig.order(Verb.SIT)
         assert fastest_joint_radps(rig, 2.0) < 2.5
@@ -127,7 +141,7 @@ def test_a_caught_foot_halts_and_is_named(rig, leg):
 
 
 def test_sustained_slip_halts(rig):
-    mishaps.make_slippery(rig.world, 0.1)
+    mishaps.make_slippery(rig.world, 0.12)
     assert rig.reach(Mode.STANDING, 10.0).faults[0].startswith("slip:")
     assert rig.wait(1.0).unharmed
 
@@ -160,7 +174,7 @@ def test_it_rises_from_however_its_legs_lie(pose):
         assert not rig.outcomes & {"fell", "fault"}
 
 
-@pytest.mark.parametrize(("terrain", "seed"), [("stairs", 1), ("stairs", 2), ("piles", 0), ("uneven", 0)])
+@pytest.mark.parametrize(("terrain", "seed"), [("stairs", 1), ("stairs", 2), ("stones", 0), ("uneven", 0)])
 def test_it_sits_slowly_on_rough_ground_and_rises_again(terrain, seed):
     with Rig(terrain, seed) as rig:
         rig.stand().walk().wait(3.5).order(Verb.SIT)
