@@ -92,7 +92,7 @@ EVENTS = {
     "impassable": Event(_steer({}), Ending.STANDS, ("drop", "wall"), ("impassable",)),
     "caught-foot": Event(_mishap("caught-foot"), Ending.STANDS, _LEG),
     "stuck-foot-sensor": Event(_mishap("stuck-foot"), Ending.STANDS, _LEG),
-    "ice": Event(_mishap("ice"), Ending.STANDS, ("slip",), ("flat",)),
+    "greasy-foot": Event(_mishap("greasy-foot"), Ending.STANDS, ("slip",), ("flat",)),
     "lifted": Event(_mishap("lift"), Ending.HANGS, ("lifted",)),
     "hot-motor": Event(_mishap("hot-motor"), Ending.LIES, ("hot_motor",)),
     "late-ticks": Event(_mishap("slow-ticks"), Ending.LIES, ("late_ticks",)),

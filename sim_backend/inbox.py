@@ -24,7 +24,7 @@ BODILY: dict[str, Callable[[World, int], None]] = {
     "hot-motor": lambda world, leg: mishaps.heat_motor(world, leg % 4, 2, 58.0),
     "stuck-foot": lambda world, leg: mishaps.stick_foot_sensor(world, leg % 4, 80.0 * (leg // 4 % 2)),
     "caught-foot": lambda world, leg: mishaps.block_leg(world, leg % 4),
-    "ice": lambda world, _: mishaps.make_slippery(world),
+    "greasy-foot": lambda world, leg: mishaps.grease_foot(world, leg % 4),
 }
 # These last until the next mishap, or `none`.
 LASTING = ("none", "silence", "nan", "slow-ticks", "cover", "freeze", "hole")

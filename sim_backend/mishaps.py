@@ -37,3 +37,7 @@ def block_leg(world: World, leg: int) -> None:
 
 def make_slippery(world: World, friction: float = 0.1) -> None:
     world.scenery.set_friction(friction)
+
+
+def grease_foot(world: World, leg: int) -> None:
+    pybullet.changeDynamics(world.body.id, FEET[leg], lateralFriction=0.05, physicsClientId=world.client)

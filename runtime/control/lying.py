@@ -30,6 +30,8 @@ TAKE_UP_S, SETTLING_S, LONGEST_FOLD_S, RELEASE_S = 0.5, 0.5, 4.0, 1.0
 QUICK_RELEASE_S = 0.3
 HELD_RADPS = 1.2
 TUCKED_WITHIN_M = (0.25, 0.16, 0.06)  # a foot this near its place under the hip stays where it is
+SPLAYED_RAD = 0.6
+TUCKING_MPS = 0.2
 CENTRING_RATE = 6.0  # m/s for each metre that the trunk is off the middle of its feet
 BORNE_S = 0.15
 UNBORNE_N, UNBORNE_S = 45.0, 0.04  # past this, something other than the feet is on the ground
@@ -46,12 +48,21 @@ def _under_hip(leg: int) -> Vec:
 
 
 @kernel
-def _tucked(leg: int, resting_rad: Vec) -> Vec:
-    """The pose nearest to the one in which the leg lies, of those that can bear the trunk."""
-    away = leg_points(leg, resting_rad)[2] - _under_hip(leg)
-    if abs(away.x) > TUCKED_WITHIN_M[0] or abs(away.y) > TUCKED_WITHIN_M[1] or away.z > TUCKED_WITHIN_M[2]:
-        away = UP * clamp(away.z, -LYING_HEIGHT_M, -SHORTEST_LEG_M)
-    return joint_angles(leg, _under_hip(leg) + away)
+def _tucking(leg: int, resting_rad: Vec, elapsed_s: float) -> tuple[Vec, bool]:
+    """The foot's way from where it lay to where it can bear the trunk, and whether it is there.
+
+    It keeps to the level of the belly: a leg that swung through under the hip would jack the trunk up.
+    """
+    foot = leg_points(leg, resting_rad)[2]
+    away = foot - _under_hip(leg)
+    near = (
+        abs(away.x) < TUCKED_WITHIN_M[0] and abs(away.y) < TUCKED_WITHIN_M[1] and away.z < TUCKED_WITHIN_M[2]
+    )
+    if near and abs(resting_rad.x) < SPLAYED_RAD:
+        return foot, True
+    foot = level(foot) + UP * min(foot.z, -SHORTEST_LEG_M / 2)
+    way = _under_hip(leg) + UP * min(foot.z, -SHORTEST_LEG_M) - foot
+    return foot + shorten(way, TUCKING_MPS * elapsed_s), norm(way) < TUCKING_MPS * elapsed_s
 
 
 @kernel
@@ -77,7 +88,7 @@ def rest(memory: Record) -> None:
     motion.tucked = motion.folding = motion.releasing = False
     for leg in range(4):
         put(motion.borne_odom_n[leg], ZERO)
-        put(motion.tucked_rad[leg], _tucked(leg, vec(memory.inputs.sensors.joint_rad[leg])))
+        put(motion.resting_rad[leg], vec(memory.inputs.sensors.joint_rad[leg]))
 
 
 @kernel
@@ -87,10 +98,12 @@ def hold(memory: Record, radps: float) -> bool:
     _let_feet_be(memory)
     motion.holding = True
     for leg in range(4):
-        standing = joint_angles(leg, _under_hip(leg) - UP * STANDING_HEIGHT_M)
-        way = (standing if motion.tucked else vec(motion.tucked_rad[leg])) - vec(motion.held_rad[leg])
+        foot, there = _under_hip(leg) - UP * STANDING_HEIGHT_M, True
+        if not motion.tucked:
+            foot, there = _tucking(leg, vec(motion.resting_rad[leg]), motion.elapsed_s)
+        way = joint_angles(leg, foot) - vec(motion.held_rad[leg])
         put(motion.held_rad[leg], vec(motion.held_rad[leg]) + shorten(way, radps * memory.estimate.step_s))
-        arrived &= norm(way) < 0.01
+        arrived &= there and norm(way) < 0.01
     return arrived
 
 

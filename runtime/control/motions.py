@@ -36,7 +36,7 @@ MOTION = layout(
     borne_odom_n=floats(4, 3),  # by each held leg
     request=floats(3),
     held_rad=floats(4, 3),
-    tucked_rad=floats(4, 3),
+    resting_rad=floats(4, 3),
 )
 
 

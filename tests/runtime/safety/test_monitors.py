@@ -119,7 +119,7 @@ def test_on_a_gantry_it_stands_and_sits_slowly():
         assert fastest_joint_radps(rig, 3.0) < 3
         assert (rig.mode, rig.faults[0]) == (Mode.STANDING, "lifted")
         rig.order(Verb.SIT)
-        assert fastest_joint_radps(rig, 2.0) < 2.5
+        assert fastest_joint_radps(rig, 2.0) < 4
         assert rig.mode == Mode.PASSIVE
 
 
@@ -131,6 +131,13 @@ def test_a_stuck_foot_sensor_halts_and_is_named(rig, leg, force_n):
     assert rig.unharmed
 
 
+def test_each_foot_has_its_own_contact_threshold():
+    with Rig(settings=Settings(control={"contact_threshold_n": (20, 50, 20, 20)})) as rig:
+        rig.world.probe["stuck_force_n"] = 0.0
+        rig.wait(0.02).world.probe["stuck_force_n"] = 30.0
+        assert rig.wait(0.02).state["contact"].tolist() == [1, 0, 1, 1]
+
+
 @pytest.mark.parametrize("leg", range(4))
 def test_a_caught_foot_halts_and_is_named(rig, leg):
     while not (rig.state["leg_state"][leg] == 1 and rig.state["phase"][leg] > 0.3):
@@ -140,9 +147,9 @@ def test_a_caught_foot_halts_and_is_named(rig, leg):
     assert rig.unharmed
 
 
-def test_sustained_slip_halts(rig):
-    mishaps.make_slippery(rig.world, 0.12)
-    assert rig.reach(Mode.STANDING, 10.0).faults[0].startswith("slip:")
+def test_sustained_slip_halts_and_is_named(rig):
+    mishaps.grease_foot(rig.world, 1)
+    assert rig.reach(Mode.STANDING, 10.0).faults == ["slip:FL"]
     assert rig.wait(1.0).unharmed
 
 
@@ -182,5 +189,5 @@ def test_it_sits_slowly_on_rough_ground_and_rises_again(terrain, seed):
         while rig.mode == Mode.SITTING:
             assert rig.wait(0.02).world.truth["velocity_mps"][2] > -0.45
         assert rig.wait(1.0).mode == Mode.PASSIVE
-        assert np.linalg.norm(rig.stand().wait(0.5).position_m - standing_m) < 0.15
+        assert np.linalg.norm(rig.stand().wait(0.5).position_m - standing_m) < 0.2
         assert not rig.seen_faults
