@@ -37,7 +37,7 @@ class Commander:
         try:
             link = self._connected()
             link.send(wire.pack({"verb": verb, **self._identity, **stamp, **fields}))
-            while link.poll(max(deadline_s - time.monotonic(), 0) * 1000):
+            while link.poll(round(max(deadline_s - time.monotonic(), 0) * 1000)):
                 reply = wire.unpack(link.recv())
                 if reply["id"] in (self._id, None):
                     return self._accept(reply)

@@ -15,7 +15,11 @@ Picture = NDArray[np.uint8]
 OVERSAMPLING = 2
 _FROM_RAD, _ABOVE_RAD = math.radians(-108), math.radians(27)  # from the robot's right, and a little behind
 _TO_EYE = np.array(
-    [math.cos(_FROM_RAD) * math.cos(_ABOVE_RAD), math.sin(_FROM_RAD) * math.cos(_ABOVE_RAD), math.sin(_ABOVE_RAD)]
+    [
+        math.cos(_FROM_RAD) * math.cos(_ABOVE_RAD),
+        math.sin(_FROM_RAD) * math.cos(_ABOVE_RAD),
+        math.sin(_ABOVE_RAD),
+    ]
 )
 _RIGHT = np.array([-math.sin(_FROM_RAD), math.cos(_FROM_RAD), 0.0])
 _VIEW = np.array([_RIGHT, np.cross(_RIGHT, _TO_EYE), _TO_EYE])  # right, down, nearness
@@ -36,7 +40,11 @@ class Canvas:
         for axis, sign in itertools.product(range(3), (-1, 1)):
             if (normal := sign * rotation[:, axis]) @ _TO_EYE > 0.02:
                 corners_m = centre_m + sign * half_axes_m[axis] + _SQUARE @ np.delete(half_axes_m, axis, 0)
-                self._face(self._project(corners_m), _VIEW @ normal, np.multiply(colour, 0.66 + 0.34 * normal @ _LIGHT))
+                self._face(
+                    self._project(corners_m),
+                    _VIEW @ normal,
+                    np.multiply(colour, 0.66 + 0.34 * normal @ _LIGHT),
+                )
 
     def dots(self, points_m: Floats, radius_m: float, colour: Colour) -> None:
         """Each is drawn whole if its front is in sight."""

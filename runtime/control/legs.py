@@ -44,10 +44,9 @@ def _moving_torque(
 
 @kernel
 def _feedback(leg: int, sensors: Record, q_rad: Vec, dq_radps: Vec, tuning: Record) -> Vec:
-    stiffness, damping = tuning.swing_radps**2, 2 * tuning.swing_damping * tuning.swing_radps
-    return (q_rad - vec(sensors.joint_rad[leg])) * stiffness + (
-        dq_radps - vec(sensors.joint_radps[leg])
-    ) * damping
+    stiffness, damping = float(tuning.swing_radps**2), float(2 * tuning.swing_damping * tuning.swing_radps)
+    off_rad, off_radps = q_rad - vec(sensors.joint_rad[leg]), dq_radps - vec(sensors.joint_radps[leg])
+    return off_rad * stiffness + off_radps * damping
 
 
 @kernel
@@ -73,7 +72,7 @@ def swing_reaction(path: Record, time_s: float, tuning: Record) -> Vec:
         - point_at(path, ahead_s) * 2.0
         + point_at(path, ahead_s - 2 * LEAD_S)
     )
-    return level(bend_m) * (tuning.swinging_kg / (2 * LEAD_S) ** 2)
+    return level(bend_m) * float(tuning.swinging_kg / (2 * LEAD_S) ** 2)
 
 
 @kernel

@@ -24,7 +24,7 @@ def _slope(before: float, after: float) -> float:
 @kernel
 def _mean_velocity(path: Record, segment: int) -> Vec:
     travel = vec(path.corner_m[segment + 1]) - vec(path.corner_m[segment])
-    return travel * (1 / (path.corner_s[segment + 1] - path.corner_s[segment]))
+    return travel * (1 / float(path.corner_s[segment + 1] - path.corner_s[segment]))
 
 
 @kernel
@@ -52,14 +52,14 @@ def plan_swing(path: Record, start_m: Vec, end_m: Vec, clearance_m: float, clock
 @kernel
 def point_at(path: Record, time_s: float) -> Vec:
     """Each segment is a cubic, so the foot rounds the corners. Past the end it sinks at a constant speed."""
-    late_s = time_s - path.corner_s[CORNERS - 1]
+    late_s: float = time_s - path.corner_s[CORNERS - 1]
     if late_s >= 0:
         return vec(path.corner_m[CORNERS - 1]) - UP * (LANDING_MPS * late_s)
     i = 0
     while time_s >= path.corner_s[i + 1]:
         i += 1
-    span_s = path.corner_s[i + 1] - path.corner_s[i]
-    u = max(time_s - path.corner_s[i], 0.0) / span_s
+    span_s: float = path.corner_s[i + 1] - path.corner_s[i]
+    u: float = max(time_s - path.corner_s[i], 0.0) / span_s
     start, end = vec(path.corner_m[i]), vec(path.corner_m[i + 1])
     bend = vec(path.corner_mps[i]) * (1 - u) - vec(path.corner_mps[i + 1]) * u
     return start + (end - start) * (u * u * (3 - 2 * u)) + bend * (span_s * u * (1 - u))

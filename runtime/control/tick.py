@@ -68,7 +68,7 @@ def _plan_swings(memory: Record) -> Vec:
             reaction_n = reaction_n + swing_reaction(memory.paths[leg], clock.in_air_s, memory.tuning)
         else:
             planted += 1
-    return reaction_n * ((1 - clock.haste) / max(planted, 1))
+    return reaction_n * (float(1 - clock.haste) / max(planted, 1))
 
 
 @kernel

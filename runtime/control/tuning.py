@@ -4,7 +4,7 @@ import numpy as np
 
 from visloco.runtime.records import Record, blank, layout
 
-GAINS = {
+GAINS: dict[str, float | tuple[float, ...]] = {
     # MPC
     "friction": 0.36,  # of a pyramid, whose corners reach 1.41 times as far
     "weights": (50.0, 38.0, 15.0, 5.0, 5.0, 200.0, 0.2, 0.35, 0.5, 5.0, 4.0, 2.0),

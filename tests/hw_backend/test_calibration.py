@@ -81,12 +81,13 @@ def test_a_weighed_payload_is_placed_despite_weak_motors():
     assert payload["position_m"] == pytest.approx([0.1, -0.05, 0.15], abs=0.03)
 
 
-def test_thresholds_follow_each_sensors_gain():
+def test_thresholds_follow_each_sensors_gain_and_stay_clear_of_its_noise():
     states, images, _ = stand()
     states = states.copy()
-    states["foot_force_n"] *= [1, 0.5, 2, 1]
+    states["foot_force_n"] = states["foot_force_n"].mean(axis=0) * [1, 0.5, 2, 1]
+    states["foot_force_n"][:, 3] += np.resize([8, -8], len(states))
     thresholds_n = calibrate(Settings(), states, images).tables["control"]["contact_threshold_n"]
-    assert thresholds_n == pytest.approx([20, 10, 40, 20], rel=0.1)
+    assert thresholds_n == pytest.approx([20, 10, 40, 3.5 * 8], rel=0.1)
 
 
 def test_a_dead_foot_and_a_covered_lens_are_named_and_the_rest_is_still_measured():

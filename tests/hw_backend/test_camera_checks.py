@@ -28,7 +28,7 @@ def changed(mount, **changes):
         (FRONT, changed(REAR, pitch_deg=69), {}),
         (REAR, FRONT, {"camera order": "swapped"}),
         (FRONT, changed(REAR, roll_deg=180), {"rear camera mount": "upside down"}),
-        (changed(FRONT, pitch_deg=50), REAR, {"front camera mount": "pitch_deg"}),
+        (changed(FRONT, pitch_deg=47), REAR, {"front camera mount": "pitch_deg"}),
         (changed(FRONT, position_m=(0.32, 0, 0.12)), REAR, {"camera order": "position_m"}),
         (changed(FRONT, pitch_deg=-60), REAR, {"front camera mount": "no flat floor"}),
     ],

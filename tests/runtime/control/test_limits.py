@@ -9,7 +9,7 @@ from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD, TORQUE_L
 def limited(wanted_nm, last_nm, joint, angle_rad, speed_radps=0.0):
     sensors = blank(SENSORS)
     sensors["joint_rad"][0, joint], sensors["joint_radps"][0, joint] = angle_rad, speed_radps
-    return limit_torque(wanted_nm, last_nm, 0, joint, sensors)
+    return limit_torque(wanted_nm, 1.0, last_nm, 0, joint, sensors)
 
 
 @settings(max_examples=300, deadline=None, derandomize=True)

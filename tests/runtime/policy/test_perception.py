@@ -33,7 +33,7 @@ def holding(*points_m):
 @quick
 @given(st.integers(0, 10**6), st.floats(-50, 50), st.floats(-50, 50))
 def test_a_footholds_height_is_the_mean_of_the_four_nearest_points(seed, x_m, y_m):
-    scattered = np.random.default_rng(seed).uniform(-0.06, 0.06, (300, 3)) + (x_m, y_m, 0)
+    scattered = np.random.default_rng(seed).uniform(-0.06, 0.06, (300, 3)) + np.array([x_m, y_m, 0])
     points = holding(*scattered)
     kept = remembered_points(points).astype(float)
     nearest = kept[np.argsort(np.hypot(kept[:, 0] - x_m, kept[:, 1] - y_m))[:4]]
