@@ -8,7 +8,7 @@ run: .venv/runtime
 	$(BIN)/visloco-runtime --backend sim $(ARGS)
 
 test: .venv/everything
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/everything
 	$(BIN)/ruff check .

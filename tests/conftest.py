@@ -1,0 +1,9 @@
+import pytest
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a worker, and so its fixtures. Files that start daemons all share one."""
+    for item in items:
+        starts_daemons = hasattr(item.module, "Daemon") or hasattr(item.module, "Subject")
+        item.add_marker(pytest.mark.xdist_group("daemons" if starts_daemons else item.module.__name__))
