@@ -1,17 +1,8 @@
-"""Time the camera stage beside OpenCV's two orders of work, and the simulator's depth on long courses.
-
-python benchmarks/camera.py [REAL_FRAME.png ...] [--json]
-"""
-
-import argparse
-import json
-import time
-from pathlib import Path
+"""The camera stage beside OpenCV's two orders of work, and the simulator's depth on long courses."""
 
 import cv2
 import numpy as np
-from rich.console import Console
-from rich.table import Table
+from figures import SEED, Figure, median_us
 
 from visloco.hw_backend.depth_file import read_frames
 from visloco.runtime.camera.d435 import MODES
@@ -24,8 +15,9 @@ from visloco.sim_backend.courses import make_course
 from visloco.sim_backend.world import World
 
 SIZE = MODEL.width, MODEL.height
-ROUNDS = 9
-SEED = 1
+REPEATS = 7
+LEAST_RATIOS = {"reducing first": 2, "inpainting first": 50}
+REAL = "d435/*848x480.png"
 
 
 def crop(frame):
@@ -61,33 +53,14 @@ def error_mm(frame):
     return 1000 * float(np.max(np.abs(image["depth_m"] - mean_m) * image["valid"]))
 
 
-def median_us(jobs):
-    """Thread CPU time of a call. The jobs take turns, so that a change of load touches all alike."""
-    times_us = {name: [] for name in jobs}
-    for _ in range(ROUNDS):
-        for name, (job, calls) in jobs.items():
-            job()
-            start_s = time.thread_time()
-            for _ in range(calls):
-                job()
-            times_us[name].append(1e6 * (time.thread_time() - start_s) / calls)
-    return {name: float(np.median(times)) for name, times in times_us.items()}
-
-
-def time_stage(name, frame):
+def time_stage(frame):
     stage = CameraStage()
-    times = median_us(
-        {
-            "visloco_us": (lambda: stage.step(frame), 30),
-            "reduce_first_us": (lambda: reduce_first(frame), 10),
-            "inpaint_first_us": (lambda: inpaint_first(frame), 1),
-        }
-    )
-    ratios = {
-        f"vs_{peer}": times[f"{peer}_us"] / times["visloco_us"] for peer in ("reduce_first", "inpaint_first")
+    jobs = {
+        "visloco": (lambda: stage.step(frame), 30),
+        "reducing first": (lambda: reduce_first(frame), 10),
+        "inpainting first": (lambda: inpaint_first(frame), 1),
     }
-    holes = {"missing_percent": 100 * float(np.mean(frame.depth == 0))}
-    return {"frame": name, **holes, **times, **ratios, "error_mm": error_mm(frame)}
+    return median_us(jobs, REPEATS)
 
 
 def scene():
@@ -106,37 +79,26 @@ def time_simulation(truth, boxes, count):
     course["centre_m"][:, 0] += 12.0 * (np.arange(count) // len(boxes))
     course["size_m"][len(boxes) :: len(boxes)] = 0.1  # one floor is enough
     cameras = [(SimCamera(mount, i, SEED), CameraStage()) for i, mount in enumerate(Settings().camera.both())]
-    both = median_us({"us": (lambda: [stage.step(eye.render(truth, course)) for eye, stage in cameras], 50)})
-    return {"boxes": count, "frame_us": both["us"] / 2}
+    both = {"us": (lambda: [stage.step(eye.render(truth, course)) for eye, stage in cameras], 50)}
+    return Figure(f"A simulated frame on {count:,} boxes", median_us(both, REPEATS)["us"] / 2, "µs")
 
 
-def show(title, rows):
-    table = Table(*(name.replace("_", " ") for name in rows[0]), title=title)
-    for row in rows:
-        table.add_row(*(f"{value:.1f}" if isinstance(value, float) else str(value) for value in row.values()))
-    Console().print(table)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, help="real frames to time as well")
-    parser.add_argument("--json", action="store_true")
-    arguments = parser.parse_args()
+def frames(options):
     cv2.setNumThreads(1)
-    truth, boxes = scene()
-    front = Settings().camera.front
-    frames = {mode.name: SimCamera(front, 0, SEED, mode.size).render(truth, boxes) for mode in MODES.values()}
-    frames |= {path.stem: list(read_frames(path))[-1] for path in arguments.files}
-    results = {
-        "stage": [time_stage(name, frame) for name, frame in frames.items()],
-        "simulation": [time_simulation(truth, boxes, count) for count in (10, len(boxes), 1000, 10_000)],
+    (truth, boxes), front = scene(), Settings().camera.front
+    real = {f"Real `{path.stem}`": list(read_frames(path))[-1] for path in sorted(options.data.glob(REAL))}
+    simulated = {
+        f"Simulated `{mode.name}`": SimCamera(front, 0, SEED, mode.size).render(truth, boxes)
+        for mode in MODES.values()
     }
-    if arguments.json:
-        print(json.dumps(results))
-    else:
-        show("A frame to 32 × 24", results["stage"])
-        show("Simulated depth on piles: render, noise and stage", results["simulation"])
-
-
-if __name__ == "__main__":
-    main()
+    times_us = {name: time_stage(frame) for name, frame in (real | simulated).items()}
+    for name, row in times_us.items():
+        beside = tuple(Figure(peer, row[peer], "µs") for peer in LEAST_RATIOS)
+        yield Figure(f"{name} to 32 × 24", row["visloco"], "µs", beside)
+    for peer, least in LEAST_RATIOS.items() if real else ():
+        ratio = min(times_us[name][peer] / times_us[name]["visloco"] for name in real)
+        yield Figure(f"Against OpenCV {peer}, on the worse real frame", ratio, "×", at_least=least)
+    error = max(map(error_mm, (real | simulated).values()))
+    yield Figure("Largest distance from the mean over valid pixels", error, "mm", at_most=1)
+    for count in (10, 10_000):
+        yield time_simulation(truth, boxes, count)

@@ -1,22 +1,17 @@
-"""Times one command encoded and one state checked and decoded, beside `struct` and `zlib`.
+"""One command encoded and one state checked and decoded, beside `struct` and `zlib`."""
 
-python benchmarks/link.py [--json]
-"""
-
-import json
 import struct
-import sys
-import time
 import zlib
 
 import numpy as np
+from figures import Figure, median_us
 
 from visloco.hw_backend import packets
 from visloco.hw_backend.wiring import Wiring
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.records import SENSORS, STATE, blank
 
-ROUNDS, CALLS = 200, 100
+REPEATS, CALLS = 200, 100
 COMMAND = struct.Struct("<B3x" + 20 * "B3x5f" + "52x")
 READING = struct.Struct("<B3x14f" + 20 * "B3x4fif" + "4fI40BI")
 MIRROR = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
@@ -28,7 +23,7 @@ def zlib_crc(data):
     return (zlib.crc32(mirrored) ^ 0xFFFFFFFF).to_bytes(4, "big").translate(MIRROR)
 
 
-def measure():
+def packet_pair(options):
     random = np.random.default_rng(0)
     wiring, sensors, state = Wiring(Laikago(address="127.0.0.1")), blank(SENSORS), blank(STATE)
     state["torque_nm"] = random.uniform(-18, 18, (4, 3))
@@ -52,17 +47,8 @@ def measure():
         return body + zlib_crc(body)
 
     assert ours() == peer()
-    pair_us = {"visloco": [], "struct": []}
-    for _ in range(ROUNDS):
-        for name, pair in (("visloco", ours), ("struct", peer)):
-            start_ns = time.thread_time_ns()
-            for _ in range(CALLS):
-                pair()
-            pair_us[name].append((time.thread_time_ns() - start_ns) / CALLS / 1000)
-    return {name: round(float(np.median(times)), 2) for name, times in pair_us.items()}
-
-
-if __name__ == "__main__":
-    medians = measure()
-    lines = (f"{name:8} {median:6.2f} µs a pair" for name, median in medians.items())
-    print(json.dumps({"pair_us": medians}) if "--json" in sys.argv else "\n".join(lines))
+    times_us = median_us({"ours": (ours, CALLS), "peer": (peer, CALLS)}, REPEATS)
+    beside = (Figure("`struct` and `zlib`", times_us["peer"], "µs"),)
+    yield Figure(
+        "One command encoded, one state checked and decoded", times_us["ours"], "µs", beside, at_most=20
+    )

@@ -8,14 +8,14 @@ import argparse
 import contextlib
 import io
 import json
-import time
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from figures import Figure, Options, markdown, measure, rows_of, spread
 from mpc_peers import installed_peers
 from mpc_problems import corpus_problems, walking_problem
 
@@ -25,7 +25,7 @@ from visloco.runtime.jit import kernel
 from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Records
 
 HORIZONS = (5, 10, 20, 40)
-Calls = Callable[[], Iterable[Callable[[], Any]]]
+REPEATS = 5
 
 
 @kernel
@@ -42,28 +42,11 @@ def our_calls(problems: Records, warm: bool = False) -> Iterator[Callable[[], bo
         yield partial(solve_one, problems, index, work)
 
 
-def measure(contenders: dict[str, Calls], repeats: int) -> tuple[dict[str, Any], dict[str, list[Any]]]:
-    """Percentiles over the problems of each one's median thread time in µs, and the answers."""
-    times_us: dict[str, list[float]] = {name: [] for name in contenders}
-    answers: dict[str, list[Any]] = {}
-    for _ in range(repeats):
-        for name, calls in contenders.items():
-            answers[name] = []
-            for call in calls():
-                start_ns = time.thread_time_ns()
-                answer = call()
-                times_us[name].append((time.thread_time_ns() - start_ns) / 1e3)
-                answers[name].append(answer)
-    medians = {name: np.median(np.reshape(times, (repeats, -1)), axis=0) for name, times in times_us.items()}
-    return {
-        name: {f"p{q}": round(np.percentile(us, q), 1) for q in (50, 99)} for name, us in medians.items()
-    }, answers
-
-
 def against_peers(problems: Records, exact_n: Floats, repeats: int) -> dict[str, Any]:
     programs, peers = [condense(problem) for problem in problems], installed_peers()
     contenders = {name: partial(map, peer, programs) for name, peer in peers.items()}
-    report, answers = measure({"visloco": partial(our_calls, problems), **contenders}, repeats)
+    with contextlib.redirect_stdout(io.StringIO()):  # qpOASES prints its licence
+        report, answers = measure({"visloco": partial(our_calls, problems), **contenders}, repeats)
     down = problems["stance"][:, 0] != 0
     for name in peers:
         first_n = np.concatenate([u[: 3 * feet.sum()] for u, feet in zip(answers[name], down, strict=True)])
@@ -101,35 +84,50 @@ def ours_alone(calls: dict[str, Any], repeats: int) -> dict[str, Any]:
     return {name: {**row, "failures": answers[name].count(False)} for name, row in report.items()}
 
 
-def print_table(report: dict[str, Any]) -> None:
-    rows = {name: report[name] for name in ("visloco", *installed_peers())}
-    rows |= {f"{steps} steps": row for steps, row in report["horizons"].items()} | report["generated"]
-    print(f"{'':16}{'p50 µs':>10}{'p99 µs':>10}")
-    for name, row in rows.items():
-        note = (
-            f"{row['failures']} failures" if "failures" in row else f"within {row['max_force_error_n']:.1e} N"
-        )
-        print(f"{name:16}{row['p50']:10.1f}{row['p99']:10.1f}   {note}")
-    print("{p50} × the fastest peer at p50, {p99} × at p99".format(**report["speedup"]))
+def our_figure(name: str, row: dict[str, Any]) -> Figure:
+    return spread(name, row, Figure("failures", row["failures"]))
+
+
+def corpus_figures(report: dict[str, Any]) -> Iterator[Figure]:
+    yield our_figure("Build and solve, cold, on the corpus", report | report["visloco"])
+    for name in installed_peers():
+        error = Figure("forces within", report[name]["max_force_error_n"], "N")
+        yield spread(f"`{name}`, solve alone", report[name], error)
+    for rank, ratio in report["speedup"].items():
+        yield Figure(f"Against the fastest peer at {rank}", ratio, "×", at_least=4)
+    yield Figure("Largest error in a force", report["max_force_error_n"], "N", at_most=1e-3)
+    for steps, row in report["horizons"].items():
+        yield our_figure(f"The corpus with {steps} steps", row)
+    yield Figure("Growth from 10 to 40 steps at p50", report["growth_10_to_40"], "×", at_most=6)
+
+
+def walk_figures(report: dict[str, Any]) -> Iterator[Figure]:
+    return (our_figure(f"Generated problems, {name}", row) for name, row in report["generated"].items())
+
+
+def solves(options: Options) -> Iterator[Figure]:
+    if path := options.corpus:
+        report = against_peers(corpus_problems(path), np.load(path)["exact_grf"], REPEATS)
+        yield from corpus_figures(report | over_horizons(path, REPEATS))
+    yield from walk_figures(over_walks(REPEATS))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="an .npz corpus of problems with their exact forces")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--repeats", type=int, default=5, choices=range(1, 100), metavar="N")
+    parser.add_argument("--repeats", type=int, default=REPEATS, choices=range(1, 100), metavar="N")
     options = parser.parse_args()
     try:
         problems, exact_n = corpus_problems(options.file), np.load(options.file)["exact_grf"]
     except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
         parser.exit(2, f"{options.file}: not a corpus of MPC problems: {error}\n")
-    with contextlib.redirect_stdout(io.StringIO()):  # qpOASES prints its licence
-        report = against_peers(problems, exact_n, options.repeats)
-    report |= over_horizons(options.file, options.repeats) | over_walks(options.repeats)
+    report = against_peers(problems, exact_n, options.repeats) | over_horizons(options.file, options.repeats)
     if options.json:
-        print(json.dumps(report))
+        print(json.dumps(report | over_walks(options.repeats)))
     else:
-        print_table(report)
+        figures = [*corpus_figures(report), *walk_figures(over_walks(options.repeats))]
+        print(markdown(rows_of({"mpc": figures})), end="")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,106 @@
+"""Times all that users wait for, prints one table and writes it as JSON.
+
+Each section runs in a new process, so that none counts the memory or the libraries of another.
+"""
+
+import argparse
+import importlib
+import json
+import multiprocessing
+import os
+import platform
+import re
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+
+from figures import Figure, Options, markdown, rows_of
+
+from visloco.runtime.recording.header import machine
+
+ROOT = Path(__file__).resolve().parents[1]
+# The module and the function that yield each section's figures.
+SECTIONS = {
+    "mpc": "mpc.solves",
+    "tick": "stages.control",
+    "camera": "camera.frames",
+    "policy": "stages.policy",
+    "link": "link.packet_pair",
+    "start": "daemon.start",
+    "daemon": "daemon.real_time",
+    "recording": "recording.recordings",
+    "evaluation": "evaluation.courses",
+    "training": "commands.training",
+    "commands": "commands.starts",
+    "crossings": "daemon.crossings",
+}
+ON_REQUEST = {"crossings"}
+PAGE_HEADING = "\n## Figures\n"
+
+
+def run_section(name, options):
+    """A section that breaks keeps the figures that it has, and ends with one that says why."""
+    module, function = SECTIONS[name].split(".")
+    figures = []
+    try:
+        for figure in getattr(importlib.import_module(module), function)(options):
+            figures.append(figure)
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}".strip().splitlines()[-1]
+        figures.append(Figure(f"Cut short: {reason}", 1, "failure", at_most=0))
+    return figures
+
+
+def computer():
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
+    return f"{names[0]}, {os.cpu_count()} cores, Python {platform.python_version()}, {machine()}"
+
+
+def refresh(page, rows):
+    """The sections that were not run keep their rows."""
+    text, _, table = page.read_text().partition(PAGE_HEADING)
+    before = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines() if "|" in line]
+    kept = [row for row in before if row[0] in SECTIONS.keys() - {section for section, *_ in rows}]
+    rows = sorted([*kept, *rows], key=lambda row: list(SECTIONS).index(row[0]))
+    page.write_text(f"{text}{PAGE_HEADING}\n{computer()}.\n\n{markdown(rows)}")
+
+
+def parse():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; else all but the last")
+    parser.add_argument("--json", type=Path, default=ROOT / "build/benchmarks.json", metavar="FILE")
+    parser.add_argument("--publish", action="store_true", help="put the figures into docs/performance.md")
+    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", metavar="DIR")
+    parser.add_argument("--policy", default="stock")
+    parser.add_argument(
+        "--walk", type=float, default=30, metavar="S", help="the length of each real-time walk"
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - SECTIONS.keys():
+        parser.error(f"unknown section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
+    return arguments
+
+
+def main():
+    arguments, results = parse(), {}
+    options = Options(arguments.data, arguments.policy, arguments.walk)
+    arguments.json.parent.mkdir(parents=True, exist_ok=True)
+    for name in arguments.sections or [name for name in SECTIONS if name not in ON_REQUEST]:
+        began_s = time.monotonic()
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            results[name] = process.submit(run_section, name, options).result()
+        print(f"{name} took {time.monotonic() - began_s:.0f} s", file=sys.stderr)
+        sections = {name: [asdict(f) | {"met": f.met} for f in figures] for name, figures in results.items()}
+        arguments.json.write_text(
+            json.dumps({"version": 1, "computer": computer(), "sections": sections}, default=float)
+        )
+    rows = rows_of(results)
+    print(f"{computer()}.\n\n{markdown(rows)}", end="")
+    if arguments.publish:
+        refresh(ROOT / "docs/performance.md", rows)
+
+
+if __name__ == "__main__":
+    main()
