@@ -115,7 +115,7 @@ def advance(clock: Record, contact: Floats, ground_force_n: Floats, step_s: floa
     for leg in range(4):
         if contact[leg] or airborne(clock, leg):
             clock.unloaded_s[leg] = 0.0
-        elif ground_force_n[leg, 2] > PUSHING_N:
+        elif ground_force_n[leg, 2] > PUSHING_N or clock.leg_state[leg] == LegState.LOST_CONTACT:
             clock.unloaded_s[leg] += step_s
         was_airborne = airborne(clock, leg)
         clock.leg_state[leg] = _next_leg_state(clock, leg, contact[leg] != 0)

@@ -17,9 +17,11 @@ from visloco.runtime.vectors import (
     clamp,
     cross,
     dot,
+    norm,
     put,
     rotate,
     set_rotation,
+    shorten,
     vec,
     wrap,
 )
@@ -36,6 +38,9 @@ FREE_NOISE = 10.0
 SLIP_NOISE = 0.15  # for each m/s by which a planted foot seems to move faster than STILL_MPS
 STILL_MPS = 0.12
 KINEMATIC_NOISE_M = 0.001
+UNREST_NOISE = 0.7  # for each m/s at which the ground has lately moved
+UNREST_S = 2.0
+CREEP_S, CREEP_MPS = 0.1, (0.04, 0.2)  # less is noise, and more counts no more
 SETTLING_TICKS = 2  # a foot still sinks and skids just after it lands
 
 ESTIMATE = layout(
@@ -54,6 +59,8 @@ ESTIMATE = layout(
     foot_odom_mps=floats(4, 3),
     contact=flags(4),
     pressed_ticks=integers(4),
+    creep_odom_mps=floats(4, 3),  # of each planted foot, smoothed
+    unrest_mps=float,  # how fast the ground has lately moved under the feet
 )
 
 
@@ -162,6 +169,16 @@ def _correct(estimate: Record, foot: int, foot_from_trunk_m: Vec) -> None:
 
 
 @kernel
+def _feel_unrest(estimate: Record, leg: int, slip_mps: Vec, planted: bool) -> None:
+    """A foot slips for a moment, but one that keeps moving stands on ground that moves."""
+    creep = vec(estimate.creep_odom_mps[leg])
+    creep = creep + (shorten(slip_mps, CREEP_MPS[1]) - creep) * (estimate.step_s / CREEP_S)
+    put(estimate.creep_odom_mps[leg], creep if planted else ZERO)
+    if planted:
+        estimate.unrest_mps = max(estimate.unrest_mps, norm(creep) - CREEP_MPS[0])
+
+
+@kernel
 def _observe_leg(estimate: Record, sensors: Record, leg: int, planted: bool, fixed: bool) -> Vec:
     """Correct the estimate by one leg, and return the foot's offset from the trunk."""
     q, dq, spin = vec(sensors.joint_rad[leg]), vec(sensors.joint_radps[leg]), vec(estimate.spin_body_radps)
@@ -178,6 +195,8 @@ def _observe_leg(estimate: Record, sensors: Record, leg: int, planted: bool, fix
     put(estimate.mean[foot], vec(estimate.mean[foot]) + rolling_mps * estimate.step_s)
     slip = foot_mps - rolling_mps
     noise = PLANTED_NOISE + SLIP_NOISE * max(math.sqrt(dot(slip, slip)) - STILL_MPS, 0.0)
+    noise += UNREST_NOISE * estimate.unrest_mps
+    _feel_unrest(estimate, leg, slip, planted)
     estimate.covariance[foot, foot] += (noise if planted else FREE_NOISE) ** 2 * estimate.step_s
 
     offset = rotate(estimate.rotation, foot_body)
@@ -189,6 +208,7 @@ def _observe_leg(estimate: Record, sensors: Record, leg: int, planted: bool, fix
 def _rest(estimate: Record) -> None:
     """With no foot to go by, the accelerometer alone would run away."""
     put(estimate.mean[VELOCITY], ZERO)
+    estimate.unrest_mps = 0.0
     for i in range(SIZE):
         for j in range(SIZE):
             estimate.covariance[i, j] = 0.0
@@ -211,6 +231,7 @@ def update_estimate(
     if resting or first:
         _rest(estimate)
     _predict(estimate, sensors)
+    estimate.unrest_mps *= 1 - estimate.step_s / UNREST_S
     for leg in range(4):
         planted = stance[leg] != 0 and estimate.pressed_ticks[leg] > SETTLING_TICKS
         put(estimate.foot_odom_m[leg], _observe_leg(estimate, sensors, leg, planted, feet_fixed))

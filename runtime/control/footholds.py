@@ -6,7 +6,7 @@ from visloco.runtime.control.clock import airborne, lifts_next, phase, stance_s,
 from visloco.runtime.control.estimator import position
 from visloco.runtime.control.gaits import HALF_WIDTH_M
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import LegState, Record, flags, floats, layout
+from visloco.runtime.records import LegState, Record, flags, floats, integers, layout
 from visloco.runtime.robot.laikago import FORE, SIDE
 from visloco.runtime.vectors import Vec, level, norm, put, rotate, shorten, turn_z, vec
 
@@ -23,6 +23,7 @@ FOOTHOLDS = layout(
     aim_odom_m=floats(4, 3),  # follows the target at a speed that a swinging leg can match
     neutral_then_odom_m=floats(4, 3),  # when the action arrived
     action_number=int,
+    step_number=integers(4),
     chosen=flags(4),  # the policy has answered for the leg's next touchdown
 )
 
@@ -89,7 +90,9 @@ def update_footholds(
     tuning: Record,
 ) -> None:
     for leg in range(4):
-        if clock.leg_state[leg] == LegState.STANCE:
+        landed = feet.step_number[leg] != clock.step_number[leg]  # also in the air, if it found no ground
+        feet.step_number[leg] = clock.step_number[leg]
+        if landed or clock.leg_state[leg] == LegState.STANCE:
             put(feet.lift_off_odom_m[leg], vec(estimate.foot_odom_m[leg]))
         neutral = _neutral(leg, clock, estimate, steering, com_body_m, tuning)
         put(feet.neutral_odom_m[leg], Vec(neutral.x, neutral.y, feet.lift_off_odom_m[leg, 2]))

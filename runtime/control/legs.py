@@ -15,6 +15,7 @@ from visloco.runtime.vectors import UP, ZERO, Vec, cross, dot, level, norm, shor
 
 LEAD_S = 0.005  # from a reading to the middle of the tick in which its torque acts
 GRIP = 0.36
+GROPING_M, GROPING_MPS = (0.02, 0.2), 0.5
 LANDING_PRESS_N = 25.0  # so that a foot that has arrived reads contact at once
 
 
@@ -99,8 +100,9 @@ def holding_torque(leg: int, estimate: Record, sensors: Record, q_rad: Vec, tuni
 
 @kernel
 def groping_torque(
-    leg: int, estimate: Record, sensors: Record, last_stood_odom_m: Vec, tuning: Record
+    leg: int, estimate: Record, sensors: Record, stood_odom_m: Vec, lost_s: float, tuning: Record
 ) -> Vec:
-    """A leg that has lost the ground bears no load, and feels for it a little below where it was."""
-    q = _angles_to_reach(leg, estimate, last_stood_odom_m - UP * 0.04, 0.0)
+    """A leg that has lost the ground bears no load, and feels for it below where it was."""
+    below_m = min(GROPING_M[0] + GROPING_MPS * lost_s, GROPING_M[1])
+    q = _angles_to_reach(leg, estimate, stood_odom_m - UP * below_m, 0.0)
     return _moving_torque(leg, estimate, sensors, _feedback(leg, sensors, q, ZERO, tuning), ZERO)

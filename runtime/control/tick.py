@@ -61,10 +61,11 @@ MEMORY = layout(
 def _plan_swings(memory: Record) -> Vec:
     """Returns the force that each planted foot adds, so that the swinging legs do not jerk the trunk."""
     clock, feet, reaction_n, planted = memory.clock, memory.feet, ZERO, 0
+    clearance_m = memory.tuning.clearance_m + memory.tuning.clearance_s * memory.estimate.unrest_mps
     for leg in range(4):
         if airborne(clock, leg):
             start_m, end_m = vec(feet.lift_off_odom_m[leg]), vec(feet.aim_odom_m[leg])
-            plan_swing(memory.paths[leg], start_m, end_m, memory.tuning.clearance_m, clock)
+            plan_swing(memory.paths[leg], start_m, end_m, clearance_m, clock)
             reaction_n = reaction_n + swing_reaction(memory.paths[leg], clock.in_air_s, memory.tuning)
         else:
             planted += 1
@@ -74,7 +75,6 @@ def _plan_swings(memory: Record) -> Vec:
 @kernel
 def _leg_torque(memory: Record, sensors: Record, leg: int, reaction_n: Vec) -> Vec:
     estimate, clock, tuning = memory.estimate, memory.clock, memory.tuning
-    stood = vec(memory.feet.lift_off_odom_m[leg])
     memory.leg_watch.astray_m[leg] = 0.0
     if memory.motion.holding:
         borne_n = unrotate(estimate.rotation, vec(memory.motion.borne_odom_n[leg]))
@@ -88,7 +88,8 @@ def _leg_torque(memory: Record, sensors: Record, leg: int, reaction_n: Vec) -> V
         landing = clock.leg_state[leg] == LegState.LANDING
         return swing_torque(leg, estimate, sensors, memory.paths[leg], clock.in_air_s, landing, tuning)
     if clock.leg_state[leg] == LegState.LOST_CONTACT:
-        return groping_torque(leg, estimate, sensors, stood, tuning)
+        stood_m = vec(memory.feet.lift_off_odom_m[leg])
+        return groping_torque(leg, estimate, sensors, stood_m, clock.unloaded_s[leg], tuning)
     force_n = with_grip(vec(memory.state.ground_force_odom_n[leg]), reaction_n)
     return stance_torque(leg, estimate, sensors, force_n, tuning)
 

@@ -30,6 +30,7 @@ GAINS: dict[str, float | tuple[float, ...]] = {
     "path_gain": (1.0, 0.65),
     # Swing
     "clearance_m": 0.064,
+    "clearance_s": 0.2,  # more of it for each m/s at which the ground moves
     "swing_time": (0.13, 0.12, 0.31, 0.4),  # seconds, and more for each metre along, up or down, and overlong
     "swinging_kg": 0.3,  # of a leg's mass, what moves with its foot
     "swing_radps": 45.0,
