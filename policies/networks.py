@@ -66,7 +66,7 @@ class Stock(Policy):
     """
 
     inputs, outputs, labels = (
-        ("state", "command", "legs", "ground"),
+        ("state", "command", "legs", "ground", "motion"),
         ("scores", "body"),
         ("cost", "preference", "body"),
     )
@@ -79,12 +79,12 @@ class Stock(Policy):
     def __init__(self) -> None:
         super().__init__()
         width, features = self.CHANNELS, STATE_SIZE + 6 + 4 * LEG_FEATURES
-        self.motion = nn.Sequential(
+        self.feel = nn.Sequential(
             nn.Linear(features, self.HIDDEN), nn.SiLU(), nn.Linear(self.HIDDEN, self.HIDDEN), nn.SiLU()
         )
         self.context = zeroed(nn.Linear(self.HIDDEN, 4 * width))
         self.prefer = zeroed(nn.Linear(self.HIDDEN + 4 * LEG_FEATURES, 4 * 4))
-        self.look = nn.Conv2d(3, width, 3, padding=1)
+        self.look = nn.Conv2d(4, width, 3, padding=1)
         self.blocks = nn.ModuleList(nn.Conv2d(width, width, 3, padding=d, dilation=d) for d in self.DILATIONS)
         self.judge = nn.Conv2d(width, 1, 1)
         self.carry = zeroed(nn.Linear(self.HIDDEN + 4 * width, BODY_SIZE))
@@ -92,22 +92,21 @@ class Stock(Policy):
         self.register_buffer("left_m", torch.tensor(PATCH_LEFT_M).float()[None, :], persistent=False)
 
     def _parts(
-        self, state: Tensor, command: Tensor, legs: Tensor, ground: Tensor
+        self, state: Tensor, command: Tensor, legs: Tensor, ground: Tensor, motion: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The preference, the logarithm of the cost, and the body's motion."""
         legs = legs.flatten(1) * 4
-        motion = self.motion(torch.cat([state, command, legs], 1))
+        felt = self.feel(torch.cat([state, command, legs], 1))
 
-        patches = (
-            ground.reshape(-1, 3, PATCH_ROWS, PATCH_COLUMNS) * ground.new_tensor([8, 1, 0.3])[:, None, None]
-        )
-        context = self.context(motion).reshape(-1, self.CHANNELS, 1, 1)
+        patches = torch.cat([ground, motion[:, :, None]], 2).reshape(-1, 4, PATCH_ROWS, PATCH_COLUMNS)
+        patches = patches * ground.new_tensor([8, 1, 0.3, 15])[:, None, None]
+        context = self.context(felt).reshape(-1, self.CHANNELS, 1, 1)
         seen = torch.relu(self.look(patches.contiguous(memory_format=torch.channels_last)) + context)
         for block in self.blocks:
             seen = torch.relu(seen + block(seen))
         log_cost = self.judge(seen).reshape(-1, 4, PATCH_ROWS, PATCH_COLUMNS).clamp(max=6.0)
 
-        wish = self.prefer(torch.cat([motion, legs], 1)).reshape(-1, 4, 4, 1, 1)
+        wish = self.prefer(torch.cat([felt, legs], 1)).reshape(-1, 4, 4, 1, 1)
         centre_m, pull = 0.1 * wish[:, :, :2], 500 * torch.exp(wish[:, :, 2:].clamp(-3, 3))
         preference = (
             -pull[:, :, 0] * (self.ahead_m - centre_m[:, :, 0]) ** 2
@@ -117,11 +116,11 @@ class Stock(Policy):
         return (
             preference,
             log_cost,
-            self._body(self.carry(torch.cat([motion, 0.2 * surroundings.detach()], 1))),
+            self._body(self.carry(torch.cat([felt, 0.2 * surroundings.detach()], 1))),
         )
 
-    def forward(self, state: Tensor, command: Tensor, legs: Tensor, ground: Tensor) -> tuple[Tensor, Tensor]:
-        preference, log_cost, body = self._parts(state, command, legs, ground)
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        preference, log_cost, body = self._parts(*inputs)
         return preference - log_cost.exp(), body
 
     def loss(self, batch: Batch) -> Tensor:

@@ -55,7 +55,7 @@ class Practice:
         self.task = task = recipe.task[random.choice(len(weights), p=weights / weights.sum())]
         self.steered = random.uniform() < task.steered_share and steer
         randomised = random.uniform() < recipe.randomise.share
-        self._push_ns = recipe.randomise.push_ns if randomised else 0.0
+        self._push_ns = randomised * recipe.randomise.push_ns if task.push_ns is None else task.push_ns
         settings = _random_settings(random, recipe.randomise) if randomised else Settings()
         self.speed_mps = random.uniform(min(task.speed_mps), max(task.speed_mps))
         self.episode = piloted_episode(

@@ -16,6 +16,7 @@ from visloco.sim_backend.courses import TERRAINS, make_course
 
 Share = Annotated[float, quantity(0, 1)]
 Speed = Annotated[float, quantity(0.05, 1, "m/s")]
+Push = Annotated[float, quantity(0, 100, "N s")]
 
 
 class Task(Section):
@@ -26,6 +27,7 @@ class Task(Section):
     gait: Literal["trot", "pace", "walk"] = "trot"
     speed_mps: tuple[Speed, Speed] = (0.375, 0.375)
     steered_share: Share = 0.0  # of episodes that turn, sidestep, stop and change gait at random
+    push_ns: Push | None = None  # in every episode, in place of randomise.push_ns
     weight: Annotated[float, quantity(0.001, 1000)] = 1.0
     _loaded: Course | None = PrivateAttr(None)  # it travels with the task, so workers need no files
 
@@ -57,7 +59,7 @@ class Randomise(Section):
     """On top of the benchmark's own conditions. Each is the largest that is drawn."""
 
     share: Share = 0.5  # of episodes that get any of these
-    push_ns: Annotated[float, quantity(0, 100, "N s")] = 10.0
+    push_ns: Push = 10.0
     payload_kg: Annotated[float, quantity(0, 6, "kg")] = 4.0
     mount_shift_m: Annotated[float, quantity(0, 0.1, "m")] = 0.05
     mount_turn_deg: Annotated[float, quantity(0, 20, "degrees")] = 12.0

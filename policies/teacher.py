@@ -15,6 +15,7 @@ from visloco.runtime.policy.contract import (
     PATCH_ROWS,
     SWING_PHASE,
     TARGET,
+    TOUCHDOWN_IN,
 )
 from visloco.runtime.records import Floats, Record, Records, blank, layout
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
@@ -24,6 +25,10 @@ from visloco.sim_backend.world import World
 STYLE = {
     "margin_m": 0.09,
     "edge_cost": 45.0,
+    "room_m": 0.18,  # where there is room, it keeps further from an edge
+    "room_cost": 35.0,
+    "roll_m": 0.008,  # a foot rolls forward as it stands
+    "foresight_s": 0.25,
     "calf_lean": 1.0,
     "calf_cost": 1000.0,
     "pull": (600.0, 750.0),  # toward the preferred point, for each m² ahead and aside
@@ -81,21 +86,21 @@ def _choose_body(body: Floats, observation: Record, style: Record) -> None:
 
 
 @kernel
-def _teach(
+def _teach_leg(
     decision: Record,
     cost: Floats,
-    observation: Record,
+    leg: int,
+    legs: Floats,
     truth: Record,
     boxes: Records,
     survey: Record,
     style: Record,
 ) -> None:
     yaw_rad = math.atan2(truth.rotation[1, 0], truth.rotation[0, 0])
-    for leg in range(4):
-        neutral = vec(truth.position_m) + turn_z(vec(observation.legs[leg, NEUTRAL:]), yaw_rad)
-        terrain_cost(cost[leg], survey, boxes, neutral - UP * FOOT_RADIUS_M, yaw_rad, style)
-        _score(decision.scores, cost[leg], observation.legs, leg, style)
-    _choose_body(decision.body, observation, style)
+    rolled = vec(legs[leg, NEUTRAL:]) + Vec(style.roll_m, 0.0, 0.0)
+    neutral = vec(truth.position_m) + turn_z(rolled, yaw_rad)
+    terrain_cost(cost[leg], survey, boxes, neutral - UP * FOOT_RADIUS_M, yaw_rad, style)
+    _score(decision.scores, cost[leg], legs, leg, style)
 
 
 class Teacher:
@@ -109,5 +114,16 @@ class Teacher:
         self.cost = np.zeros((4, PATCH_ROWS, PATCH_COLUMNS), np.float32)
         self._survey = blank(SURVEY)
 
+    def _boxes_in(self, time_s: float) -> Records:
+        """Moving stones are judged where they will be when the foot lands."""
+        world = self.world
+        if world.course.motion is None:
+            return world.boxes
+        return world.course.boxes_at(world.truth["time_s"] + min(time_s, self.style["foresight_s"]))
+
     def decide(self, observation: Record, decision: Record) -> None:
-        _teach(decision, self.cost, observation, self.world.truth, self.world.boxes, self._survey, self.style)
+        legs, truth = observation["legs"], self.world.truth
+        for leg in range(4):
+            boxes = self._boxes_in(float(legs[leg, TOUCHDOWN_IN]))
+            _teach_leg(decision, self.cost, leg, legs, truth, boxes, self._survey, self.style)
+        _choose_body(decision["body"], observation, self.style)

@@ -13,7 +13,7 @@ from visloco.runtime.policy.contract import (
     PATCH_ROWS,
 )
 from visloco.runtime.records import Floats, Record, Records, floats, layout
-from visloco.runtime.vectors import Vec, clamp, turn_z, vec
+from visloco.runtime.vectors import UP, Vec, cross, turn_z, vec
 
 HIGHEST_STEP_M = 0.27
 FORBIDDEN = 60.0  # the cost of no ground at all
@@ -21,6 +21,7 @@ BEHIND_ROWS = 7  # as far back as the calf leans
 NEARBY_M = 0.6
 MOST_BOXES = 64
 LEVEL_M = 1e-3
+SIDE_STEP_M = 0.015
 
 SURVEY = layout(
     box=(np.int64, (MOST_BOXES,)),
@@ -67,8 +68,25 @@ def _top_at(survey: Record, boxes: Records, place: Vec) -> tuple[float, int]:
 
 
 @kernel
+def _side_distance(
+    survey: Record, boxes: Records, side: Vec, outward: Vec, inside_m: float, most_m: float
+) -> float:
+    """To the nearest part of a side that no level top continues. `side` is its nearest point, on the top."""
+    for step in range(math.ceil(most_m / SIDE_STEP_M)):
+        along = cross(UP, outward) * (step * SIDE_STEP_M)
+        distance_m = math.hypot(inside_m, step * SIDE_STEP_M)
+        if distance_m >= most_m:
+            break
+        for place in (side + along, side - along):
+            for beyond_m in (LEVEL_M, 0.04):
+                if abs(_top_at(survey, boxes, place + outward * beyond_m)[0]) > LEVEL_M:
+                    return distance_m
+    return most_m
+
+
+@kernel
 def _edge_distance(survey: Record, boxes: Records, i: int, place: Vec, most_m: float) -> float:
-    """To the nearest side of box `i` that no level neighbour continues, or to the nearest higher box."""
+    """To the nearest edge of the surface that box `i` is part of, or to the nearest higher box."""
     local, outside = _beyond_sides(survey, boxes, i, place)
     cos, sin = survey.cos[i], survey.sin[i]
     distance_m = most_m
@@ -76,11 +94,8 @@ def _edge_distance(survey: Record, boxes: Records, i: int, place: Vec, most_m: f
         (-outside.x, Vec(cos, sin, 0.0) * math.copysign(1.0, local.x)),
         (-outside.y, Vec(-sin, cos, 0.0) * math.copysign(1.0, local.y)),
     ):
-        if inside_m < distance_m:
-            beyond_m = _top_at(survey, boxes, place + outward * max(inside_m + 0.04, 0.07))[0]
-            just_beyond_m = _top_at(survey, boxes, place + outward * (inside_m + LEVEL_M))[0]
-            if max(abs(beyond_m + outside.z), abs(just_beyond_m + outside.z)) > LEVEL_M:
-                distance_m = inside_m
+        side = place + outward * inside_m - UP * outside.z
+        distance_m = _side_distance(survey, boxes, side, outward, inside_m, distance_m)
     for other in range(survey.boxes):
         apart = _beyond_sides(survey, boxes, other, place)[1]
         if apart.z < outside.z - LEVEL_M and max(apart.x, apart.y) < distance_m:
@@ -99,6 +114,14 @@ def _calf_overlap(survey: Record, row: int, column: int, lean: float) -> float:
 
 
 @kernel
+def _cell_cost(edge_m: float, calf_m: float, style: Record) -> float:
+    near, cramped = max(1 - edge_m / style.margin_m, 0.0), 1 - edge_m / style.room_m
+    return float(
+        min(style.edge_cost * near**2 + style.room_cost * cramped**2 + style.calf_cost * calf_m**2, FORBIDDEN)
+    )
+
+
+@kernel
 def terrain_cost(
     cost: Floats, survey: Record, boxes: Records, centre: Vec, yaw_rad: float, style: Record
 ) -> None:
@@ -114,8 +137,6 @@ def terrain_cost(
                 continue
             cost[row, column] = FORBIDDEN
             if abs(top_m) < HIGHEST_STEP_M:
-                nearness = 1 - _edge_distance(survey, boxes, box, place, style.margin_m) / style.margin_m
+                edge_m = _edge_distance(survey, boxes, box, place, style.room_m)
                 calf_m = _calf_overlap(survey, row, column, style.calf_lean)
-                cost[row, column] = clamp(
-                    style.edge_cost * nearness**2 + style.calf_cost * calf_m**2, 0.0, FORBIDDEN
-                )
+                cost[row, column] = _cell_cost(edge_m, calf_m, style)

@@ -42,6 +42,7 @@ OBSERVATION = _tensors(
     command=(6,),
     legs=(4, LEG_FEATURES),
     ground=(4, 3, PATCH_ROWS, PATCH_COLUMNS),
+    motion=(4, PATCH_ROWS, PATCH_COLUMNS),
 )
 
 # A policy gives `body`, and either `scores` or `foothold`.

@@ -2,7 +2,15 @@
 
 from visloco.runtime.camera.model import MAX_DEPTH_M, MODEL
 from visloco.runtime.jit import kernel
-from visloco.runtime.policy.points import cell_of, forget, in_reach, point_in, remember
+from visloco.runtime.policy.points import (
+    LARGEST_CHANGE_M,
+    cell_of,
+    forget,
+    in_reach,
+    note_change,
+    point_in,
+    remember,
+)
 from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, Floats, Record, Records, flags, floats, layout
 from visloco.runtime.robot.kinematics import leg_points
 from visloco.runtime.vectors import Vec, clamp, put, rotate, set_rotation, unrotate, vec
@@ -114,6 +122,7 @@ def _forget_seen_through(points: Record, view: Record, depth_m: Floats) -> None:
             point, seen_in = point_in(points, row, column)
             if seen_in and seen_through(view, depth_m, point):
                 forget(points, row, column)
+                note_change(points, row, column, -LARGEST_CHANGE_M)
 
 
 @kernel

@@ -17,7 +17,7 @@ from visloco.runtime.policy.contract import (
     TARGET,
     TOUCHDOWN_IN,
 )
-from visloco.runtime.policy.points import cell_of, point_in
+from visloco.runtime.policy.points import cell_of, change_m, point_in
 from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, Floats, LegState, Record, Records
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.runtime.vectors import Vec, clamp, put, turn_z, vec
@@ -61,7 +61,9 @@ def _observe_leg(out: Floats, state: Record, leg: int) -> None:
 
 
 @kernel
-def _observe_ground(out: Floats, points: Record, neutral: Vec, yaw_rad: float, step: int) -> None:
+def _observe_ground(
+    out: Floats, motion: Floats, points: Record, neutral: Vec, yaw_rad: float, step: int
+) -> None:
     ahead, left = turn_z(Vec(1.0, 0.0, 0.0), yaw_rad), turn_z(Vec(0.0, 1.0, 0.0), yaw_rad)
     ground_m = neutral.z - FOOT_RADIUS_M
     for row in range(PATCH_ROWS):
@@ -71,6 +73,7 @@ def _observe_ground(out: Floats, points: Record, neutral: Vec, yaw_rad: float, s
             out[HEIGHT, row, column] = (
                 clamp(point.z - ground_m, -PATCH_DEPTH_M, PATCH_DEPTH_M) if seen_in else 0.0
             )
+            motion[row, column] = change_m(points, cell_of(place.x), cell_of(place.y))
             out[SEEN, row, column] = seen_in > 0
             out[FRESH, row, column] = seen_in > max(step - FRESH_STEPS, 0)
 
@@ -91,5 +94,10 @@ def observe(
     for leg in range(4):
         _observe_leg(observation.legs[leg], state, leg)
         _observe_ground(
-            observation.ground[leg], points, vec(state.neutral_odom_m[leg]), state.rpy_rad[2], step
+            observation.ground[leg],
+            observation.motion[leg],
+            points,
+            vec(state.neutral_odom_m[leg]),
+            state.rpy_rad[2],
+            step,
         )

@@ -10,16 +10,19 @@ import numpy as np
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import Record, Records, layout
-from visloco.runtime.vectors import Vec, put, vec
+from visloco.runtime.vectors import Vec, clamp, put, vec
 
 CELLS, CELL_M = 128, 0.02
 REACH_M = 1.2  # under half the grid's width, so that no two points in reach share a cell
 SAME_SURFACE_M, SUNK_M = 0.025, 0.14
 SWEPT_ROWS = 8
+CHANGE_UNIT_M, LARGEST_CHANGE_M = 0.004, 0.08  # a point that comes or goes counts as the largest
+FADING = 2 / 3  # a step, so that a change lasts for about three frames
 
 POINTS = layout(
     odom_m=(np.float32, (CELLS, CELLS, 3)),
     seen_in=(np.int32, (CELLS, CELLS)),  # the policy step that last measured it; 0 if empty
+    change=(np.int8, (CELLS, CELLS)),  # how far the ground has lately risen
 )
 
 
@@ -42,11 +45,30 @@ def forget(points: Record, row: int, column: int) -> None:
 
 
 @kernel
+def note_change(points: Record, row: int, column: int, rise_m: float) -> None:
+    rise_m = clamp(change_m(points, row, column) + rise_m, -LARGEST_CHANGE_M, LARGEST_CHANGE_M)
+    points.change[row % CELLS, column % CELLS] = int(rise_m / CHANGE_UNIT_M)
+
+
+@kernel
+def change_m(points: Record, row: int, column: int) -> float:
+    return float(points.change[row % CELLS, column % CELLS] * CHANGE_UNIT_M)
+
+
+@kernel
+def fade_changes(points: Record) -> None:
+    for row in range(CELLS):
+        for column in range(CELLS):
+            points.change[row, column] = int(points.change[row, column] * FADING)
+
+
+@kernel
 def remember(points: Record, point: Vec, on_level: bool, step: int) -> None:
     """A lower point displaces a top only if the ground has sunk: not the face or the floor below an edge."""
     row, column = cell_of(point.x), cell_of(point.y)
     old, seen_in = point_in(points, row, column)
     if seen_in == 0 or point.z > old.z - (SUNK_M if on_level else SAME_SURFACE_M):
+        note_change(points, row, column, point.z - old.z if seen_in else LARGEST_CHANGE_M)
         put(points.odom_m[row % CELLS, column % CELLS], point)
         points.seen_in[row % CELLS, column % CELLS] = step
 

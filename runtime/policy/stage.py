@@ -11,7 +11,7 @@ from visloco.runtime.policy.contract import BODY_SIZE, DECISION, OBSERVATION
 from visloco.runtime.policy.frames import VIEW, take_frame
 from visloco.runtime.policy.guard import GUARD, find_faults, note_image
 from visloco.runtime.policy.observation import observe
-from visloco.runtime.policy.points import CELLS, POINTS, forget, forget_out_of_reach
+from visloco.runtime.policy.points import CELLS, POINTS, fade_changes, forget, forget_out_of_reach
 from visloco.runtime.records import (
     ACTION,
     IMAGE,
@@ -65,6 +65,7 @@ def _perceive(memory: Record, observation: Record, mounts: Records, states: Reco
         memory.guard.first_s = state.time_s
     memory.step += 1
     _forget_if_lost(memory.points, states)
+    fade_changes(memory.points)
     forget_out_of_reach(memory.points, vec(state.position_odom_m), memory.step)
     for camera in range(2):
         image = images[camera]
