@@ -22,24 +22,24 @@ from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.runtime.vectors import UP, Vec, clamp, turn_z, vec
 from visloco.sim_backend.world import World
 
-STYLE = {
-    "margin_m": 0.09,
+STYLE: dict[str, float | tuple[float, ...]] = {
+    "margin_m": 0.09,  # from an edge, within which the cost rises steeply
     "edge_cost": 45.0,
     "room_m": 0.18,  # where there is room, it keeps further from an edge
     "room_cost": 35.0,
     "roll_m": 0.008,  # a foot rolls forward as it stands
-    "foresight_s": 0.25,
+    "foresight_s": 0.25,  # of moving stones; the student could not guess further
     "calf_lean": 1.0,
     "calf_cost": 1000.0,
     "pull": (600.0, 750.0),  # toward the preferred point, for each m² ahead and aside
-    "loyalty": 3.0,
+    "loyalty": 3.0,  # to the present target, at the end of a swing
     "stride_share": (0.06, 0.0),
     "diagonal_share": (-0.25, 0.14),
     "beside_share": (-0.04, 0.2),
     "inline_share": (0.0, 0.3),
     "height_m": 0.355,
     "swing_scale": 1.0,
-    "dwell_scale": (2.9, 1.3, 1.0),
+    "dwell_scale": (2.9, 1.3, 1.0),  # for each gait
     "hurry": 2.0,
 }
 STYLE_LAYOUT = layout(**{name: (float, np.shape(value)) for name, value in STYLE.items()})
@@ -104,14 +104,14 @@ def _teach_leg(
 
 
 class Teacher:
-    """Stands where the network stands in the policy stage. `cost` is the terrain's part of its last scores."""
+    """Takes the network's place in the policy stage. `cost` is the terrain's part of its last scores."""
 
     scored = True
 
     def __init__(self, world: World) -> None:
         self.world = world
         self.style = np.array([tuple(STYLE.values())], STYLE_LAYOUT)[0]
-        self.cost = np.zeros((4, PATCH_ROWS, PATCH_COLUMNS), np.float32)
+        self.cost = np.zeros((4, PATCH_ROWS, PATCH_COLUMNS))
         self._survey = blank(SURVEY)
 
     def _boxes_in(self, time_s: float) -> Records:

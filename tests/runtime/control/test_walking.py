@@ -31,7 +31,7 @@ def outcome(terrain, seed, settings=DEFAULTS, teacher=False, **options):
 @pytest.mark.parametrize(
     ("terrain", "gait"),
     [
-        *((terrain, "trot") for terrain in ("stones", "piles", "stairs", "uneven")),
+        *((terrain, "trot") for terrain in ("stones", "piles", "stairs", "uneven", "moving")),
         ("stones", "pace"),
         ("piles", "walk"),
     ],
@@ -77,6 +77,34 @@ def test_the_estimate_follows_the_truth():
             errors_mps.append(rig.state["velocity_odom_mps"] - true_mps)
         assert np.sqrt(np.mean(np.square(errors_mps))) < 0.025
         assert np.linalg.norm(rig.position_m - rig.state["position_odom_m"] - start_m) < 0.04  # of 2.3 m
+
+
+@pytest.mark.parametrize(("terrain", "moves"), [("moving", True), ("piles", False), ("stairs", False)])
+def test_the_estimator_tells_moving_ground_from_still(terrain, moves):
+    with Rig(terrain) as rig:
+        rig.stand().walk()
+        unrest_mps = [rig.wait(0.1).controller.memory["estimate"]["unrest_mps"] for _ in range(60)]
+        assert max(unrest_mps) > 0.08 if moves else max(unrest_mps) < 0.02
+        assert rig.unharmed
+
+
+def test_a_leg_that_finds_no_ground_keeps_feeling_for_it_where_it_was_sent():
+    class TooHigh(PolicyStage):
+        def step(self, states, images):
+            action = super().step(states, images)
+            action["foothold_odom_m"][0, 2] = states[-1]["neutral_odom_m"][0, 2] + 0.19
+            return action
+
+    with Rig() as rig:
+        rig.command["gait"] = GAITS.index("walk")
+        rig.stand().walk().wait(2.0)
+        rig.pilot.__class__ = TooHigh
+        while rig.state["leg_state"][0] != LegState.LOST_CONTACT:
+            assert rig.wait(0.004).time_s < 10
+        sent_m = rig.state["foot_odom_m"][0].copy()
+        rig.wait(0.12)
+        assert rig.state["leg_state"][0] == LegState.STANCE
+        assert np.linalg.norm(rig.state["foot_odom_m"][0, :2] - sent_m[:2]) < 0.03
 
 
 def test_feet_land_on_the_target_that_they_lifted_off_for():

@@ -12,6 +12,8 @@ from visloco.runtime.policy.points import (
     CELL_M,
     CELLS,
     POINTS,
+    change_m,
+    fade_changes,
     nearest_height,
     remember,
     remembered_points,
@@ -42,6 +44,16 @@ def test_a_footholds_height_is_the_mean_of_the_four_nearest_points(seed, x_m, y_
 
 def test_the_floor_under_a_ledge_does_not_displace_it():
     assert remembered_points(holding((0.01, 0.01, 0.0), (0.01, 0.01, -1.0)))[:, 2].tolist() == [0.0]
+
+
+def test_a_change_of_height_is_felt_for_about_three_steps():
+    points, felt_m = holding((0.01, 0.01, 0.0)), []
+    for step in range(20):
+        fade_changes(points)
+        remember(points, Vec(0.01, 0.01, 0.0 if step < 10 else -0.062), True, step + 2)
+        felt_m.append(change_m(points, 0, 0))
+    assert felt_m[9:13] == pytest.approx([0, -0.06, -0.04, -0.027], abs=0.004)
+    assert felt_m[-1] == 0
 
 
 def test_a_point_is_not_found_again_where_the_grid_wraps():
