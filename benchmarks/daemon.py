@@ -21,7 +21,7 @@ from visloco.runtime.bus import places, wire
 SPEED_MPS, TURN_RADPS = 0.375, 0.1  # a circle, which stays on the course however long it lasts
 TOPICS = ("timing", "footholds")
 CAMERAS_START_S = 2.0
-QUEUE_FILLS_S = 5.0
+QUEUE_FILLS_S = 10.0  # the stalled client's, and the buffers before it
 FIRST_PUBLISHED_SEED, CROSSINGS = 1_000_000, 10
 
 

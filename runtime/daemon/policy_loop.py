@@ -5,15 +5,16 @@ import time
 import numpy as np
 
 from visloco.runtime.bus import sockets, wire
-from visloco.runtime.bus.rings import POLICY_STEP, SNAPSHOT_PERIOD_S, Rings, write_snapshot
+from visloco.runtime.bus.rings import POLICY_STEP, SNAPSHOT_PERIOD_S, TICK, Rings, write_snapshot
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.errors import InputError
+from visloco.runtime.jit import kernel
 from visloco.runtime.policy.network import Network, load_policy
 from visloco.runtime.policy.stage import HISTORY_TICKS, PolicyStage, warm_up
 from visloco.runtime.recording.insight import Insight
-from visloco.runtime.records import CAMERAS, IMAGE, POLICY_PERIOD_S, STATE, blank
+from visloco.runtime.records import CAMERAS, IMAGE, POLICY_PERIOD_S, STATE, Records, blank
 
 SNAPSHOT_STEPS = round(SNAPSHOT_PERIOD_S / POLICY_PERIOD_S)
 
@@ -45,11 +46,21 @@ def _identify(network: Network, rings: Rings) -> None:
     rings.policy_identity.write(identity)
 
 
+@kernel
+def _append(history: Records, ticks: Records) -> None:
+    """The oldest states make room. NumPy would copy them field by field, in four times as long."""
+    kept = len(history) - len(ticks)
+    for row in range(len(history)):
+        history[row] = history[row + len(ticks)] if row < kept else ticks[row - kept].state
+
+
 class PolicyLoop:
     def __init__(self, stage: PolicyStage, rings: Rings) -> None:
         self._stage, self._rings = stage, rings
         self._insight = Insight(stage, rings)
-        self._states = np.zeros(0, STATE)
+        self._history = np.zeros(HISTORY_TICKS, STATE)
+        self._states = self._history[:0]  # the part that has been filled
+        _append(self._history, np.zeros(0, TICK))  # loads the kernel
         self._images = np.zeros(len(CAMERAS), IMAGE)
         self._step = blank(POLICY_STEP)
         self._next_tick = self._steps = 0
@@ -80,7 +91,8 @@ class PolicyLoop:
         ticks, self._next_tick = self._rings.ticks.since(first)
         if len(ticks) == 0:
             return None
-        self._states = np.concatenate([self._states, ticks["state"]], dtype=STATE)[-HISTORY_TICKS:]
+        _append(self._history, ticks)
+        self._states = self._history[-(len(self._states) + len(ticks)) :]
         for camera, ring in enumerate(self._rings.camera_steps):
             if (newest := ring.newest()) is not None:
                 self._images[camera] = newest["image"]
