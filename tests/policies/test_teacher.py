@@ -23,7 +23,7 @@ def costs(*tops):
 
 def test_the_cost_rises_toward_an_edge_and_past_it_is_forbidden():
     along = costs((-0.9, 0.0, 2.01, 2.0))[:, 8]
-    assert along[PATCH_AHEAD_M < 0.105 - STYLE["room_m"]] == pytest.approx(0)
+    assert along[0.105 - STYLE["room_m"] > PATCH_AHEAD_M] == pytest.approx(0)
     assert (np.diff(along) >= 0).all()
     assert (along[PATCH_AHEAD_M > 0.105] == FORBIDDEN).all()
 
