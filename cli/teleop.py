@@ -22,8 +22,9 @@ from visloco.runtime.records import GAITS
 
 PERIOD_S = 0.03
 KEYS = """Hold a key to walk; let go to stop.
-  w s or ↑ ↓  forward, back      a d or ← →  turn      z c  curve      , .  sidestep
-  u  stand up    l  lie down    r  reset    + -  speed    q  quit    SPACE  emergency stop
+  w s or ↑ ↓  forward, back    a d or ← →  turn    z c  curve    , .  sidestep
+  u  stand up    l  lie down    r  reset    + -  speed    q  quit
+  SPACE  emergency stop
 """
 
 

@@ -76,14 +76,13 @@ class Digest:
         self.ticks = self.late_ticks = 0
         self.walked_m = 0.0
         self.last: Records | None = None
-        self._map_due = True
+        self._map_due, self._was_driven = True, False
         changes = Changes()
         with np.errstate(all="ignore"):  # a fault may have left NaN
             for batch in recording.batches(TICKS, STEPS, GROUND_MAPS):
                 if len(ticks := batch.records[TICKS]):
                     self._add_curves(ticks, batch.records[STEPS])
-                    self._add_footprints(ticks)
-                    self._add_trail(ticks, batch.records[GROUND_MAPS])
+                    self._add_places(ticks, batch.records[GROUND_MAPS])
                     self.incidents += [now for before, now in changes.find(ticks) if now.is_incident(before)]
 
     def _add_curves(self, ticks: Records, steps: Records) -> None:
@@ -97,6 +96,14 @@ class Digest:
         self.torque.add(index, np.abs(state["torque_nm"]).max(axis=1))
         self.control_us.add(index, 1e6 * np.column_stack([timing["step_s"], timing["late_s"]]))
         self.policy_us.add(steps["tick"], 1e6 * steps["timing"]["step_s"][:, None])
+
+    def _add_places(self, ticks: Records, maps: Records) -> None:
+        """The odometry stands still while a braked robot sinks, so what it sees then would bury the rest."""
+        driven = ticks[ticks["state"]["brake"] == 0]
+        self._was_driven |= len(driven) > 0
+        if len(placed := driven if self._was_driven else ticks):
+            self._add_footprints(placed)
+            self._add_trail(placed, maps[maps["tick"] <= placed["tick"][-1]])
 
     def _add_footprints(self, ticks: Records) -> None:
         """A leg's step number rises as it lands."""

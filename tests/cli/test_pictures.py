@@ -40,6 +40,18 @@ def test_footprints_lie_on_the_ground_that_was_seen_and_near_their_targets():
     )
 
 
+def test_what_a_braked_robot_sees_does_not_bury_the_ground_that_it_walked_on(tmp_path):
+    def sink(batch):
+        ticks, maps = batch.records["tick"], batch.records["ground"]
+        ticks["state"]["brake"][ticks["tick"] > 1500] = True
+        maps["corner_odom_m"][maps["tick"] > 1500, 2] += 0.3
+
+    digest = Digest(Recording(rewrite(recorded_walk(), tmp_path / "braked.mcap", sink)))
+    assert digest.last["tick"].tolist() == [1500]
+    assert 1400 < digest.maps[-1]["tick"] <= 1500
+    assert digest.last_tick > 3000
+
+
 def test_the_best_cell_that_is_drawn_is_where_the_policy_went():
     scores, steps = (read_all(recorded_walk(), topic, from_s=6, to_s=7) for topic in ("scores", "policy"))
     for score, step in zip(scores, steps, strict=True):
