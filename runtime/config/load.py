@@ -45,7 +45,10 @@ def validate(table: dict[str, Any], model: type[Model]) -> Model:
     schema = _schemas(model)
     version = schema.root["properties"].get("version", {}).get("const")
     if version is not None and table.get("version", version) != version:  # first: it explains unknown keys
-        raise InputError(f"version = {table['version']!r:.20}, but this visloco reads version {version}")
+        hint = "; write the number without quotes" * isinstance(table["version"], str)
+        raise InputError(
+            f"version = {table['version']!r:.20}, but this visloco reads version {version}{hint}"
+        )
     try:
         return model.model_validate(schema.tidy(table, schema.root, ()))
     except ValidationError as error:

@@ -39,6 +39,7 @@ REFUSALS = [
     ("[camera.front]\nserial = 12345", "camera.front.serial must be text in quotes"),
     ("[control]\nsolver = 'fast'", "'active-set' or 'osqp'"),
     ("version = 2\n[future]", "this visloco reads version 1"),
+    ("version = '1'", "without quotes"),
     ("payload = 3", "payload must be a table"),
     ("[payload", "not valid TOML"),
     ("[payload]\nmass_kg =\xa01", r"line 2, column 10): 'mass_kg =\xa01'"),
