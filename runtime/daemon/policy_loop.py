@@ -64,6 +64,7 @@ class PolicyLoop:
         self._images = np.zeros(len(CAMERAS), IMAGE)
         self._step = blank(POLICY_STEP)
         self._next_tick = self._steps = 0
+        write_snapshot(rings.policy_snapshots, rings.policy_steps.count, stage.memory)
 
     def due(self) -> bool:
         return policy_slot(self._rings.ticks.count - 1) > policy_slot(self._next_tick - 1)
@@ -74,9 +75,6 @@ class PolicyLoop:
         ticked_s = self._gather()
         if ticked_s is None:
             return
-        if self._steps % SNAPSHOT_STEPS == 0:
-            write_snapshot(rings.policy_snapshots, index, self._stage.memory)
-        self._steps += 1
         step["action"] = self._stage.step(self._states, self._images)
         step["action"]["number"] = index + 1
         step["last_tick"], step["tick_count"] = self._next_tick - 1, len(self._states)
@@ -84,6 +82,9 @@ class PolicyLoop:
         step["timing"] = began_s, max(began_s - ticked_s, 0.0), time.monotonic() - began_s
         rings.policy_steps.put(step)
         self._insight.publish(self._next_tick - 1, index + 1, self._states[-1])
+        self._steps += 1
+        if self._steps % SNAPSHOT_STEPS == 0:  # for the next step, which then need not wait for it
+            write_snapshot(rings.policy_snapshots, index + 1, self._stage.memory)
 
     def _gather(self) -> float | None:
         """Bring the states and images up to date, and return when the newest tick began."""
