@@ -18,7 +18,6 @@ from visloco.runtime.records import (
     STATE,
     Record,
     Records,
-    blank,
     floats,
     integers,
     layout,
@@ -38,6 +37,7 @@ MEMORY = layout(
     views=(VIEW, (2,)),
     points=POINTS,
 )
+WHOLE = layout(memory=MEMORY, observation=OBSERVATION, decision=DECISION)
 
 
 class Decider(Protocol):
@@ -59,8 +59,8 @@ def _forget_if_lost(points: Record, states: Records) -> None:
 
 
 @kernel
-def _perceive(memory: Record, observation: Record, mounts: Records, states: Records, images: Records) -> None:
-    state = states[len(states) - 1]
+def _perceive(wholes: Records, mounts: Records, states: Records, images: Records) -> None:
+    memory, observation, state = wholes[0].memory, wholes[0].observation, states[len(states) - 1]
     if memory.step == 0:
         memory.guard.first_s = state.time_s
     memory.step += 1
@@ -79,9 +79,8 @@ def _perceive(memory: Record, observation: Record, mounts: Records, states: Reco
 
 
 @kernel
-def _conclude(
-    memory: Record, decision: Record, scored: bool, mounts: Records, states: Records, images: Records
-) -> None:
+def _conclude(wholes: Records, scored: bool, mounts: Records, states: Records, images: Records) -> None:
+    memory, decision = wholes[0].memory, wholes[0].decision
     action, state = memory.action, states[len(states) - 1]
     action.number, action.faults = memory.step, Fault.POLICY_OUTPUT.value
     if act(action, decision, scored, state, memory.points):
@@ -97,7 +96,8 @@ class PolicyStage:
     """Training turns the `guard` off, so that it learns from what the guard would have prevented."""
 
     def __init__(self, settings: Settings, network: Decider, guard: bool = True) -> None:
-        self.memory, self.observation, self.decision = blank(MEMORY), blank(OBSERVATION), blank(DECISION)
+        self._wholes = np.zeros(1, WHOLE)  # Numba takes an array from Python far more quickly than a record
+        self.memory, self.observation, self.decision = self._wholes[0]
         self._action = self.memory["action"]
         self._network = network
         self.memory["guard"]["enabled"] = guard
@@ -109,13 +109,13 @@ class PolicyStage:
 
     def step(self, states: Records, images: Records) -> Record:
         """The new ACTION, from the last HISTORY_TICKS states and each camera's newest image."""
-        _perceive(self.memory, self.observation, self._mounts, states, images)
+        _perceive(self._wholes, self._mounts, states, images)
         self._network.decide(self.observation, self.decision)
-        _conclude(self.memory, self.decision, self._network.scored, self._mounts, states, images)
+        _conclude(self._wholes, self._network.scored, self._mounts, states, images)
         return self._action
 
 
 def warm_up() -> None:
-    memory, inputs = blank(MEMORY), (np.zeros(2, MOUNT), np.zeros(1, STATE), np.zeros(2, IMAGE))
-    _perceive(memory, blank(OBSERVATION), *inputs)
-    _conclude(memory, blank(DECISION), True, *inputs)
+    wholes, inputs = np.zeros(1, WHOLE), (np.zeros(2, MOUNT), np.zeros(1, STATE), np.zeros(2, IMAGE))
+    _perceive(wholes, *inputs)
+    _conclude(wholes, True, *inputs)
