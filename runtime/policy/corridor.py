@@ -4,7 +4,7 @@ import math
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.policy.points import CELL_M, cell_of, point_in
-from visloco.runtime.records import Record, floats, layout
+from visloco.runtime.records import Floats, Record, floats, layout
 from visloco.runtime.vectors import UP, Vec, level
 
 HIGHEST_RISE_M, DEEPEST_DROP_M, WIDEST_GAP_M = 0.245, 0.3, 0.34
@@ -17,7 +17,10 @@ ENOUGH_POINTS = 3  # fewer in a strip may be noise
 LEVEL_STRIPS, FACE_STRIPS = 4, 2  # a vertical face is smeared over the latter
 AROUND_CELLS = 5
 
-CORRIDOR = layout(tops_m=floats(STRIPS + 1))  # of the strips that can bear a foot, after that of the foot
+CORRIDOR = layout(
+    tops_m=floats(STRIPS + 1),  # of the strips that can bear a foot, after that of the foot
+    heights_m=floats(2 * LANE_CELLS),  # of one strip's points, highest first
+)
 
 
 @kernel
@@ -35,12 +38,21 @@ def _point_at(points: Record, place: Vec) -> tuple[Vec, int]:
 
 
 @kernel
+def _insert(heights_m: Floats, count: int, height_m: float) -> None:
+    while count > 0 and heights_m[count - 1] < height_m:
+        heights_m[count], count = heights_m[count - 1], count - 1
+    heights_m[count] = height_m
+
+
+@kernel
 def _survey_strip(
-    points: Record, start: Vec, ahead: Vec, outward: Vec, low_m: float, high_m: float
+    corridor: Record, points: Record, start: Vec, ahead: Vec, outward: Vec, low_m: float, high_m: float
 ) -> tuple[int, int, float]:
-    """How many points lie between the two heights, how many stand in the way above them, and the top."""
+    """How many points lie between the two heights, how many stand in the way above them, and the top.
+
+    The top is the upper quartile, since the highest points may be glimpses of the robot's own knee.
+    """
     within = above = 0
-    top_m = low_m
     for along in range(2):
         for across in range(LANE_CELLS):
             out_m = LANE_M[0] + across * CELL_M
@@ -50,8 +62,9 @@ def _survey_strip(
                 behind, seen_in = _point_at(points, place + ahead * BEHIND_M)
                 above += out_m < SWEPT_M and not (seen_in > 0 and low_m < behind.z < high_m)
             elif seen_in and point.z > low_m:
-                within, top_m = within + 1, max(top_m, point.z)
-    return within, above, top_m
+                _insert(corridor.heights_m, within, point.z)
+                within += 1
+    return within, above, corridor.heights_m[within // 4]
 
 
 @kernel
@@ -63,8 +76,8 @@ def follow_ground(
     for strip in range(STRIPS):
         along_m, level_m = strip * STRIP_M, _level_m(corridor, count)
         high_m = _level_m(corridor, count - FACE_STRIPS) + HIGHEST_RISE_M
-        place = start + ahead * along_m
-        within, above, top_m = _survey_strip(points, place, ahead, outward, level_m - DEEPEST_DROP_M, high_m)
+        place, low_m = start + ahead * along_m, level_m - DEEPEST_DROP_M
+        within, above, top_m = _survey_strip(corridor, points, place, ahead, outward, low_m, high_m)
         if above >= ENOUGH_POINTS:
             return along_m <= length_m + STRIP_M, True, place
         if within >= ENOUGH_POINTS:
