@@ -25,13 +25,15 @@ def campaign(
     trials: Annotated[int, typer.Option(help="Of each event")] = 2,
     seed: Annotated[int, typer.Option(help="Of the courses and the moments")] = 0,
     policy: Annotated[str, typer.Option(help="A shipped name or an ONNX file")] = "stock",
-    jobs: Annotated[int, typer.Option(help="Daemons at once; each takes a fifth of a core")] = 1,
+    jobs: Annotated[int, typer.Option(help="Daemons at once; each takes a third of a core")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of every trial")] = False,
 ) -> None:
     """Bring about faults in the real processes, at random moments on random courses, and show every fall."""
     for option, value, most in (("--trials", trials, MAX_TRIALS), ("--jobs", jobs, MAX_JOBS)):
         if not 1 <= value <= most:
             raise InputError(f"{option} must be from 1 to {most}, not {value}")
+    if seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {seed}")
     asked = [
         check_name("event", name.strip(), [*GROUPS, *EVENTS])
         for name in ",".join(event or ["all"]).split(",")
@@ -50,10 +52,12 @@ def campaign(
     else:
         Console().print(_table(names, records))
         for record in records:
-            if record.failure or record.toppled:
+            if record.failure or record.toppled or record.bad_torques:
                 print(_line(record))
     if failed := sum(record.failure is not None for record in records if record.event != WALKING):
         raise VislocoError(f"{failed} of {len(names) * trials} trials failed")
+    if any(record.bad_torques for record in records):
+        raise VislocoError("a torque was not finite or over its limit")
 
 
 def _line(record: Record) -> str:
@@ -62,11 +66,21 @@ def _line(record: Record) -> str:
 
 
 def _table(names: list[str], records: list[Record]) -> Table:
-    table = Table("event", "must", "passed", "toppled", "back within, s", box=None)
+    table = Table("event", "must", "passed", "toppled", "bad torques", "back in, s", box=None)
+    trials = [record for record in records if record.event != WALKING]
     for name in names:
-        own = [record for record in records if record.event == name]
-        back_s = [record.back_s for record in own if record.back_s is not None]
-        passed, toppled = sum(not record.failure for record in own), sum(record.toppled for record in own)
-        slowest = f"{max(back_s):.1f}" if back_s else ""
-        table.add_row(name, EVENTS[name].ending.value, f"{passed} of {len(own)}", str(toppled), slowest)
+        table.add_row(name, EVENTS[name].ending.value, *_cells([r for r in trials if r.event == name]))
+    table.add_row("all events", "", *_cells(trials), style="bold")
+    _, *damage = _cells([record for record in records if record.event == WALKING])
+    table.add_row("walks before them", "go on", f"{len(trials)} of {len(records)}", *damage)
     return table
+
+
+def _cells(records: list[Record]) -> tuple[str, str, str, str]:
+    back_s = [record.back_s for record in records if record.back_s is not None]
+    return (
+        f"{sum(not record.failure for record in records)} of {len(records)}",
+        str(sum(record.toppled for record in records)),
+        str(sum(record.bad_torques for record in records)),
+        f"{min(back_s):.1f}-{max(back_s):.1f}" if back_s else "",
+    )

@@ -17,9 +17,9 @@ from visloco.runtime.errors import VislocoError
 from visloco.sim_backend.events import EVENTS, Ending, Event
 from visloco.sim_backend.subject import Subject
 
-FIRST_WALK_S, LATER_WALK_S = (1.5, 7.0), (0.6, 1.6)  # before an event
-LAST_START_M = 4.5  # beyond this the course is nearly over
-MOST_A_RUN = 5  # more would meet the supervisor's backoff
+ONLY_WALK_S, FIRST_WALK_S, LATER_WALK_S = (2.0, 7.0), (1.5, 3.0), (0.5, 1.2)  # before an event
+LAST_START_M = 5.0  # beyond this the course is nearly over
+MOST_RESTARTS = 2  # of a process in one run; more would meet the supervisor's backoff
 RESPONSE_S, EXIT_S, SETTLING_S = 20.0, 15.0, 0.6
 MODE_AFTER = {Ending.LIES: "passive", Ending.LATCHES: "fault"}
 WALKING = "walking"  # stands for the event in a record of a walk that failed with none
@@ -33,6 +33,7 @@ class Record(NamedTuple):
     failure: str | None  # what went other than it should
     toppled: bool
     back_s: float | None  # from the event until the restarted process gave output
+    bad_torques: int  # ticks with a torque that was not finite or over its limit
 
 
 class Campaign:
@@ -56,38 +57,45 @@ class Campaign:
         first = EVENTS[self._queue[0]]
         terrain, seed = self._random.choice(first.terrains), self._random.randrange(1_000_000)
         options = ["--terrain", terrain, "--seed", seed, "--policy", self._policy]
-        with Subject(
-            folder, options + (first.options(folder, self._policy) if first.options else [])
-        ) as subject:
+        options += first.options(folder, self._policy) if first.options else []
+        walk_s = FIRST_WALK_S if first.ending == Ending.WALKS_ON else ONLY_WALK_S
+        walk_s = (0.0, 0.0) if terrain == "impassable" else walk_s
+        with Subject(folder, options) as subject:
             subject.await_start()
             if subject.status.mode != "passive":
                 raise VislocoError(f"a new daemon began in mode {subject.status.mode}")
             subject.client.stand()
-            for count in range(MOST_A_RUN):
-                walk_s = (
-                    0.0
-                    if terrain == "impassable"
-                    else self._random.uniform(*(LATER_WALK_S if count else FIRST_WALK_S))
-                )
-                failure, back_s = _walk(subject, walk_s), None
-                name, distance_m = (
-                    WALKING if failure else self._queue.popleft(),
-                    subject.verdict["distance_m"],
-                )
-                if not failure:
-                    failure, back_s = _suffer(subject, EVENTS[name], self._random.randrange(8))
-                yield Record(name, terrain, seed, round(distance_m, 2), failure, subject.toppled, back_s)
-                if failure or EVENTS[name].ending != Ending.WALKS_ON or distance_m > LAST_START_M:
+            while True:
+                record = self._trial(subject, terrain, seed, self._random.uniform(*walk_s))
+                yield record
+                fit = not record.failure and EVENTS[record.event].ending == Ending.WALKS_ON
+                if not (fit and record.distance_m < LAST_START_M and self._pick(subject, terrain, first)):
                     return
-                fitting = (
-                    n
-                    for n in self._queue
-                    if terrain in EVENTS[n].terrains and EVENTS[n].options in (None, first.options)
-                )
-                if (name := next(fitting, "")) == "":
-                    return
+                walk_s = LATER_WALK_S
+
+    def _trial(self, subject: Subject, terrain: str, seed: int, walk_s: float) -> Record:
+        known_bad = subject.verdict.get("bad_torques", 0)
+        name, failure, back_s = WALKING, _walk(subject, walk_s), None
+        distance_m = round(subject.verdict["distance_m"], 2)
+        if not failure:
+            name = self._queue.popleft()
+            try:
+                failure, back_s = _suffer(subject, EVENTS[name], self._random.randrange(8))
+            except VislocoError as error:
+                failure = str(error)
+        bad_torques = subject.verdict["bad_torques"] - known_bad
+        return Record(name, terrain, seed, distance_m, failure, subject.toppled, back_s, bad_torques)
+
+    def _pick(self, subject: Subject, terrain: str, first: Event) -> bool:
+        """Bring an event that suits this run to the head of the queue, if there is one."""
+        for name in self._queue:
+            event = EVENTS[name]
+            fresh = subject.status.restarts.get(event.restarted or "", 0) < MOST_RESTARTS
+            if fresh and terrain in event.terrains and event.options in (None, first.options):
                 self._queue.remove(name)
                 self._queue.appendleft(name)
+                return True
+        return False
 
 
 def run_campaign(
@@ -135,16 +143,24 @@ def _suffer(subject: Subject, event: Event, number: int) -> tuple[str | None, fl
     mode = MODE_AFTER.get(event.ending, "standing")
     subject.until(lambda status: status.mode in (mode, "fault"), RESPONSE_S)
     if event.restarted:
-        try:
-            subject.client.latest("depth" if event.restarted == "camera" else "footholds")
-            back_s = round(time.monotonic() - began_s, 2)
-        except VislocoError:
-            return f"the {event.restarted} process did not come back", None
+        subject.client.latest("depth" if event.restarted == "camera" else "footholds")
+        back_s = round(time.monotonic() - began_s, 2)
     subject.until(lambda status: status.mode != mode, SETTLING_S * (1 if mode == "standing" else 3))
     if event.ending == Ending.WALKS_ON:
         subject.send_mishap("none")
         subject.until(lambda status: not _passing(status.faults) and not status.problems, RESPONSE_S)
-    return _failure(subject, event, mode), back_s
+    failure = _failure(subject, event, mode)
+    return failure or (_reset(subject) if event.ending == Ending.LATCHES else None), back_s
+
+
+def _reset(subject: Subject) -> str | None:
+    subject.send_mishap("none")
+    if subject.until(lambda status: status.mode != "fault", SETTLING_S):
+        return "the latch cleared by itself"
+    subject.client.reset()
+    if subject.until(lambda status: status.mode not in ("fault", "passive"), SETTLING_S):
+        return f"reset led to mode {subject.status.mode}"
+    return None
 
 
 def _passing(faults: list[str]) -> bool:

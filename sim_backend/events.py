@@ -37,12 +37,21 @@ def _signal(process: str, *numbers: int) -> Callable[[Subject, int], None]:
     return lambda subject, number: subject.send_signal(process, numbers[number % len(numbers)])
 
 
-def _mishap(name: str, only: int | None = None) -> Callable[[Subject, int], None]:
-    return lambda subject, number: subject.send_mishap(name, number if only is None else only)
+def _mishap(name: str) -> Callable[[Subject, int], None]:
+    return lambda subject, number: subject.send_mishap(name, number)
 
 
 def _steer(steering: dict[str, float] | None) -> Callable[[Subject, int], None]:
     return lambda subject, _: setattr(subject, "steering", steering)
+
+
+def _estop_while_the_rest_hang(subject: Subject, _: int) -> None:
+    others = "supervisor", "camera", "policy", "telemetry"
+    for process in others:
+        subject.send_signal(process, signal.SIGSTOP)
+    subject.client.estop()
+    for process in reversed(others):
+        subject.send_signal(process, signal.SIGCONT)
 
 
 def _low_power_limit(folder: Path, _: str) -> list[object]:
@@ -84,7 +93,7 @@ EVENTS = {
     "policy-hangs": Event(_signal("policy", signal.SIGSTOP), _ON, ("policy_stale",), restarted="policy"),
     "lens-covered": Event(_mishap("cover"), _ON, ("lens_covered",)),
     "depth-frozen": Event(_mishap("freeze"), _ON, ("camera_stale",)),
-    "depth-hole": Event(_mishap("hole", 0), _ON, ("unseen_ground", "lens_covered", "drop")),
+    "no-depth-ahead": Event(_mishap("mirror"), _ON, ("unseen_ground", "drop")),
     "policy-nan": Event(
         _steer({"turn_radps": 0.05}), _ON, ("policy_output",), options=_policy_that_fails_in_a_turn
     ),
@@ -101,12 +110,18 @@ EVENTS = {
         _signal("supervisor", signal.SIGTERM, signal.SIGINT), Ending.EXITS, (), ("stairs", "piles")
     ),
     "estop": Event(lambda subject, _: subject.client.estop(), Ending.LATCHES, ("estop",)),
+    "estop-rest-hung": Event(_estop_while_the_rest_hang, Ending.LATCHES, ("estop",)),
     "state-stale": Event(_mishap("silence"), Ending.LATCHES, ("state_stale",)),
     "state-nan": Event(_mishap("nan"), Ending.LATCHES, ("state_implausible",)),
+    "state-zeros": Event(_mishap("zeros"), Ending.LATCHES, ("state_implausible",)),
     "dead-motor": Event(_mishap("dead-motor"), Ending.LATCHES, ("motor_dropout",)),
     "tipped-over": Event(_mishap("tip"), Ending.LATCHES, ("tilt",), ("flat",)),
     "control-dies": Event(_signal("control", signal.SIGKILL), Ending.VANISHES),
     "control-hangs": Event(_signal("control", signal.SIGSTOP), Ending.VANISHES),
     "supervisor-killed": Event(_signal("supervisor", signal.SIGKILL), Ending.VANISHES),
 }
-GROUPS = {"all": tuple(EVENTS), "vision": tuple(EVENTS)[:8]}
+GROUPS = {
+    "all": tuple(EVENTS),
+    "vision": tuple(name for name, event in EVENTS.items() if event.ending == _ON and event.faults),
+    "restarts": tuple(name for name, event in EVENTS.items() if event.restarted),
+}

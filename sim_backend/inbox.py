@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from visloco.runtime.camera.model import DepthFrame
-from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Record
+from visloco.runtime.config.camera import Camera
+from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, Floats, Record, blank
 from visloco.sim_backend import mishaps
 from visloco.sim_backend.world import World
 
@@ -27,15 +28,16 @@ BODILY: dict[str, Callable[[World, int], None]] = {
     "greasy-foot": lambda world, leg: mishaps.grease_foot(world, leg % 4),
 }
 # These last until the next mishap, or `none`.
-LASTING = ("none", "silence", "nan", "slow-ticks", "cover", "freeze", "hole")
+LASTING = ("none", "silence", "nan", "zeros", "slow-ticks", "cover", "freeze", "mirror")
+MIRROR_AHEAD_M = (1.0, 1.7)  # of the trunk, so it begins beyond the front camera's view
 
 
 class Inbox:
     """Stands between the world and the daemon."""
 
-    def __init__(self, run_dir: Path, world: World) -> None:
-        self._path, self._world = run_dir / FILE_NAME, world
-        self._lasting, self._camera = "none", 0
+    def __init__(self, run_dir: Path, world: World, front: Camera) -> None:
+        self._path, self._world, self._front = run_dir / FILE_NAME, world, front
+        self._lasting, self._camera, self._since_x_m = "none", 0, 0.0
         self._sensors = world.sensors.copy()
         self._frozen: DepthFrame | None = None
 
@@ -47,7 +49,8 @@ class Inbox:
         if name in BODILY:
             BODILY[name](self._world, number)
         elif name in LASTING:
-            self._lasting, self._camera = name, number % 2
+            self._lasting, self._camera = name, number % 2 * (name != "mirror")
+            self._since_x_m = float(self._world.truth["position_m"][0])
             self._sensors, self._frozen = self._world.sensors.copy(), None
         else:
             log.warning("unknown mishap %.40r; choose from %s", name, ", ".join([*BODILY, *LASTING]))
@@ -55,7 +58,10 @@ class Inbox:
     def sensors(self) -> Record:
         if self._lasting == "nan":
             self._world.sensors["gyro_body_radps"] = np.nan
-        return self._sensors if self._lasting == "silence" else self._world.sensors
+        if self._lasting == "zeros":
+            self._sensors = blank(SENSORS)
+            self._sensors["time_s"] = self._world.sensors["time_s"]
+        return self._sensors if self._lasting in ("silence", "zeros") else self._world.sensors
 
     def frame(self, camera: int, frame: DepthFrame) -> DepthFrame:
         if camera != self._camera:
@@ -63,9 +69,22 @@ class Inbox:
         if self._lasting == "freeze":
             self._frozen = self._frozen or frame
             return self._frozen._replace(time_s=frame.time_s)
-        if self._lasting in ("cover", "hole"):
-            frame.depth[: len(frame.depth) * 3 // 4 if self._lasting == "hole" else None] = 0
+        if self._lasting == "cover":
+            frame.depth[:] = 0
+        if self._lasting == "mirror":
+            ahead_m = self._x_m(frame) - self._since_x_m
+            frame.depth[(ahead_m > MIRROR_AHEAD_M[0]) & (ahead_m < MIRROR_AHEAD_M[1])] = 0
         return frame
+
+    def _x_m(self, frame: DepthFrame) -> Floats:
+        """Where along the course each pixel of a front frame lies."""
+        truth, lens = self._world.truth, frame.intrinsics
+        right, down, ahead = truth["rotation"][0] @ self._front.rotation_body_from_optical()
+        rows, columns = np.ogrid[: lens.height, : lens.width]
+        rays = right * (columns - lens.cx) / lens.fx + down * (rows - lens.cy) / lens.fy + ahead
+        camera_x_m = truth["position_m"][0] + truth["rotation"][0] @ self._front.position_m
+        x_m: Floats = camera_x_m + rays * frame.depth * frame.scale_m
+        return x_m
 
     def step(self, torque_nm: Floats | None) -> None:
         self._world.step(torque_nm, CONTROL_PERIOD_S * (1.5 if self._lasting == "slow-ticks" else 1))

@@ -16,6 +16,7 @@ from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Mode, blank
+from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
 from visloco.sim_backend.course import Course
 from visloco.sim_backend.eyes import Eyes
 from visloco.sim_backend.inbox import Inbox
@@ -26,6 +27,7 @@ from visloco.sim_backend.world import NO_TORQUE_NM, World
 LATE_TICK_S = 0.25  # after this the motors brake, as on a board that hears nothing
 VERDICT_TICKS = 25
 INBOX_TICKS = 7
+SETTLING_S = 2.0
 MISSTEPS = ("edge", "fell", "joint_limit")  # the only outcomes that count when an operator drives
 
 
@@ -52,13 +54,13 @@ class Simulator:
         self._ticks = Rings(child.shared).ticks
         self._eyes = Eyes(child.plan.settings, seed)
         self._judge = Judge(world.course, child.plan.speed_mps if child.plan.unattended else 0.0)
-        self._inbox = Inbox(child.plan.run_dir, world)
+        self._inbox = Inbox(child.plan.run_dir, world, child.plan.settings.camera.front)
         self._pacer = Pacer(CONTROL_PERIOD_S)
         self._reading = blank(READING)
         self._outcome: str | None = None
         self._outcomes: dict[str, float] = {}  # when each was first met
         self._control_absent = False
-        self._late_ticks = 0
+        self._late_ticks = self._bad_torques = 0
         self._waited_s = 0.0
 
     def run(self) -> None:
@@ -68,6 +70,14 @@ class Simulator:
             # Time stops at the outcome, so the report holds nothing later. A halt may precede a sit.
             if self._plan.unattended and self._outcome and (self._plan.lockstep or self._outcome != "halted"):
                 self._await(lambda: False)
+        if not self._plan.unattended:
+            self._settle()
+
+    def _settle(self) -> None:
+        """A robot may yet topple after the daemon has let go of it, and the report must show that."""
+        for _ in range(round(SETTLING_S / CONTROL_PERIOD_S)):
+            self._world.step(None)
+        self._give_verdict()
 
     def _tick(self) -> None:
         link, reading = self._link, self._reading
@@ -117,6 +127,7 @@ class Simulator:
         if self._control_absent or response is None or response["brake"]:
             return None
         torque_nm: Floats = response["torque_nm"]
+        self._bad_torques += not (abs(torque_nm) <= TORQUE_LIMIT_NM).all()
         return torque_nm
 
     def _await(self, condition: Callable[[], bool], timeout_s: float = math.inf) -> bool:
@@ -140,11 +151,15 @@ class Simulator:
             if self._outcome in (None, "halted") and (self._plan.unattended or outcome in MISSTEPS):
                 self._outcome = outcome
         if news or self._reading["number"] % VERDICT_TICKS == 1:
-            verdict = {
-                "outcome": self._outcome,
-                "outcomes": self._outcomes,
-                "distance_m": judge.distance_m,
-                "upright": float(world.truth["rotation"][2, 2]),  # the cosine of the trunk's tilt
-                "simulator": {"late_ticks": self._late_ticks, "waited_s": round(self._waited_s, 3)},
-            }
-            self._link.verdicts.write(wire.pack(verdict))
+            self._give_verdict()
+
+    def _give_verdict(self) -> None:
+        verdict = {
+            "outcome": self._outcome,
+            "outcomes": self._outcomes,
+            "distance_m": self._judge.distance_m,
+            "upright": float(self._world.truth["rotation"][2, 2]),  # the cosine of the trunk's tilt
+            "bad_torques": self._bad_torques,
+            "simulator": {"late_ticks": self._late_ticks, "waited_s": round(self._waited_s, 3)},
+        }
+        self._link.verdicts.write(wire.pack(verdict))

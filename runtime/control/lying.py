@@ -27,7 +27,6 @@ from visloco.runtime.vectors import (
 )
 
 TAKE_UP_S, SETTLING_S, LONGEST_FOLD_S, RELEASE_S = 0.5, 0.5, 4.0, 1.0
-QUICK_RELEASE_S = 0.3
 HELD_RADPS = 1.2
 TUCKED_WITHIN_M = (0.25, 0.16, 0.06)  # a foot this near its place under the hip stays where it is
 SPLAYED_RAD = 0.6
@@ -38,8 +37,11 @@ UNBORNE_N, UNBORNE_S = 45.0, 0.04  # past this, something other than the feet is
 LEVEL_RAD = 0.2
 FOLDED_RAD = JOINT_MIN_RAD[0, 2] + 0.15
 SINKING_MPS = 0.12
-LEAN_PER_RAD = 2.0  # metres uphill for each metre down, on a slope of 1 rad
-WAITING_ROLL_RAD = 0.05  # at this roll the lower side stops folding, and waits for the other
+LEAN_PER_RAD = 2.0  # metres uphill for each metre down, facing up a slope of 1 rad
+WAITING_ROLL_RAD, WAITING_PITCH_RAD = 0.25, 0.067  # the lower legs stop folding, and wait for the others
+# What a folding leg adds to its load: N for each rad and each rad/s of roll, the same of pitch, and the most.
+# Facing down a stair, the rear calves prop the trunk up. Elsewhere so firm a push would throw it over.
+RIGHTING, RIGHTING_DOWNHILL = (400.0, 30.0, 0.0, 0.0, 35.0), (700.0, 35.0, 300.0, 30.0, 100.0)
 
 
 @kernel
@@ -88,6 +90,7 @@ def rest(memory: Record) -> None:
     motion.tucked = motion.folding = motion.releasing = False
     for leg in range(4):
         put(motion.borne_odom_n[leg], ZERO)
+        put(motion.share_odom_n[leg], ZERO)
         put(motion.resting_rad[leg], vec(memory.inputs.sensors.joint_rad[leg]))
 
 
@@ -148,8 +151,8 @@ def _sink(memory: Record) -> bool:
     motion.slope_rad = memory.estimate.rpy_rad[1]
     safe = abs(motion.slope_rad) < LEVEL_RAD and posture.height_m > LYING_HEIGHT_M
     for leg in range(4):
-        asked_n, borne_n = vec(memory.state.ground_force_odom_n[leg]), vec(motion.borne_odom_n[leg])
-        put(motion.borne_odom_n[leg], borne_n + (asked_n - borne_n) * (step_s / BORNE_S))
+        asked_n, share_n = vec(memory.state.ground_force_odom_n[leg]), vec(motion.share_odom_n[leg])
+        put(motion.share_odom_n[leg], share_n + (asked_n - share_n) * (step_s / BORNE_S))
         safe &= sensors.joint_rad[leg, 2] > FOLDED_RAD
         unborne_n -= sensors.foot_force_n[leg]
     motion.unborne_n += (unborne_n - motion.unborne_n) * step_s / UNBORNE_S
@@ -168,15 +171,31 @@ def _fold(memory: Record) -> bool:
     Knees and calves soon lean on stairs. The MPC knows only of feet, and would push off from them.
     """
     motion, estimate, room = memory.motion, memory.estimate, False
-    downhill = turn_z(Vec(LEAN_PER_RAD * motion.slope_rad, 0.0, 0.0), estimate.rpy_rad[2])
+    descending = motion.slope_rad > LEVEL_RAD  # then the calves leave the trunk no way uphill
+    downhill = turn_z(Vec(LEAN_PER_RAD * motion.slope_rad * (not descending), 0.0, 0.0), estimate.rpy_rad[2])
+    dive = descending * (estimate.rpy_rad[1] - motion.slope_rad) / WAITING_PITCH_RAD
     for leg in range(4):
         foot = leg_points(leg, vec(motion.held_rad[leg]))[2]
         if foot.z < -LYING_HEIGHT_M / 2:
-            haste = clamp(1 + SIDE[leg] * estimate.rpy_rad[0] / WAITING_ROLL_RAD, -0.5, 2.0)
-            way = unrotate(estimate.rotation, UP * haste + downhill) * (SINKING_MPS * estimate.step_s)
-            put(motion.held_rad[leg], joint_angles(leg, foot + way))
+            haste = 1 + SIDE[leg] * estimate.rpy_rad[0] / WAITING_ROLL_RAD - FORE[leg] * dive
+            way = unrotate(estimate.rotation, UP * clamp(haste, -0.5 * descending, 2.0) + downhill)
+            put(motion.held_rad[leg], joint_angles(leg, foot + way * (SINKING_MPS * estimate.step_s)))
             room = True
     return room
+
+
+@kernel
+def _right(memory: Record) -> None:
+    """Held legs are too soft to keep the trunk from tipping, so the lower ones push harder."""
+    motion, rpy_rad, spin_radps = memory.motion, memory.estimate.rpy_rad, memory.estimate.spin_body_radps
+    gains = RIGHTING_DOWNHILL if motion.slope_rad > LEVEL_RAD else RIGHTING
+    right_n = gains[0] * rpy_rad[0] + gains[1] * spin_radps[0]
+    front_n = gains[2] * (rpy_rad[1] - motion.slope_rad) + gains[3] * spin_radps[1]
+    for leg in range(4):
+        share_n = vec(motion.share_odom_n[leg])
+        most_n = gains[4] if share_n.z > 0 else 0.0  # a robot that hangs bears nothing
+        extra_n = clamp(FORE[leg] * front_n - SIDE[leg] * right_n, -most_n, most_n)
+        put(motion.borne_odom_n[leg], share_n + UP * extra_n)
 
 
 @kernel
@@ -187,9 +206,7 @@ def sit(memory: Record) -> None:
     motion.folding = motion.folding or motion.releasing or not _sink(memory)
     if motion.folding:
         hold(memory, 0.0)
-        # Facing down a stair, folding knees jam against the steps behind. Yielding topples it less often.
-        jams = motion.slope_rad > LEVEL_RAD
-        motion.releasing = motion.releasing or jams or not _fold(memory)
-        step = memory.estimate.step_s / (QUICK_RELEASE_S if jams else RELEASE_S)
-        motion.strength = max(motion.strength - step * motion.releasing, 0.0)
+        _right(memory)
+        motion.releasing = motion.releasing or not _fold(memory)
+        motion.strength = max(motion.strength - motion.releasing * memory.estimate.step_s / RELEASE_S, 0.0)
     motion.done = motion.strength == 0.0

@@ -33,6 +33,7 @@ MOTION = layout(
     strength=float,  # on every torque, so that the motors take up and let go gently
     slope_rad=float,
     unborne_n=float,  # of the robot's weight, what the feet do not feel
+    share_odom_n=floats(4, 3),  # what each leg bore while the trunk sank
     borne_odom_n=floats(4, 3),  # by each held leg
     request=floats(3),
     held_rad=floats(4, 3),

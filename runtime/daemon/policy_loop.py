@@ -5,16 +5,16 @@ import time
 import numpy as np
 
 from visloco.runtime.bus import sockets, wire
-from visloco.runtime.bus.rings import POLICY_STEP, SNAPSHOT_PERIOD_S, TICK, Rings, write_snapshot
+from visloco.runtime.bus.rings import POLICY_STEP, SNAPSHOT_PERIOD_S, TICK, Rings, unpack_snapshot, write_snapshot
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.errors import InputError
 from visloco.runtime.jit import kernel
 from visloco.runtime.policy.network import Network, load_policy
-from visloco.runtime.policy.stage import HISTORY_TICKS, PolicyStage, warm_up
+from visloco.runtime.policy.stage import HISTORY_TICKS, MEMORY, PolicyStage, warm_up
 from visloco.runtime.recording.insight import Insight
-from visloco.runtime.records import CAMERAS, IMAGE, POLICY_PERIOD_S, STATE, Records, blank
+from visloco.runtime.records import CAMERAS, IMAGE, POLICY_PERIOD_S, STATE, Record, Records, blank
 
 SNAPSHOT_STEPS = round(SNAPSHOT_PERIOD_S / POLICY_PERIOD_S)
 
@@ -52,6 +52,23 @@ def _append(history: Records, ticks: Records) -> None:
     kept = len(history) - len(ticks)
     for row in range(len(history)):
         history[row] = history[row + len(ticks)] if row < kept else ticks[row - kept].state
+
+
+def inherit_ground(memory: Record, rings: Rings) -> None:
+    """Take over what the last process remembered: a standing robot cannot see the ground under its feet."""
+    if (entry := rings.policy_snapshots.read_newest()) is None:
+        return
+    index, snapshot = unpack_snapshot(entry)
+    if (step := rings.policy_steps.get(index - 1)) is None:
+        return
+    ticks, _ = rings.ticks.since(int(step["last_tick"]))
+    if len(ticks) == 0 or ticks[0]["index"] != step["last_tick"] or ticks["state"]["odometry_lost"].any():
+        return  # it has been carried since, or may have been
+    last = np.frombuffer(snapshot, MEMORY)[0]
+    memory["points"]["odom_m"] = last["points"]["odom_m"]
+    memory["points"]["seen_in"] = last["points"]["seen_in"] > 0  # steps are counted anew
+    for name in ("placed", "place_odom_m", "plain"):
+        memory["guard"][name] = last["guard"][name]
 
 
 class PolicyLoop:

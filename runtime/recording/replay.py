@@ -151,7 +151,7 @@ class PolicyReplay:
     def _start(self, snapshot: Record) -> None:
         if self._network and (self._stage is None or snapshot["restarted"]):
             self._stage = PolicyStage(self._settings, self._network)
-            if not snapshot["restarted"]:
+            if snapshot["number"] > 1:
                 _restore(self._recording, "the policy", self._stage.memory, snapshot["memory"], None)
 
 
