@@ -98,6 +98,7 @@ class Rings:
         # The policy.
         self.policy_steps = shared.ring("policy-steps", POLICY_STEP, 256)
         self.policy_snapshots = shared.byte_ring("policy-snapshots", MAX_MEMORY_BYTES, 6)
+        self.policy_bequests = shared.byte_ring("policy-bequests", MAX_MEMORY_BYTES, 2)  # by tick
         self.policy_identity = shared.byte_ring(
             "policy-identity", 8192, 2
         )  # wire format: as in Status.policy

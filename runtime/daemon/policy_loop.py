@@ -17,6 +17,7 @@ from visloco.runtime.recording.insight import Insight
 from visloco.runtime.records import CAMERAS, IMAGE, POLICY_PERIOD_S, STATE, Record, Records, blank
 
 SNAPSHOT_STEPS = round(SNAPSHOT_PERIOD_S / POLICY_PERIOD_S)
+BEQUEST_STEPS = 4  # a memory that lacks much more than this many frames leads the robot onto edges
 
 
 def run(child: Child) -> None:
@@ -56,13 +57,11 @@ def _append(history: Records, ticks: Records) -> None:
 
 def inherit_ground(memory: Record, rings: Rings) -> None:
     """Take over what the last process remembered: a standing robot cannot see the ground under its feet."""
-    if (entry := rings.policy_snapshots.read_newest()) is None:
+    if (entry := rings.policy_bequests.read_newest()) is None:
         return
-    index, snapshot = unpack_snapshot(entry)
-    if (step := rings.policy_steps.get(index - 1)) is None:
-        return
-    ticks, _ = rings.ticks.since(int(step["last_tick"]))
-    if len(ticks) == 0 or ticks[0]["index"] != step["last_tick"] or ticks["state"]["odometry_lost"].any():
+    tick, snapshot = unpack_snapshot(entry)
+    ticks, _ = rings.ticks.since(tick)
+    if len(ticks) == 0 or ticks[0]["index"] != tick or ticks["state"]["odometry_lost"].any():
         return  # it has been carried since, or may have been
     last = np.frombuffer(snapshot, MEMORY)[0]
     memory["points"]["odom_m"] = last["points"]["odom_m"]

@@ -20,7 +20,8 @@ BRAKED = (Mode.PASSIVE, Mode.FAULT)
 def test_the_manual_shows_the_table():
     shown = re.findall(r"^\| `\w+` \|.*", MANUAL.read_text().split("## Faults")[1].split("\n## ")[0], re.M)
     assert shown == [
-        f"| `{fault.name.lower()}` | {row.detection} | {row.response.value.capitalize()} | {row.clears.value} |"
+        f"| `{fault.name.lower()}` | {row.detection} | "
+        f"{row.response.value.capitalize()} | {row.clears.value} |"
         for fault, row in TABLE.items()
     ]
 
