@@ -66,21 +66,21 @@ def _line(record: Record) -> str:
 
 
 def _table(names: list[str], records: list[Record]) -> Table:
-    table = Table("event", "must", "passed", "toppled", "bad torques", "back in, s", box=None)
+    table = Table("event", "must", "passed", "toppled", "bad torques", "took, s", box=None)
     trials = [record for record in records if record.event != WALKING]
     for name in names:
         table.add_row(name, EVENTS[name].ending.value, *_cells([r for r in trials if r.event == name]))
     table.add_row("all events", "", *_cells(trials), style="bold")
     _, *damage = _cells([record for record in records if record.event == WALKING])
-    table.add_row("walks before them", "go on", f"{len(trials)} of {len(records)}", *damage)
+    table.add_row("walks before", "go on", f"{len(trials)} of {len(records)}", *damage)
     return table
 
 
 def _cells(records: list[Record]) -> tuple[str, str, str, str]:
-    back_s = [record.back_s for record in records if record.back_s is not None]
+    took_s = [record.took_s for record in records if record.took_s is not None]
     return (
         f"{sum(not record.failure for record in records)} of {len(records)}",
         str(sum(record.toppled for record in records)),
         str(sum(record.bad_torques for record in records)),
-        f"{min(back_s):.1f}-{max(back_s):.1f}" if back_s else "",
+        f"{min(took_s):.1f}-{max(took_s):.1f}" if took_s else "",
     )

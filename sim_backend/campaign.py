@@ -18,10 +18,11 @@ from visloco.sim_backend.events import EVENTS, Ending, Event
 from visloco.sim_backend.subject import Subject
 
 ONLY_WALK_S, FIRST_WALK_S, LATER_WALK_S = (2.0, 7.0), (1.5, 3.0), (0.5, 1.2)  # before an event
-LAST_START_M = 5.0  # beyond this the course is nearly over
+LAST_START_M = 4.8  # beyond this the course is nearly over
 MOST_RESTARTS = 2  # of a process in one run; more would meet the supervisor's backoff
 RESPONSE_S, EXIT_S, SETTLING_S = 20.0, 15.0, 0.6
 MODE_AFTER = {Ending.LIES: "passive", Ending.LATCHES: "fault"}
+SEEDS = 1_000_000  # a course's seed is from the same million as the campaign's
 WALKING = "walking"  # stands for the event in a record of a walk that failed with none
 
 
@@ -32,15 +33,16 @@ class Record(NamedTuple):
     distance_m: float  # along the course, at the event
     failure: str | None  # what went other than it should
     toppled: bool
-    back_s: float | None  # from the event until the restarted process gave output
+    took_s: float | None  # from the event until the restarted process gave output, or all had ended
     bad_torques: int  # ticks with a torque that was not finite or over its limit
 
 
 class Campaign:
     """Events that leave the robot fit to walk on share a run, which also shows that it can."""
 
-    def __init__(self, events: Sequence[str], seed: int, policy: str) -> None:
-        self._random, self._policy = random.Random(seed), policy
+    def __init__(self, events: Sequence[str], seed: int, job: int, policy: str) -> None:
+        self._random, self._policy = random.Random(seed * SEEDS + job), policy
+        self._first_seed = seed // SEEDS * SEEDS
         self._queue = deque(self._random.sample(events, len(events)))
         self._runs_left = 3 * len(events)
 
@@ -55,7 +57,7 @@ class Campaign:
 
     def _run(self, folder: Path) -> Iterator[Record]:
         first = EVENTS[self._queue[0]]
-        terrain, seed = self._random.choice(first.terrains), self._random.randrange(1_000_000)
+        terrain, seed = self._random.choice(first.terrains), self._first_seed + self._random.randrange(SEEDS)
         options = ["--terrain", terrain, "--seed", seed, "--policy", self._policy]
         options += first.options(folder, self._policy) if first.options else []
         walk_s = FIRST_WALK_S if first.ending == Ending.WALKS_ON else ONLY_WALK_S
@@ -69,22 +71,23 @@ class Campaign:
                 record = self._trial(subject, terrain, seed, self._random.uniform(*walk_s))
                 yield record
                 fit = not record.failure and EVENTS[record.event].ending == Ending.WALKS_ON
-                if not (fit and record.distance_m < LAST_START_M and self._pick(subject, terrain, first)):
+                room = subject.verdict["distance_m"] < LAST_START_M
+                if not (fit and room and self._pick(subject, terrain, first)):
                     return
                 walk_s = LATER_WALK_S
 
     def _trial(self, subject: Subject, terrain: str, seed: int, walk_s: float) -> Record:
         known_bad = subject.verdict.get("bad_torques", 0)
-        name, failure, back_s = WALKING, _walk(subject, walk_s), None
+        name, failure, took_s = WALKING, _walk(subject, walk_s), None
         distance_m = round(subject.verdict["distance_m"], 2)
         if not failure:
             name = self._queue.popleft()
             try:
-                failure, back_s = _suffer(subject, EVENTS[name], self._random.randrange(8))
+                failure, took_s = _suffer(subject, EVENTS[name], self._random.randrange(8))
             except VislocoError as error:
                 failure = str(error)
         bad_torques = subject.verdict["bad_torques"] - known_bad
-        return Record(name, terrain, seed, distance_m, failure, subject.toppled, back_s, bad_torques)
+        return Record(name, terrain, seed, distance_m, failure, subject.toppled, took_s, bad_torques)
 
     def _pick(self, subject: Subject, terrain: str, first: Event) -> bool:
         """Bring an event that suits this run to the head of the queue, if there is one."""
@@ -106,7 +109,7 @@ def run_campaign(
 
     def work(job: int) -> None:
         try:
-            for record in Campaign(share[job::jobs], seed * jobs + job, policy).records():
+            for record in Campaign(share[job::jobs], seed, job, policy).records():
                 if given_up.is_set():
                     return
                 note(record)
@@ -133,24 +136,33 @@ def _walk(subject: Subject, duration_s: float) -> str | None:
 
 
 def _suffer(subject: Subject, event: Event, number: int) -> tuple[str | None, float | None]:
-    began_s, back_s = time.monotonic(), None
+    began_s, took_s = time.monotonic(), None
     event.inject(subject, number)
     if event.ending in (Ending.EXITS, Ending.VANISHES):
         if not subject.await_end(EXIT_S):
             return f"a process was left after {EXIT_S:g} s", None
-        return "toppled" if event.ending == Ending.EXITS and subject.toppled else None, None
+        took_s = round(time.monotonic() - began_s, 2)
+        return _exit_failure(subject) if event.ending == Ending.EXITS else None, took_s
 
     mode = MODE_AFTER.get(event.ending, "standing")
     subject.until(lambda status: status.mode in (mode, "fault"), RESPONSE_S)
     if event.restarted:
         subject.client.latest("depth" if event.restarted == "camera" else "footholds")
-        back_s = round(time.monotonic() - began_s, 2)
+        took_s = round(time.monotonic() - began_s, 2)
     subject.until(lambda status: status.mode != mode, SETTLING_S * (1 if mode == "standing" else 3))
     if event.ending == Ending.WALKS_ON:
         subject.send_mishap("none")
         subject.until(lambda status: not _passing(status.faults) and not status.problems, RESPONSE_S)
     failure = _failure(subject, event, mode)
-    return failure or (_reset(subject) if event.ending == Ending.LATCHES else None), back_s
+    return failure or (_reset(subject) if event.ending == Ending.LATCHES else None), took_s
+
+
+def _exit_failure(subject: Subject) -> str | None:
+    if subject.toppled:
+        return "toppled"
+    if "fault" in subject.verdict["outcomes"]:
+        return f"braked instead of sitting: {', '.join(subject.verdict['faults'])}"
+    return f"exited with status {subject.process.returncode}" if subject.process.returncode else None
 
 
 def _reset(subject: Subject) -> str | None:

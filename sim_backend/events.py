@@ -13,7 +13,7 @@ ROUGH = ("stones", "piles", "stairs")
 
 
 class Ending(Enum):
-    WALKS_ON = "stands, walks on"
+    WALKS_ON = "stands, recovers"
     STANDS = "stands"
     HANGS = "holds its pose"
     LIES = "sits"

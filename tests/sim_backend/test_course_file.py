@@ -1,4 +1,7 @@
+import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from visloco.runtime.errors import InputError
 from visloco.sim_backend.course import tops_m
@@ -54,3 +57,20 @@ def test_a_bad_course_gets_one_line(load, text, cause):
     with pytest.raises(InputError, match=rf"yard\.toml: .*{cause}") as caught:
         load(text)
     assert "\n" not in str(caught.value)
+
+
+SCRAPS = st.sampled_from([*'[]{}=.,"\n-019 ', "nan", "inf", "1e999", "1e-9", "true", "[[box]]", "yaw", "\0"])
+
+
+@settings(
+    max_examples=300, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)  # fmt: skip
+@given(st.integers(0, len(GOOD)), st.integers(0, 4), st.lists(SCRAPS, max_size=3).map("".join))
+def test_a_damaged_course_is_sound_or_refused_in_one_line(load, start, length, damage):
+    try:
+        boxes = load(GOOD[:start] + damage + GOOD[start + length :]).boxes
+    except InputError as error:
+        assert str(error).count("\n") == 0  # noqa: PT017
+    else:
+        assert np.isfinite(tops_m(boxes)).all()
+        assert (boxes["size_m"] > 0).all()

@@ -70,8 +70,10 @@ def test_ctrl_c_while_walking_stops_sits_and_leaves_nothing():
     memory_before = set(Path("/dev/shm").glob("*visloco*"))
     with Daemon("--terrain", "flat").ready() as daemon:
         daemon.await_mode("walking")
-        pids = daemon.pids
+        pids, stalled = daemon.pids, daemon.client.stream("state", "depth")
+        next(stalled)  # it reads no more, and must not hold up the exit
         assert daemon.finish(signal.SIGINT) == 1  # it neither finished nor lasted a duration
+        stalled.close()
         modes = [line.partition(":")[0] for line in daemon.output.splitlines()]
         assert modes.index("walking") < modes.index("sitting") < len(modes) - modes[::-1].index("passive")
         assert daemon.report["outcome"] == "stopped"

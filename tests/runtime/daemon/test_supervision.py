@@ -45,11 +45,20 @@ def test_a_process_is_replaced_while_the_robot_stands(standing, name, blow):
 def test_a_walk_ends_with_the_policy_and_resumes_only_when_told(standing):
     client = standing.client
     client.start_walk(0.2)
+    said = standing.output.count("no fresh action")
     os.kill(standing.pids["policy"], signal.SIGKILL)
     until(lambda: not client.steer(0.2))
     until(lambda: (now := client.status()).mode == "standing" and not now.faults and not now.problems, 60)
     assert not client.steer(0.2)
+    assert 1 <= standing.output.count("no fresh action") - said <= 2  # walking, then standing
     client.walk(0.2, 0.5)
+
+
+def test_status_gives_the_rates_and_the_next_command(standing):
+    status = standing.client.status()
+    assert status.next == "visloco walk, or visloco sit"
+    assert status.stages["control"]["rate_hz"] > 0
+    assert status.stages["control"]["late_steps"] >= 0
 
 
 def test_only_the_processes_that_need_them_load_the_big_libraries(standing):

@@ -6,8 +6,10 @@ from constant_policy import Constant
 from rigs import Rig
 
 from visloco.runtime.config import Settings
-from visloco.runtime.policy.points import remembered_points
-from visloco.runtime.records import Mode, Verb
+from visloco.runtime.policy.corridor import CORRIDOR, follow_ground
+from visloco.runtime.policy.points import POINTS, remember, remembered_points
+from visloco.runtime.records import Mode, Verb, blank
+from visloco.runtime.vectors import ZERO, Vec
 from visloco.sim_backend import mishaps
 from visloco.sim_backend.course import with_floor
 from visloco.sim_backend.courses import make_course
@@ -176,3 +178,14 @@ def test_it_does_not_halt_on_ground_that_it_can_cross(terrain, gait, speed_mps):
         rig.stand().walk(speed_mps).wait(2.2 / speed_mps)
         assert not rig.seen_faults
         assert rig.position_m[0] > 1.5
+
+
+@pytest.mark.parametrize(("stray_m", "ends"), [(0.0, False), (0.2, False), (None, True)])
+def test_a_glimpse_of_a_knee_does_not_turn_a_stair_into_a_drop(stray_m, ends):
+    points = blank(POINTS)
+    for x_m, y_m in np.mgrid[0.01:1:0.02, -0.29:0.3:0.02].reshape(2, -1).T:
+        remember(points, Vec(x_m, y_m, 0.0 if x_m < 0.3 else -0.45 if stray_m is None else -0.18), True, 1)
+    for y_m in (-0.01, 0.01, 0.03):
+        remember(points, Vec(0.25, y_m, stray_m or 0.0), True, 1)
+    found, wall, _ = follow_ground(blank(CORRIDOR), points, ZERO, Vec(1.0, 0.0, 0.0), Vec(0.0, 1.0, 0.0), 0.5)
+    assert (found, wall) == (ends, False)

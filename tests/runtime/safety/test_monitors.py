@@ -11,6 +11,7 @@ from visloco.runtime.control.limits import LARGEST_CHANGE
 from visloco.runtime.records import Mode, Verb
 from visloco.runtime.robot.laikago import LEGS, TORQUE_LIMIT_NM
 from visloco.sim_backend import mishaps
+from visloco.sim_backend.subject import TOPPLED_COSINE
 from visloco.sim_backend.world import HANGING_RAD
 
 
@@ -191,3 +192,15 @@ def test_it_sits_slowly_on_rough_ground_and_rises_again(terrain, seed):
         assert rig.wait(1.0).mode == Mode.PASSIVE
         assert np.linalg.norm(rig.stand().wait(0.5).position_m - standing_m) < 0.2
         assert not rig.seen_faults
+
+
+@pytest.mark.parametrize(("terrain", "least"), [("piles", 5), ("stones", 5), ("stairs-down", 2)])
+def test_it_lies_down_without_toppling(terrain, least):
+    """Where knees land on something before the belly does."""
+    upright = 0
+    for seed in range(6):
+        with Rig(terrain, seed) as rig:
+            rig.stand().walk().wait(3.2 + 0.1 * seed).order(Verb.SIT)
+            rig.pilot = rig.eyes = None
+            upright += rig.wait(6.5).world.truth["rotation"][2, 2] > TOPPLED_COSINE
+    assert upright >= least

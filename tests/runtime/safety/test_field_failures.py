@@ -1,0 +1,67 @@
+"""The failures of other stacks that no other test covers. The manual names a test for each of them all."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from camera_scenes import boxes_of, pose
+
+from visloco.policies.checkpoint import read_arrays
+from visloco.runtime.camera.stage import CameraStage
+from visloco.runtime.config import Settings
+from visloco.runtime.config.camera import FrontCamera
+from visloco.runtime.errors import InputError
+from visloco.runtime.policy.contract import DECISION, OBSERVATION
+from visloco.runtime.policy.network import load_policy
+from visloco.runtime.recording.durable import DurableFile
+from visloco.runtime.records import blank
+from visloco.sim_backend.camera import SimCamera
+
+ROOT = Path(__file__).parents[3]
+
+
+def test_each_test_that_the_manual_names_exists():
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "safety.md").read_text())
+    source = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    assert len(named) >= 18
+    assert [name for name in named if f"def {name}(" not in source] == []
+
+
+def test_a_network_starts_no_thread_and_idles_on_no_core():
+    load_policy("stock", Settings())
+    threads = set(Path("/proc/self/task").iterdir())
+    network = load_policy("stock", Settings())
+    network.decide(blank(OBSERVATION), blank(DECISION))
+    assert set(Path("/proc/self/task").iterdir()) <= threads
+    began_s = time.process_time()
+    time.sleep(0.3)
+    assert time.process_time() - began_s < 0.1
+
+
+def test_a_recording_is_on_the_disk_after_each_commit(tmp_path, monkeypatch):
+    path, synced = tmp_path / "run.mcap", []
+    monkeypatch.setattr(os, "fdatasync", lambda _: synced.append(path.read_bytes()))
+    file = DurableFile(path)
+    for data in (b"first", b"second"):
+        file.write(data)
+        file.commit()
+        assert data in synced[-1]
+    file.close()
+
+
+def test_depth_is_in_metres_along_the_optical_axis():
+    """At the image's corners, the range to this box would be a third longer."""
+    camera = SimCamera(FrontCamera(position_m=(0.45, 0.0, 0.0), pitch_deg=90.0), 0, 0)
+    frame = camera.render(pose((0, 0, 1.0), thigh_rad=1.5), boxes_of(((0, 0, 0), (9, 9, 0.8), 0)))
+    image = CameraStage().step(frame)
+    assert image["valid"].mean() > 0.8
+    assert np.quantile(np.abs(image["depth_m"] - 0.6), 0.95) < 0.015
+
+
+def test_a_checkpoint_is_never_unpickled(tmp_path):
+    np.savez(tmp_path / "checkpoint.npz", header=np.array([{"needs": "pickle"}], object))
+    with pytest.raises(InputError, match="damaged"):
+        read_arrays(tmp_path / "checkpoint.npz")
