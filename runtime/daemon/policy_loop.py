@@ -5,7 +5,14 @@ import time
 import numpy as np
 
 from visloco.runtime.bus import sockets, wire
-from visloco.runtime.bus.rings import POLICY_STEP, SNAPSHOT_PERIOD_S, TICK, Rings, unpack_snapshot, write_snapshot
+from visloco.runtime.bus.rings import (
+    POLICY_STEP,
+    SNAPSHOT_PERIOD_S,
+    TICK,
+    Rings,
+    unpack_snapshot,
+    write_snapshot,
+)
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.pacer import policy_slot

@@ -63,8 +63,11 @@ SCRAPS = st.sampled_from([*'[]{}=.,"\n-019 ', "nan", "inf", "1e999", "1e-9", "tr
 
 
 @settings(
-    max_examples=300, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
-)  # fmt: skip
+    max_examples=300,
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(st.integers(0, len(GOOD)), st.integers(0, 4), st.lists(SCRAPS, max_size=3).map("".join))
 def test_a_damaged_course_is_sound_or_refused_in_one_line(load, start, length, damage):
     try:
