@@ -17,10 +17,10 @@ from visloco.runtime.errors import VislocoError
 from visloco.sim_backend.events import EVENTS, Ending, Event
 from visloco.sim_backend.subject import Subject
 
-ONLY_WALK_S, FIRST_WALK_S, LATER_WALK_S = (2.0, 7.0), (1.5, 3.0), (0.5, 1.2)  # before an event
+ONLY_WALK_M, FIRST_WALK_M, LATER_WALK_M = (1.2, 2.6), (0.6, 1.2), (0.1, 0.4)  # before an event
 LAST_START_M = 4.8  # beyond this the course is nearly over
 MOST_RESTARTS = 2  # of a process in one run; more would meet the supervisor's backoff
-RESPONSE_S, EXIT_S, SETTLING_S = 20.0, 15.0, 0.6
+WALK_S, RESPONSE_S, EXIT_S, SETTLING_S = 60.0, 20.0, 15.0, 0.6
 MODE_AFTER = {Ending.LIES: "passive", Ending.LATCHES: "fault"}
 SEEDS = 1_000_000  # a course's seed is from the same million as the campaign's
 WALKING = "walking"  # stands for the event in a record of a walk that failed with none
@@ -60,25 +60,25 @@ class Campaign:
         terrain, seed = self._random.choice(first.terrains), self._first_seed + self._random.randrange(SEEDS)
         options = ["--terrain", terrain, "--seed", seed, "--policy", self._policy]
         options += first.options(folder, self._policy) if first.options else []
-        walk_s = FIRST_WALK_S if first.ending == Ending.WALKS_ON else ONLY_WALK_S
-        walk_s = (0.0, 0.0) if terrain == "impassable" else walk_s
+        walk_m = FIRST_WALK_M if first.ending == Ending.WALKS_ON else ONLY_WALK_M
+        walk_m = (0.0, 0.0) if terrain == "impassable" else walk_m
         with Subject(folder, options) as subject:
             subject.await_start()
             if subject.status.mode != "passive":
                 raise VislocoError(f"a new daemon began in mode {subject.status.mode}")
             subject.client.stand()
             while True:
-                record = self._trial(subject, terrain, seed, self._random.uniform(*walk_s))
+                record = self._trial(subject, terrain, seed, self._random.uniform(*walk_m))
                 yield record
                 fit = not record.failure and EVENTS[record.event].ending == Ending.WALKS_ON
                 room = subject.verdict["distance_m"] < LAST_START_M
                 if not (fit and room and self._pick(subject, terrain, first)):
                     return
-                walk_s = LATER_WALK_S
+                walk_m = LATER_WALK_M
 
-    def _trial(self, subject: Subject, terrain: str, seed: int, walk_s: float) -> Record:
+    def _trial(self, subject: Subject, terrain: str, seed: int, walk_m: float) -> Record:
         known_bad = subject.verdict.get("bad_torques", 0)
-        name, failure, took_s = WALKING, _walk(subject, walk_s), None
+        name, failure, took_s = WALKING, _walk(subject, walk_m), None
         distance_m = round(subject.verdict["distance_m"], 2)
         if not failure:
             name = self._queue.popleft()
@@ -125,14 +125,19 @@ def run_campaign(
             given_up.set()
 
 
-def _walk(subject: Subject, duration_s: float) -> str | None:
+def _walk(subject: Subject, length_m: float) -> str | None:
+    end_m = subject.verdict["distance_m"] + length_m
     try:
         subject.walk()
     except VislocoError as error:
         return str(error)
-    if subject.until(lambda status: status.mode != "walking" or subject.misstep, duration_s):
+    over = subject.until(
+        lambda status: status.mode != "walking" or subject.misstep or subject.verdict["distance_m"] >= end_m,
+        WALK_S,
+    )
+    if subject.status.mode != "walking":
         return subject.misstep or f"{subject.status.mode}: {', '.join(subject.status.faults)}"
-    return None
+    return subject.misstep or (None if over else "made no headway")
 
 
 def _suffer(subject: Subject, event: Event, number: int) -> tuple[str | None, float | None]:

@@ -11,6 +11,7 @@ from visloco.runtime.jit import kernel
 from visloco.runtime.records import Record
 from visloco.runtime.robot.kinematics import SHORTEST_LEG_M, joint_angles, leg_points
 from visloco.runtime.robot.laikago import FORE, GRAVITY_MPS2, HIP_BODY_M, JOINT_MIN_RAD, SIDE, THIGH_OFFSET_M
+from visloco.runtime.safety.faults import Fault
 from visloco.runtime.vectors import (
     UP,
     ZERO,
@@ -35,8 +36,9 @@ CENTRING_RATE = 6.0  # m/s for each metre that the trunk is off the middle of it
 BORNE_S = 0.15
 UNBORNE_N, UNBORNE_S = 45.0, 0.04  # past this, something other than the feet is on the ground
 LEVEL_RAD = 0.2
+NO_FOOTING = 0b1111 * Fault.NO_FOOTING.value
 FOLDED_RAD = JOINT_MIN_RAD[0, 2] + 0.15
-SINKING_MPS = 0.12
+SINKING_MPS, KNEE_UP_RADPS = 0.12, 1.0
 LEAN_PER_RAD = 2.0  # metres uphill for each metre down, facing up a slope of 1 rad
 WAITING_ROLL_RAD, WAITING_PITCH_RAD = 0.25, 0.067  # the lower legs stop folding, and wait for the others
 # What a folding leg adds to its load: N for each rad and each rad/s of roll, the same of pitch, and the most.
@@ -131,6 +133,16 @@ def stand_at(memory: Record, height_m: float) -> None:
 
 
 @kernel
+def _note_stance(memory: Record) -> None:
+    """What folding starts from."""
+    motion, share = memory.motion, memory.estimate.step_s / BORNE_S
+    motion.slope_rad = memory.estimate.rpy_rad[1]
+    for leg in range(4):
+        asked_n, share_n = vec(memory.state.ground_force_odom_n[leg]), vec(motion.share_odom_n[leg])
+        put(motion.share_odom_n[leg], share_n + (asked_n - share_n) * share)
+
+
+@kernel
 def rise(memory: Record) -> None:
     motion = memory.motion
     motion.strength = min(motion.elapsed_s / TAKE_UP_S, 1.0)
@@ -140,6 +152,7 @@ def rise(memory: Record) -> None:
         motion.done = hold(memory, HELD_RADPS)
     else:
         stand_at(memory, STANDING_HEIGHT_M)
+        _note_stance(memory)
         motion.done = memory.posture.height_m == STANDING_HEIGHT_M
 
 
@@ -148,11 +161,9 @@ def _sink(memory: Record) -> bool:
     """Come to rest over the middle of the feet, and on level ground balance down. False when that is over."""
     motion, posture, sensors = memory.motion, memory.posture, memory.inputs.sensors
     step_s, unborne_n = memory.estimate.step_s, memory.problem.mass_kg * GRAVITY_MPS2
-    motion.slope_rad = memory.estimate.rpy_rad[1]
+    _note_stance(memory)
     safe = abs(motion.slope_rad) < LEVEL_RAD and posture.height_m > LYING_HEIGHT_M
     for leg in range(4):
-        asked_n, share_n = vec(memory.state.ground_force_odom_n[leg]), vec(motion.share_odom_n[leg])
-        put(motion.share_odom_n[leg], share_n + (asked_n - share_n) * (step_s / BORNE_S))
         safe &= sensors.joint_rad[leg, 2] > FOLDED_RAD
         unborne_n -= sensors.foot_force_n[leg]
     motion.unborne_n += (unborne_n - motion.unborne_n) * step_s / UNBORNE_S
@@ -176,10 +187,17 @@ def _fold(memory: Record) -> bool:
     dive = descending * (estimate.rpy_rad[1] - motion.slope_rad) / WAITING_PITCH_RAD
     for leg in range(4):
         foot = leg_points(leg, vec(motion.held_rad[leg]))[2]
-        if foot.z < -LYING_HEIGHT_M / 2:
-            haste = 1 + SIDE[leg] * estimate.rpy_rad[0] / WAITING_ROLL_RAD - FORE[leg] * dive
-            way = unrotate(estimate.rotation, UP * clamp(haste, -0.5 * descending, 2.0) + downhill)
-            put(motion.held_rad[leg], joint_angles(leg, foot + way * (SINKING_MPS * estimate.step_s)))
+        if foot.z >= -LYING_HEIGHT_M / 2:
+            continue
+        haste = 1 + SIDE[leg] * estimate.rpy_rad[0] / WAITING_ROLL_RAD - FORE[leg] * dive
+        haste = clamp(haste, -0.5 * descending, 2.0)
+        if motion.held_rad[leg, 2] > FOLDED_RAD or abs(motion.slope_rad) > LEVEL_RAD:
+            way = unrotate(estimate.rotation, UP * haste + downhill) * (SINKING_MPS * estimate.step_s)
+            put(motion.held_rad[leg], joint_angles(leg, foot + way))
+            room = True
+        elif motion.unborne_n >= UNBORNE_N:
+            # The leg is shut, but the sinking ended on a knee. Only lifting the knees brings the belly down.
+            motion.held_rad[leg, 1] += haste * KNEE_UP_RADPS * estimate.step_s
             room = True
     return room
 
@@ -191,11 +209,10 @@ def _right(memory: Record) -> None:
     gains = RIGHTING_DOWNHILL if motion.slope_rad > LEVEL_RAD else RIGHTING
     right_n = gains[0] * rpy_rad[0] + gains[1] * spin_radps[0]
     front_n = gains[2] * (rpy_rad[1] - motion.slope_rad) + gains[3] * spin_radps[1]
+    most_n = 0.0 if memory.watch.lifted or not motion.tucked else gains[4]
     for leg in range(4):
-        share_n = vec(motion.share_odom_n[leg])
-        most_n = gains[4] if share_n.z > 0 else 0.0  # a robot that hangs bears nothing
         extra_n = clamp(FORE[leg] * front_n - SIDE[leg] * right_n, -most_n, most_n)
-        put(motion.borne_odom_n[leg], share_n + UP * extra_n)
+        put(motion.borne_odom_n[leg], vec(motion.share_odom_n[leg]) + UP * extra_n)
 
 
 @kernel
@@ -203,6 +220,7 @@ def sit(memory: Record) -> None:
     """Sink, fold until the ground has the trunk's weight, and then let go."""
     motion = memory.motion
     motion.releasing |= memory.watch.lifted or not motion.tucked or motion.elapsed_s > LONGEST_FOLD_S
+    motion.folding |= memory.modes.faults & NO_FOOTING != 0  # on three feet, the MPC would leap to balance
     motion.folding = motion.folding or motion.releasing or not _sink(memory)
     if motion.folding:
         hold(memory, 0.0)

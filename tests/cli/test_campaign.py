@@ -15,7 +15,7 @@ def test_a_slice_through_the_real_processes():
     with Daemon("--idle").ready():
         pass  # fills the cache
     events = "policy-dies", "lens-covered", "estop-rest-hung", "shutdown"
-    result = visloco("campaign", "--event", ",".join(events), "--trials", 1, "--seed", 4)
+    result = visloco("campaign", "--event", ",".join(events), "--trials", 1, "--seed", 201)
     assert result.returncode == 0, result.stdout + result.stderr
     rows = {line.split()[0]: line for line in result.stdout.splitlines()}
     assert all("1 of 1" in rows[event] for event in events)

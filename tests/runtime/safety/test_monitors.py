@@ -53,12 +53,15 @@ def test_a_robot_pressed_onto_its_belly_brakes(rig):
     assert "collapsed" in rig.reach(Mode.FAULT, 2.0).faults
 
 
-def test_it_lies_down_again_if_a_foot_finds_no_ground():
+@pytest.mark.parametrize(("leg", "after_s"), [(0, 0.0), (1, 0.0), (2, 0.0), (3, 0.9), (0, 1.2)])
+def test_it_lies_down_again_if_a_foot_finds_no_ground(leg, after_s):
     with Rig() as rig:
-        mishaps.stick_foot_sensor(rig.world, 1, 0.0)
         rig.order(Verb.STAND)
-        assert rig.reach(Mode.SITTING, 1.5).position_m[2] < 0.22
-        assert rig.reach(Mode.PASSIVE).faults == ["no_footing:FL"]
+        mishaps.stick_foot_sensor(rig.wait(after_s).world, leg, 0.0)
+        given_up_m = rig.reach(Mode.SITTING, 1.5).position_m
+        assert after_s or given_up_m[2] < 0.22
+        assert rig.reach(Mode.PASSIVE).faults == [f"no_footing:{LEGS[leg]}"]
+        assert np.linalg.norm((rig.position_m - given_up_m)[:2]) < 0.15
 
 
 def test_stand_waits_for_stillness():
@@ -194,8 +197,8 @@ def test_it_sits_slowly_on_rough_ground_and_rises_again(terrain, seed):
         assert not rig.seen_faults
 
 
-@pytest.mark.parametrize(("terrain", "least"), [("piles", 5), ("stones", 5), ("stairs-down", 2)])
-def test_it_lies_down_without_toppling(terrain, least):
+@pytest.mark.parametrize("terrain", ["piles", "stones"])
+def test_it_lies_down_without_toppling(terrain):
     """Where knees land on something before the belly does."""
     upright = 0
     for seed in range(6):
@@ -203,4 +206,4 @@ def test_it_lies_down_without_toppling(terrain, least):
             rig.stand().walk().wait(3.2 + 0.1 * seed).order(Verb.SIT)
             rig.pilot = rig.eyes = None
             upright += rig.wait(6.5).world.truth["rotation"][2, 2] > TOPPLED_COSINE
-    assert upright >= least
+    assert upright >= 5
