@@ -87,6 +87,7 @@ class PolicyLoop:
         self._images = np.zeros(len(CAMERAS), IMAGE)
         self._step = blank(POLICY_STEP)
         self._next_tick = self._steps = 0
+        inherit_ground(stage.memory, rings)
         write_snapshot(rings.policy_snapshots, rings.policy_steps.count, stage.memory)
 
     def due(self) -> bool:
@@ -108,6 +109,8 @@ class PolicyLoop:
         self._steps += 1
         if self._steps % SNAPSHOT_STEPS == 0:  # for the next step, which then need not wait for it
             write_snapshot(rings.policy_snapshots, index + 1, self._stage.memory)
+        if self._steps % BEQUEST_STEPS == 0:
+            write_snapshot(rings.policy_bequests, self._next_tick - 1, self._stage.memory)
 
     def _gather(self) -> float | None:
         """Bring the states and images up to date, and return when the newest tick began."""
