@@ -1,5 +1,6 @@
 """The camera process: both cameras, and the only place where a camera's SDK is loaded."""
 
+import math
 import time
 from contextlib import ExitStack, closing
 
@@ -11,7 +12,9 @@ from visloco.runtime.camera.stage import CameraStage, warm_up
 from visloco.runtime.daemon.child import Child
 from visloco.runtime.records import CAMERAS, Record, blank
 
-OPEN_CAMERA_S = 10.0
+# Opening, resetting or stopping a camera can take seconds, in which its SDK may hold the GIL.
+SLOW_CALL_S = 10.0
+QUIET_S = 0.15  # a camera that gives no frame for so long may be about to make such a call
 
 
 def run(child: Child) -> None:
@@ -19,15 +22,15 @@ def run(child: Child) -> None:
     rings, backend = Rings(child.shared), open_backend(child.plan, child.shared)
     stages, step = [CameraStage() for _ in CAMERAS], blank(CAMERA_STEP)
     with ExitStack() as stack:
-        cameras = []
-        child.running()  # ready: a camera that will not open must not keep the robot from standing
-        for index in range(len(CAMERAS)):
-            child.beat(OPEN_CAMERA_S)
-            cameras.append(stack.enter_context(closing(backend.open_camera(index))))
-        while child.running():
+        child.running(SLOW_CALL_S)  # ready: a camera that will not open must not keep the robot from standing
+        cameras = [stack.enter_context(closing(backend.open_camera(index))) for index in range(len(CAMERAS))]
+        stack.callback(child.beat, SLOW_CALL_S)  # a camera killed while it streams may not start again
+        heard_s = [-math.inf] * len(CAMERAS)
+        while child.running(SLOW_CALL_S if time.monotonic() > min(heard_s) + QUIET_S else 0.0):
             backend.await_frames()
             for index, camera in enumerate(cameras):
                 if (frame := camera.read()) is not None:
+                    heard_s[index] = time.monotonic()
                     _process(frame, stages[index], step, rings.camera_steps[index])
                     if child.plan.flight_directory:
                         rings.raw_frames[index].write(pack_frame(frame))

@@ -30,13 +30,13 @@ class Child:
         self._next_beat_s = 0.0
         self._leaving = False
 
-    def running(self) -> bool:
+    def running(self, grace_s: float = 0.0) -> bool:
         """Whether to go on. A process that stops asking is taken for hung."""
         if time.monotonic() >= self._next_beat_s:
             if not self._heartbeat["ready"]:
                 self._heartbeat["ready"] = True
                 signal.signal(signal.SIGTERM, self._leave)
-            self.beat()
+            self.beat(grace_s)
         return not (self._leaving or self.orphaned())
 
     def beat(self, grace_s: float = 0.0) -> None:

@@ -12,7 +12,7 @@ from visloco.runtime.bus.rings import SNAPSHOT_PERIOD_S, TICK, Rings, write_snap
 from visloco.runtime.control.controller import Controller, warm_up
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.child import Child
-from visloco.runtime.daemon.orders import Orders
+from visloco.runtime.daemon.orders import Orders, relayed_estops
 from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.records import ACTION, CONTROL_PERIOD_S, SENSORS, STATE, Mode, blank
 from visloco.runtime.safety.stopwatch import slow_computer
@@ -51,7 +51,7 @@ class ControlLoop:
         self._too_slow = slow_computer(child.plan.settings)
         estop_socket = socket.socket(fileno=child.shared.descriptors[places.ESTOP])
         estop_socket.setblocking(False)
-        self._orders = Orders(child.plan, self.rings, estop_socket)
+        self._orders = Orders(child.plan, self.rings, estop_socket, relayed_estops(child.shared))
         self._tick = blank(TICK)
         self._sensors, self._action, self._state = blank(SENSORS), blank(ACTION), blank(STATE)
 

@@ -1,16 +1,15 @@
 """The command desk: it answers clients, and passes on to control what it accepts."""
 
 import math
-import socket
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from visloco.runtime.bus import places, sockets, wire
+from visloco.runtime.bus import sockets, wire
 from visloco.runtime.bus.messages import condition
 from visloco.runtime.bus.rings import DROPPED, REQUEST, Rings
-from visloco.runtime.daemon.orders import LAPSED_S
+from visloco.runtime.bus.shared import Shared
+from visloco.runtime.daemon.orders import LAPSED_S, relayed_estops
 from visloco.runtime.daemon.plan import Plan
 from visloco.runtime.daemon.requests import MAX_REQUESTS_A_SECOND, Gate, Request, Walk, parse
 from visloco.runtime.errors import VislocoError
@@ -36,9 +35,10 @@ class Holder(NamedTuple):
 
 class Desk:
     def __init__(
-        self, socket: sockets.Socket, plan: Plan, rings: Rings, run: str, veto: Callable[[Verb], str | None]
+        self, socket: sockets.Socket, plan: Plan, shared: Shared, run: str, veto: Callable[[Verb], str | None]
     ) -> None:
-        self._socket, self._plan, self._rings, self._run, self._veto = socket, plan, rings, run, veto
+        self._socket, self._plan, self._run, self._veto = socket, plan, run, veto
+        self._rings, self._estops = Rings(shared), relayed_estops(shared)
         self._gate = Gate(run)
         self._pending: dict[int, Pending] = {}  # by ticket
         self._ticket = self._next_answer = 0
@@ -94,9 +94,7 @@ class Desk:
         if request.verb == "hello":
             return None
         if request.verb == "estop":
-            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender, suppress(OSError):
-                path = str(self._plan.run_dir / places.ESTOP)
-                sender.sendto(wire.ESTOP_DATAGRAM, socket.MSG_DONTWAIT, path)
+            self._estops.write(b"")
             self._ticket += 1
             return self._ticket
         if request.verb == "stop":

@@ -4,8 +4,10 @@ import math
 import socket
 from contextlib import suppress
 
+from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.rings import ANSWER, DROPPED, Rings
-from visloco.runtime.bus.wire import BRAKED_DATAGRAM, ESTOP_DATAGRAM
+from visloco.runtime.bus.shared import Shared
+from visloco.runtime.bus.wire import BRAKED_DATAGRAM, ESTOP_DATAGRAM, LEASE_S
 from visloco.runtime.daemon.plan import Plan
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.records import COMMAND, CONTROL_PERIOD_S, GAITS, Mode, Record, Verb, blank
@@ -17,14 +19,21 @@ RETRY_TICKS = round(0.1 / CONTROL_PERIOD_S)
 PATIENCE_TICKS = round(20 / CONTROL_PERIOD_S)
 
 
+def relayed_estops(shared: Shared) -> ByteRing:
+    """From the supervisor. Only its count matters, so unlike a socket it cannot fill up or go missing."""
+    return shared.byte_ring("estops", 0, 1)
+
+
 class Orders:
     """Keeps the one COMMAND that the controller sees. Nothing here waits."""
 
-    def __init__(self, plan: Plan, rings: Rings, estop_socket: socket.socket) -> None:
+    def __init__(self, plan: Plan, rings: Rings, estop_socket: socket.socket, relayed: ByteRing) -> None:
         self.command = blank(COMMAND)
         self.ticket = 0
         self._plan, self._rings, self._estop_socket = plan, rings, estop_socket
+        self._relayed, self._relays_seen = relayed, 0
         self._next_request = 0
+        self._estop_monotonic_s = -math.inf
         self._lease_monotonic_s = math.inf
         self._unanswered = False
         self._estop_senders: list[bytes] = []
@@ -37,8 +46,7 @@ class Orders:
             self._end_walk()
         if self._estop_called():
             self._issue(Verb.ESTOP)
-            self._scripted = False
-            self._take_requests(time_s, math.inf)  # what was sent before it must not follow it
+            self._scripted, self._estop_monotonic_s = False, monotonic_s
         elif self._rings.requests.count > self._next_request:
             self._take_requests(time_s, monotonic_s)
         elif self._scripted:
@@ -57,7 +65,8 @@ class Orders:
                 self._estop_socket.sendto(BRAKED_DATAGRAM, self._estop_senders.pop())
 
     def _estop_called(self) -> bool:
-        called = False
+        relays = self._relayed.count
+        called, self._relays_seen = relays > self._relays_seen, relays
         try:
             for _ in range(MAX_DATAGRAMS_A_TICK):
                 datagram, sender = self._estop_socket.recvfrom(16)
@@ -75,7 +84,8 @@ class Orders:
         while (request := requests.get(self._next_request)) is not None:
             self._next_request += 1
             verb, deadline_s = request["command"]["verb"], request["deadline_monotonic_s"]
-            if monotonic_s > deadline_s:
+            overtaken = deadline_s <= self._estop_monotonic_s + LEASE_S  # sent before the last estop
+            if overtaken or monotonic_s > deadline_s:
                 self._reply(request["ticket"], DROPPED)
             elif verb != Verb.NONE:
                 self._scripted = False

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 class Role(NamedTuple):
     module: str = ""  # has `run(child)`
     restarts: bool = False  # otherwise the run ends with it
+    optional: bool = False  # once it has been ready, the daemon starts whatever becomes of it
     silence_s: float = 10.0  # without a heartbeat for this long, it is killed
     niceness: int = 0
     exit_s: float = 1.0  # from SIGTERM to SIGKILL
@@ -31,7 +32,9 @@ ROLES = {
     # The board brakes by itself 30 ms into control's silence, so killing it is not urgent.
     "control": Role("visloco.runtime.daemon.control_loop", silence_s=3.0),
     "policy": Role("visloco.runtime.daemon.policy_loop", restarts=True, silence_s=1.0),
-    "camera": Role("visloco.runtime.daemon.camera_loop", restarts=True, silence_s=1.0),
+    "camera": Role(
+        "visloco.runtime.daemon.camera_loop", restarts=True, optional=True, silence_s=1.0, exit_s=2.5
+    ),
     "telemetry": Role("visloco.runtime.daemon.telemetry_loop", restarts=True, silence_s=3.0),
     "recorder": Role("visloco.runtime.recording.recorder", restarts=True, niceness=5, exit_s=2.5),
 }
@@ -50,7 +53,7 @@ class Process:
         self.role = ROLES.get(name, Role())
         self.restarts = 0
         self.problem: str | None = None
-        self.ready = False
+        self.ready = False  # in any of its lives
         self.pid: int | None = None  # of its last life
         self._plan, self._shared, self._release = plan, shared, release
         self._heartbeats = heartbeats(shared, name)
@@ -83,7 +86,7 @@ class Process:
         with suppress(BrokenPipeError), self._popen.stdin as pipe:
             pipe.write(json.dumps(briefing).encode())
 
-    def tend(self, awake_since_s: float, may_restart: bool) -> None:
+    def tend(self, awake_since_s: float, started: bool) -> None:
         """Raise if it has ended for good. Silence from before `awake_since_s` may have been our own."""
         now_s = time.monotonic()
         if self._popen is None:
@@ -92,10 +95,10 @@ class Process:
             return
         status = self._popen.poll()
         heartbeat = self._heartbeat()
+        self.ready |= heartbeat is not None and bool(heartbeat["ready"])
         if status is not None:
-            self._bury(status, heartbeat, may_restart)
+            self._bury(status, heartbeat, may_restart=started or (self.role.optional and self.ready))
         elif heartbeat is not None and heartbeat["ready"]:
-            self.ready = True
             self._note(heartbeat["problem"].decode(errors="replace") or None)
             due_s = max(heartbeat["monotonic_s"] + heartbeat["grace_s"], awake_since_s)
             self._kill_if(now_s > due_s + self.role.silence_s)
@@ -135,7 +138,7 @@ class Process:
             self._popen.kill()
 
     def _bury(self, status: int, heartbeat: Record | None, may_restart: bool) -> None:
-        self._popen, self.ready = None, False
+        self._popen = None
         last_words = heartbeat["problem"].decode(errors="replace") if heartbeat is not None else ""
         cause = last_words if status in (1, 2) and last_words else self._cause(status)
         if not (may_restart and self.role.restarts):

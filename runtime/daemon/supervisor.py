@@ -73,7 +73,7 @@ class Supervisor:
             run_dir.claim(plan.run_dir, self._shared)
             stack.callback(self._tidy_run_dir, made_folder)
             serving = sockets.serve(places.COMMAND, plan.run_dir, self._shared, plan.settings.daemon.tcp)
-            self._desk = Desk(stack.enter_context(serving), plan, self._rings, self._run, self._veto)
+            self._desk = Desk(stack.enter_context(serving), plan, self._shared, self._run, self._veto)
             stack.callback(self._end_children)
             self._start()
             self._operate()
@@ -162,7 +162,7 @@ class Supervisor:
             self._awake_since_s = now_s
         self._looked_s = now_s
         for process in self._processes.values():
-            process.tend(self._awake_since_s, may_restart=self.ready_s is not None)
+            process.tend(self._awake_since_s, started=self.ready_s is not None)
         if self._follow_mode() or now_s >= self._status_due_s:
             self._publish_status()
         if self._rings.ticks.count > self._fed_ticks:

@@ -1,21 +1,22 @@
 """Control's side of a command, tick by tick."""
 
 import socket
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
 from visloco.runtime.bus.rings import DROPPED, REQUEST, Rings
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.daemon.orders import Orders
+from visloco.runtime.bus.wire import LEASE_S
+from visloco.runtime.daemon.orders import Orders, relayed_estops
 from visloco.runtime.daemon.plan import Plan
 from visloco.runtime.records import STATE, Verb, blank
 
 
 class Bench:
     def __init__(self, shared, control_end, client_end):
-        self.rings, self.estop = Rings(shared), client_end
-        self.orders = Orders(Plan(backend="sim", run_dir="."), self.rings, control_end)
+        self.rings, self.estop, self.relayed = Rings(shared), client_end, relayed_estops(shared)
+        self.orders = Orders(Plan(backend="sim", run_dir="."), self.rings, control_end, self.relayed)
 
     def request(self, ticket, verb, deadline_s, speed_mps=0.3):
         request = blank(REQUEST)
@@ -79,6 +80,24 @@ def test_an_estop_takes_the_next_tick_and_drops_what_was_queued(bench):
     bench.estop.send(b"estop")
     assert [bench.tick(10)["verb"] for _ in range(3)] == [Verb.ESTOP] * 3
     assert bench.answers() == [(1, DROPPED), (2, DROPPED)]
+
+
+def test_a_reset_sent_before_an_estop_cannot_clear_it_by_arriving_late(bench):
+    bench.estop.send(b"estop")
+    bench.tick(10.0)
+    bench.request(1, Verb.RESET, 9.9 + LEASE_S)
+    assert bench.tick(10.1)["verb"] == Verb.ESTOP
+    bench.request(2, Verb.RESET, 10.1 + LEASE_S)
+    assert bench.tick(10.2)["verb"] == Verb.RESET
+    assert bench.answers() == [(1, DROPPED), (2, 0)]
+
+
+def test_a_relayed_estop_is_obeyed_at_once_and_once_however_full_the_socket(bench):
+    with suppress(BlockingIOError):
+        while True:
+            bench.estop.send(b"noise")
+    bench.relayed.write(b"")
+    assert [bench.tick(10)[["number", "verb"]].tolist() for _ in range(2)] == [(1, Verb.ESTOP)] * 2
 
 
 def test_noise_on_the_estop_socket_does_nothing(bench):

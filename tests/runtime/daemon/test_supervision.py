@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from daemons import Daemon, frozen, is_running, until, visloco
 
 from visloco.client import VislocoError
 from visloco.runtime.daemon.process import ANOTHER_VERSION
+from visloco.runtime.daemon.version import release
 
 IDLE = ("--idle", "--terrain", "flat")
 
@@ -85,6 +87,14 @@ def test_estop_is_acknowledged_while_every_other_process_hangs(standing):
     assert standing.client.latest("torques").brake
 
 
+def test_a_connected_client_can_estop_after_the_run_folder_is_gone():
+    """As when its owner logs out, while another computer drives."""
+    with Daemon(*IDLE).ready() as daemon:
+        daemon.client.stand()
+        shutil.rmtree(daemon.run_dir)
+        daemon.client.estop()  # returns only once control has braked
+
+
 def test_a_killed_supervisor_leaves_nothing_and_the_next_start_is_passive():
     with Daemon(*IDLE).ready() as daemon:
         daemon.client.stand()
@@ -146,6 +156,13 @@ def test_a_child_of_another_version_does_not_start():
         [sys.executable, "-m", "visloco.runtime.daemon", "camera"], input=briefing, text=True
     )
     assert child.returncode == ANOTHER_VERSION
+
+
+@pytest.mark.parametrize("changed", ["runtime/records.py", "hw_backend/link.py", "sim_backend/link.py"])
+def test_a_change_to_any_source_that_a_child_runs_is_another_version(changed, monkeypatch):
+    before, read = release(), Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * path.match(changed))
+    assert release() != before
 
 
 def test_check_passes_good_files_and_names_a_bad_one(tmp_path):
