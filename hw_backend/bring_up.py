@@ -12,7 +12,7 @@ from visloco.hw_backend.motor_checks import check_timeout, check_torques, check_
 
 
 def check_suspended(checkup: Checkup) -> Iterator[Finding]:
-    """A failed check leaves the robot unconfirmed."""
+    """The robot is left unconfirmed unless all passes up to the board's own brake."""
     settings, agreed = checkup.settings, checkup.person.agrees
     identity = confirmation.identify(settings, checkup.link.port.emulated())
     if not agreed("Does the robot hang level, with its feet clear of everything? Its legs will go limp."):
@@ -33,12 +33,12 @@ def check_suspended(checkup: Checkup) -> Iterator[Finding]:
     if not agreed("Is everyone clear of the legs? Each joint will twitch, then the legs will crouch."):
         yield Finding("confirmation", False, "the motors have not been checked; run this again")
         return
-    yield (torques := check_torques(checkup))
-    if not torques.ok:
-        return
+    for check in (check_torques, check_timeout):
+        yield (finding := check(checkup))
+        if not finding.ok:
+            return
     confirmation.confirm(settings, identity)
     yield Finding("confirmation", True, f"stored for {identity} in {settings.confirmation}")
-    yield check_timeout(checkup)
     yield from check_feet(checkup)
     if agreed("Is everyone clear of the legs? They will trot in the air."):
         yield check_trot(checkup)

@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from typing import NamedTuple
 
 import numpy as np
 
+from visloco.hw_backend.checkup import Finding
 from visloco.hw_backend.d435 import D435, LOST_FRAMES_FIX, MAX_LOST_SHARE, open_camera
 from visloco.runtime.camera.d435 import RATE_HZ
 from visloco.runtime.camera.floor import Plane, body_height_m, find_floor, tilt_error_deg
@@ -23,15 +23,9 @@ MAX_HEIGHT_DISAGREEMENT_M = 0.05
 _HALF_TURN = np.array([-1.0, -1.0, 1.0])  # about the optical axis
 
 
-class CameraFinding(NamedTuple):
-    name: str
-    ok: bool
-    text: str  # what was found and, if it is wrong, the fix
-
-
 def check_depth_cameras(
     settings: Settings, up_body: Sequence[float] | Floats = (0.0, 0.0, 1.0)
-) -> list[CameraFinding]:
+) -> list[Finding]:
     """Stream from both cameras at once, with the robot above a flat floor. `up_body` is the vertical."""
     warm_up()
     arrived = threading.Event()
@@ -56,22 +50,22 @@ def _collect(cameras: list[D435], arrived: threading.Event) -> list[list[Record]
     return images
 
 
-def _judge_stream(camera: D435, images: list[Record]) -> CameraFinding:
+def _judge_stream(camera: D435, images: list[Record]) -> Finding:
     name = f"{camera.role} camera"
     if len(images) < 2:
         problem = camera.problem() or f"{len(images)} frames in {WAIT_S:g} s; {LOST_FRAMES_FIX}"
-        return CameraFinding(name, False, problem.removeprefix(f"{name}: "))
+        return Finding(name, False, problem.removeprefix(f"{name}: "))
     rate_hz = (len(images) - 1) / (images[-1]["time_s"] - images[0]["time_s"])
     text = f"{rate_hz:.0f} Hz on USB {camera.usb_type or 'unknown'}, {camera.lost_frames} frames lost"
     if rate_hz < (1 - MAX_LOST_SHARE) * RATE_HZ:
-        return CameraFinding(name, False, f"{text}; {LOST_FRAMES_FIX}")
+        return Finding(name, False, f"{text}; {LOST_FRAMES_FIX}")
     advice = (
         "; this mode fits, but a USB 3 cable and port are safer" if camera.usb_type.startswith("2") else ""
     )
-    return CameraFinding(name, True, text + advice)
+    return Finding(name, True, text + advice)
 
 
-def judge_mounts(mounts: Cameras, floors: dict[str, Plane | None], up_body: Floats) -> list[CameraFinding]:
+def judge_mounts(mounts: Cameras, floors: dict[str, Plane | None], up_body: Floats) -> list[Finding]:
     """`floors` holds what each streaming camera sees, by role."""
     front, rear = floors.get("front"), floors.get("rear")
     if not (front and rear):
@@ -83,15 +77,15 @@ def judge_mounts(mounts: Cameras, floors: dict[str, Plane | None], up_body: Floa
 
     as_set_m = disagreement_m(front, rear)
     if as_set_m < MAX_HEIGHT_DISAGREEMENT_M:
-        order = CameraFinding("camera order", True, f"they agree on the height to {1000 * as_set_m:.0f} mm")
+        order = Finding("camera order", True, f"they agree on the height to {1000 * as_set_m:.0f} mm")
     elif disagreement_m(rear, front) < MAX_HEIGHT_DISAGREEMENT_M:
-        order = CameraFinding("camera order", False, "front and rear are swapped; exchange their serials")
+        order = Finding("camera order", False, "front and rear are swapped; exchange their serials")
         front, rear = rear, front
     else:
         text = (
             f"they disagree on the height by {as_set_m:.2f} m; check position_m, and that the floor is flat"
         )
-        order = CameraFinding("camera order", False, text)
+        order = Finding("camera order", False, text)
     return [
         _judge_tilt("front", mounts.front, front, up_body),
         _judge_tilt("rear", mounts.rear, rear, up_body),
@@ -99,15 +93,13 @@ def judge_mounts(mounts: Cameras, floors: dict[str, Plane | None], up_body: Floa
     ]
 
 
-def _judge_tilt(role: str, mount: Camera, floor: Plane | None, up_body: Floats) -> CameraFinding:
+def _judge_tilt(role: str, mount: Camera, floor: Plane | None, up_body: Floats) -> Finding:
     name = f"{role} camera mount"
     if floor is None:
-        return CameraFinding(
-            name, False, "it sees no flat floor; uncover it, and hold it 0.2 to 1 m above one"
-        )
+        return Finding(name, False, "it sees no flat floor; uncover it, and hold it 0.2 to 1 m above one")
     error_deg = tilt_error_deg(mount, floor.up, up_body)
     if error_deg < MAX_TILT_ERROR_DEG:
-        return CameraFinding(name, True, f"within {error_deg:.1f}° of its settings")
+        return Finding(name, True, f"within {error_deg:.1f}° of its settings")
     if tilt_error_deg(mount, _HALF_TURN * floor.up, up_body) < MAX_TILT_ERROR_DEG:
-        return CameraFinding(name, False, "it is upside down; turn it over in its bracket")
-    return CameraFinding(name, False, f"{error_deg:.0f}° from its settings; correct pitch_deg and roll_deg")
+        return Finding(name, False, "it is upside down; turn it over in its bracket")
+    return Finding(name, False, f"{error_deg:.0f}° from its settings; correct pitch_deg and roll_deg")

@@ -1,4 +1,4 @@
-"""The record that `visloco doctor` has confirmed a robot's gyroscope unit, IMU axes and joint signs."""
+"""The record that `visloco doctor` has confirmed a robot's IMU, joints, emergency button and brake."""
 
 import os
 from pathlib import Path
@@ -10,8 +10,12 @@ from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.config.section import Section
 from visloco.runtime.errors import InputError
 
-# A wrong one of these makes the controller push the wrong way.
-FACTS = ("gyro_unit", "quaternion_order", "imu_axes", "accel_sign", "joint_signs", "joint_offsets_rad")
+# A wrong one of these makes the controller push the wrong way, or leaves the emergency button dead.
+FACTS = (
+    *("gyro_unit", "quaternion_order", "imu_axes", "accel_sign"),
+    *("joint_signs", "joint_offsets_rad"),
+    *("estop_byte", "estop_mask"),
+)
 MAX_FILE_BYTES = 1 << 20
 NEIGHBOURS = Path("/proc/self/net/arp")
 _ADVICE = "hang it up, stop the daemon and run `visloco doctor --suspended`"

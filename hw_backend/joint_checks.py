@@ -24,7 +24,7 @@ def check_joints(checkup: Checkup) -> Iterator[Finding]:
     for gesture in gestures.MOVES:
         if gesture.axis == 0 and gesture.leg is not None:
             for time_s in checkup.until(gestures.STRAIGHTENINGS[gesture.leg], limp):
-                if time_s > 0.5 and checkup.person.is_ready():
+                if checkup.person.is_ready() and time_s > 0.5:  # an earlier Enter is used up
                     break
             straight_rad[gesture.leg] = checkup.sensors["joint_rad"][gesture.leg]
         asked = np.zeros((4, 3), bool)

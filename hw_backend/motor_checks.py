@@ -7,7 +7,7 @@ import numpy as np
 from visloco.hw_backend import gestures
 from visloco.hw_backend.checkup import Checkup, Finding
 from visloco.hw_backend.joint_checks import joint_names
-from visloco.hw_backend.packets import BOARD_TIMEOUT_S, BRAKE, JOINT_SLOTS
+from visloco.hw_backend.packets import BOARD_TIMEOUT_S, BRAKE, JOINT_SLOTS, SEND_PERIOD_S
 from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.records import Floats
 
@@ -83,10 +83,13 @@ def check_timeout(checkup: Checkup) -> Finding:
     crouch(checkup)
     link, pacer = checkup.link, Pacer(BOARD_TIMEOUT_S)
     held_nm = np.abs(checkup.mean("joint_torque_nm", 0.1, lambda _: pull(checkup))).sum()
+    silent_s = link.port.state_s
     for _ in range(4):
         pacer.wait()
         link.read(checkup.sensors)
     reported = (link.port.state.fields["motors"]["mode"][JOINT_SLOTS] == BRAKE).all()
+    if link.port.state_s < silent_s + 2 * BOARD_TIMEOUT_S:  # it speaks only when spoken to
+        _read_first_answer(checkup)
     released = np.abs(checkup.sensors["joint_torque_nm"]).sum() < held_nm / 3
     checkup.run(0.02)
     if reported or released:
@@ -94,3 +97,14 @@ def check_timeout(checkup: Checkup) -> Finding:
     return Finding(
         "timeout", False, "the board showed no brake when commands stopped; keep it off the ground"
     )
+
+
+def _read_first_answer(checkup: Checkup) -> None:
+    """Its mode may echo our brake, but its torques were measured before that could act."""
+    link, pacer, before_s = checkup.link, Pacer(SEND_PERIOD_S), checkup.link.port.state_s
+    link.brake()
+    for _ in range(round(BOARD_TIMEOUT_S / SEND_PERIOD_S)):
+        pacer.wait()
+        link.read(checkup.sensors)
+        if link.port.state_s > before_s:
+            return

@@ -48,11 +48,13 @@ def test_two_robots_at_one_address_differ_by_their_mac(settings, tmp_path, monke
         {"accel_sign": -1},
         {"joint_signs": ((1, 1, -1),) * 4},
         {"joint_offsets_rad": ((0.0, 0.1, 0.0),) * 4},
+        {"estop_byte": 2},
+        {"estop_mask": 4},
     ],
 )
 def test_a_changed_fact_voids_it(settings, change):
     confirm(settings, "robot")
-    assert why_unconfirmed(settings.model_copy(update={"estop_mask": 4}), "robot") is None
+    assert why_unconfirmed(settings.model_copy(update={"foot_force_scale": 2}), "robot") is None
     assert f"{next(iter(change))} has changed" in why_unconfirmed(settings.model_copy(update=change), "robot")
 
 

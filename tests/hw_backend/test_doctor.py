@@ -172,10 +172,40 @@ def test_a_motor_that_turns_against_its_angle_is_named(hang):
     assert bench.run(check_torques)["torques"].text.startswith("RR thigh turned against")
 
 
-def test_a_board_that_never_brakes_fails(hang, monkeypatch):
+def test_a_board_that_never_brakes_is_not_confirmed(hang, monkeypatch):
     bench = hang()
     monkeypatch.setattr("visloco.hw_backend.packets.BOARD_TIMEOUT_S", 10.0)
-    assert not bench.run(check_timeout)["timeout"].ok
+    assert not bench.run(check_suspended)["timeout"].ok
+    assert not bench.confirmed
+
+
+@pytest.mark.parametrize("brakes", [True, False])
+def test_a_board_that_speaks_only_when_spoken_to_is_judged_rightly(hang, monkeypatch, brakes):
+    def report(sensors, now_s):
+        if board._command_s == now_s:
+            stream(sensors, now_s)
+
+    bench = hang()
+    board = bench.emulator.board
+    stream, board.report = board.report, report
+    monkeypatch.setattr("visloco.hw_backend.packets.BOARD_TIMEOUT_S", 0.03 if brakes else 10.0)
+    assert bench.run(check_timeout)["timeout"].ok == brakes
+
+
+def test_an_enter_pressed_too_early_is_not_taken_for_a_straight_leg(hang):
+    class StopError(Exception):
+        pass
+
+    def tell(text):
+        if text != gestures.STRAIGHTENINGS[0].text:
+            raise StopError
+
+    bench = hang()
+    presses_s = [bench.now_s, bench.now_s + 1.5]
+    bench.tell, bench.is_ready = tell, lambda: presses_s[0] <= bench.now_s and presses_s.pop(0)
+    with pytest.raises(StopError):
+        bench.run(check_joints)
+    assert presses_s == []
 
 
 def test_the_remote_stops_the_trot(hang):
