@@ -1,6 +1,7 @@
 """Reads the TOML files that people write: settings, courses and recipes."""
 
 import difflib
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -29,7 +30,8 @@ _RANGE_ERRORS = ("greater_than", "greater_than_equal", "less_than", "less_than_e
 
 
 def load_settings(path: Path | str | None) -> Settings:
-    return Settings() if path is None else load_toml(path, Settings)
+    """Paths in the file are from its own folder, so the service and a command typed elsewhere agree."""
+    return Settings() if path is None else _anchored(load_toml(path, Settings), Path(path).absolute().parent)
 
 
 def load_toml(path: Path | str, model: type[Model]) -> Model:
@@ -53,6 +55,16 @@ def validate(table: dict[str, Any], model: type[Model]) -> Model:
         return model.model_validate(schema.tidy(table, schema.root, ()))
     except ValidationError as error:
         raise InputError(schema.explain(error.errors()[0])) from None
+
+
+def _anchored(table: Model, folder: Path) -> Model:
+    changes: dict[str, object] = {}
+    for name in table.model_fields_set:
+        if isinstance(value := getattr(table, name), Path):
+            changes[name] = folder / os.path.expanduser(value)  # noqa: PTH111
+        elif isinstance(value, BaseModel):
+            changes[name] = _anchored(value, folder)
+    return table.model_copy(update=changes)
 
 
 def _parse(path: Path) -> dict[str, Any]:

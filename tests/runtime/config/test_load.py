@@ -59,6 +59,20 @@ def test_a_refusal_is_one_line_with_the_file_and_the_cause(tmp_path, content, ca
     assert "\n" not in str(refusal.value)
 
 
+def test_paths_are_from_the_files_folder_or_from_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/someone")
+    loaded = load(
+        tmp_path,
+        '[camera.front]\nrecording = "bags/a.bag"\n[camera.rear]\nrecording = "/bags/b.bag"\n'
+        f'[daemon.tcp]\naddress = "127.0.0.1"\nsecret_key_file = "~/robot.key"\nwatch_keys = ["{"a" * 40}"]',
+    )
+    assert [camera.recording for camera in loaded.camera.both()] == [
+        tmp_path / "bags/a.bag",
+        Path("/bags/b.bag"),
+    ]
+    assert loaded.daemon.tcp.secret_key_file == Path("/home/someone/robot.key")
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.toml: No such file"):
         load_settings(tmp_path / "absent.toml")
