@@ -18,13 +18,15 @@ lint: .venv/everything
 bench: .venv/everything
 	$(BIN)/python benchmarks/everything.py $(ARGS)
 
-$(BIN)/python:
+# Not bin/python: a venv that failed for want of ensurepip has that too.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "visloco needs Python 3.10 to 3.12; name one, as in: make run PYTHON=python3.10")'
 	$(PYTHON) -m venv .venv
 
-.venv/runtime: pyproject.toml constraints.txt | $(BIN)/python
+.venv/runtime: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
 	touch $@
 
-.venv/everything: pyproject.toml constraints.txt | $(BIN)/python
+.venv/everything: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev,hw,train,view]'
 	touch $@ .venv/runtime
