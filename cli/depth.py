@@ -19,6 +19,8 @@ def depth(
     out: Annotated[Path, typer.Option(help="Write OUT.npy (24 × 32, metres) and OUT.png (before and after)")],
 ) -> None:
     """Put a depth image or recording through the camera pipeline, and save the last image."""
+    if out.name in ("", ".."):
+        raise InputError(f"--out {out} is a folder; add a name for the two files, as in {out / 'depth'}")
     stem = out.with_suffix("") if out.suffix.lower() in (".npy", ".png") else out
     array_path, picture_path = Path(f"{stem}.npy"), Path(f"{stem}.png")
     stage = CameraStage()

@@ -1,7 +1,6 @@
 """`visloco emulate`."""
 
 import gc
-import json
 import signal
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from visloco.cli.files import check_report, write_report
 from visloco.hw_backend.board import Cable
 from visloco.hw_backend.emulator import Emulator, as_toml
 from visloco.hw_backend.packets import SEND_PERIOD_S
@@ -53,8 +53,8 @@ def emulate(
             raise InputError(f"--{name} must be from 0 to 1, not {value:g}; {hint}")
     if terrain and course:
         raise InputError("give --terrain or --course, not both")
-    if report and report.resolve() in [path.resolve() for path in (config, course) if path]:
-        raise InputError(f"{report}: the report would overwrite another file of this run")
+    if report:
+        check_report(report, [config, course])
     if gui:
         check_display()
     build = load_settings(config)
@@ -63,10 +63,6 @@ def emulate(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: leave.set())
     with ExitStack() as stack:
-        try:
-            report_file = report and stack.enter_context(report.open("w", encoding="utf-8"))
-        except OSError as error:
-            raise InputError(f"{report}: {error.strerror}") from None
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="visloco-emulator-")))
         cable = Cable(loss, corruption, delay)
         emulator = Emulator(ground, seed, build, folder, cable, suspended=suspended, gui=gui, port=port)
@@ -78,9 +74,9 @@ def emulate(
         path.write_text(text, encoding="utf-8")
         print(text, flush=True)
         stall_s = _run(emulator, leave, duration)
-        if report_file:
+        if report:
             board = emulator.board.counters | {"longest_stall_s": stall_s}
-            json.dump(emulator.referee.report() | {"board": board}, report_file)
+            write_report(report, emulator.referee.report() | {"board": board})
 
 
 def _run(emulator: Emulator, leave: threading.Event, duration_s: float | None) -> float:

@@ -1,6 +1,6 @@
 """`visloco eval`: the locomotion benchmark."""
 
-import importlib.util
+import importlib
 import json
 import os
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from visloco.cli.files import check_output
+from visloco.cli.recordings import needs_view_extra
 from visloco.runtime.camera.d435 import MODES
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError, check_name
@@ -72,7 +74,9 @@ def eval(
     _check_range("--jobs", jobs, 1, MAX_JOBS)
     _check_range("--min-success", min_success, 0, 1)
     if draw:
-        _check_picture(draw)
+        check_output(draw, PICTURE_TYPES)
+        with needs_view_extra():
+            importlib.import_module("matplotlib")
     gait, robot = check_name("gait", gait, GAITS), check_name("robot", robot, ROBOTS)
     size = None if native is None else NATIVE_MODES[check_name("D435 mode", native, NATIVE_MODES)]
     settings = load_settings(config)
@@ -102,15 +106,6 @@ def eval(
 def _check_range(option: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise InputError(f"{option} must be from {low} to {high}, not {value}")
-
-
-def _check_picture(path: Path) -> None:
-    if path.suffix.lower() not in PICTURE_TYPES:
-        raise InputError(f"--draw {path}: the name must end in {', '.join(PICTURE_TYPES)}")
-    if not os.access(path.parent, os.W_OK) or path.is_dir():
-        raise InputError(f"--draw {path}: cannot write there")
-    if not importlib.util.find_spec("matplotlib"):
-        raise InputError("--draw needs matplotlib: pip install 'visloco[view]'")
 
 
 def _grounds(terrains: Sequence[str], files: Sequence[Path]) -> list[str | Course]:

@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from visloco.cli.recordings import check_output, print_notes
+from visloco.cli.files import check_output
+from visloco.cli.recordings import print_notes
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.config.recorder import FLIGHT_FOLDER
 from visloco.runtime.errors import InputError, VislocoError

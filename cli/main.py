@@ -1,11 +1,17 @@
 """The `visloco` command. It imports only the subcommand that it runs, so that each starts quickly."""
 
 import importlib
+import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
 
 import typer
 
 from visloco.runtime.errors import VislocoError
+
+INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 # Name: the module in this package that has a function, or a Typer group, of that name; and its summary.
 COMMANDS = {
@@ -38,22 +44,57 @@ COMMANDS = {
 }
 
 
-def run(app: typer.Typer) -> None:
-    """Run a command line, and turn our own errors into one line and an exit status."""
+@contextmanager
+def plain_endings() -> Iterator[None]:
+    """Turn whatever a person can bring about into one line and an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a locale may have no µ or ×
     try:
-        app()
+        try:
+            yield
+        finally:
+            print(end="", flush=True)  # or a full disk or a closed pipe would show only as Python exits
     except VislocoError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            place = f"{error.filename}: " if error.filename else ""
+            print(f"error: {place}{error.strerror or error}", file=sys.stderr)
+        sys.stdout = io.StringIO()  # so that Python does not try the same write again
+        sys.exit(VislocoError.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
 
 
-def new_app(summary: str | None = None) -> typer.Typer:
-    return typer.Typer(help=summary, add_completion=False, pretty_exceptions_enable=False)
+def new_app() -> typer.Typer:
+    return typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from visloco.runtime.daemon.version import release
+
+        print(f"visloco {release()}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the release.")
+    ] = False,
+) -> None:
+    """Watch, drive, train and bring up a visloco robot."""
+
+
+@plain_endings()
 def main() -> None:
-    app = new_app("Watch, drive, train and bring up a visloco robot.")
-    app.callback()(lambda: None)
+    app = new_app()
+    app.callback(no_args_is_help=True)(_root)
     asked = sys.argv[1] if len(sys.argv) > 1 else None
     for name, (module, summary) in COMMANDS.items():
         if name != asked:
@@ -64,4 +105,4 @@ def main() -> None:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
-    run(app)
+    app()

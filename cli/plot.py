@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from visloco.cli.recordings import File, From, To, check_output, needs_view_extra, print_notes
+from visloco.cli.files import check_output
+from visloco.cli.recordings import File, From, To, needs_view_extra, print_notes
 from visloco.client.digest import Digest
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.recording.reader import Recording

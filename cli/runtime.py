@@ -1,8 +1,6 @@
 """`visloco-runtime`: the daemon."""
 
-import json
 import logging
-import os
 import sys
 import time
 from pathlib import Path
@@ -10,14 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from visloco.cli.main import new_app, run
-from visloco.runtime.bus.run_dir import default_run_dir
-from visloco.runtime.config.load import load_settings, validate
-from visloco.runtime.daemon.plan import Plan
-from visloco.runtime.daemon.requests import Walk
-from visloco.runtime.daemon.supervisor import Supervisor
-from visloco.runtime.errors import InputError, VislocoError
-from visloco.runtime.recording.durable import check_new_file
+from visloco.cli.files import check_report, write_report
+from visloco.cli.main import new_app, plain_endings
+from visloco.runtime.errors import InputError
 
 
 def _option(summary: str, *names: str) -> Any:
@@ -47,6 +40,14 @@ def runtime(
     lockstep: Annotated[bool, _simulated("Deterministic, and as fast as it can go.", "--lockstep")] = False,
 ) -> None:
     """Run the daemon. A simulated robot walks its course; a real one moves only when told to."""
+    # Not at the top: these take half a second, in which Ctrl-C would print a traceback.
+    from visloco.runtime.bus.run_dir import default_run_dir
+    from visloco.runtime.config.load import load_settings, validate
+    from visloco.runtime.daemon.plan import Plan
+    from visloco.runtime.daemon.requests import Walk
+    from visloco.runtime.daemon.supervisor import Supervisor
+    from visloco.runtime.recording.durable import check_new_file
+
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     simulated = backend.lower() == "sim"
     given = {"terrain": terrain, "course": course, "seed": seed, "robot": robot, "gui": gui or None}
@@ -73,7 +74,8 @@ def runtime(
         flight_directory=settings.recorder.flight_directory(),
         options=options,
     )
-    _check_report_path(report, [config, course, record, Path(policy)])
+    if report:
+        check_report(report, [config, course, record, Path(policy)])
     supervisor = Supervisor(plan, _Progress())
     try:
         supervisor.run()
@@ -83,17 +85,18 @@ def runtime(
     finally:
         results = supervisor.report()
         if report and supervisor.spawned:
-            _write_report(report, results)
+            write_report(report, results)
     print(_summary(results))
     lasted = results["outcome"] == "stopped" and not supervisor.signalled
     if plan.unattended and not (results["outcome"] == "finished" or lasted):
         raise typer.Exit(1)
 
 
+@plain_endings()
 def main() -> None:
     app = new_app()
-    app.command()(runtime)
-    run(app)
+    app.command(no_args_is_help=True)(runtime)
+    app()
 
 
 class _Progress:
@@ -112,22 +115,6 @@ class _Progress:
         elif slow and line not in ("", self._line):
             self._line = line
             print(line, file=sys.stderr)
-
-
-def _check_report_path(report: Path | None, others: list[Path | None]) -> None:
-    if report is None:
-        return
-    if report.resolve() in [path.resolve() for path in others if path]:
-        raise InputError(f"{report}: the report would overwrite another file of this run")
-    if report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK):
-        raise InputError(f"{report}: cannot write the report there")
-
-
-def _write_report(path: Path, results: dict[str, Any]) -> None:
-    try:
-        path.write_text(json.dumps(results) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise VislocoError(f"{path}: {error.strerror}") from None
 
 
 def _summary(results: dict[str, Any]) -> str:

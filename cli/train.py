@@ -12,16 +12,17 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from visloco.cli.main import INTERRUPTED
 from visloco.policies.checkpoint import Entry, claim
 from visloco.policies.recipe import Recipe, load_recipe
 from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.extras import install_command
 from visloco.sim_backend.workers import local_workers
 
 if TYPE_CHECKING:
     from visloco.policies.run import Run
 
 MAX_JOBS = 256
-INTERRUPTED = 130
 CURVES = "curves.png"
 
 
@@ -42,7 +43,7 @@ def train(
     plan, folder = load_recipe(recipe), out or Path("runs", Path(recipe).stem)
     for package in ("torch", "onnx", "matplotlib", *["distributed"] * (scheduler is not None)):
         if not importlib.util.find_spec(package):
-            raise InputError(f"training needs {package}: pip install 'visloco[train]'")
+            raise InputError(f"training needs {package}; run {install_command('train')}")
     try:
         with claim(folder):
             _train(plan, folder, f"visloco train {Path(recipe).name}", jobs, scheduler)

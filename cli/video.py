@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from visloco.cli.recordings import check_output, needs_view_extra
+from visloco.cli.files import check_output
+from visloco.cli.recordings import needs_view_extra
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError, check_name
 from visloco.runtime.records import GAITS

@@ -13,7 +13,8 @@ from typing import Annotated
 import typer
 
 from visloco.cli.connection import Host, KeyFile, RobotKey, RunDir, connect
-from visloco.cli.recordings import From, To, check_output, needs_view_extra, print_notes
+from visloco.cli.files import check_output
+from visloco.cli.recordings import From, To, needs_view_extra, print_notes
 from visloco.client import Client, NoDaemonError
 from visloco.client.live import live_batches
 from visloco.runtime.errors import InputError, VislocoError

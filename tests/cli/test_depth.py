@@ -73,6 +73,14 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, cause):
         depth(tmp_path / name, tmp_path / "out")
 
 
+@pytest.mark.parametrize("out", [".", ".."])
+def test_a_folder_is_no_name_for_the_output(tmp_path, monkeypatch, out):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "wall.png").write_bytes(WALL)
+    with pytest.raises(InputError, match="is a folder"):
+        depth(Path("wall.png"), Path(out))
+
+
 def test_the_input_is_never_overwritten(tmp_path):
     (tmp_path / "wall.png").write_bytes(WALL)
     with pytest.raises(InputError, match="would overwrite"):

@@ -252,7 +252,7 @@ def test_a_folder_that_cannot_be_made_is_refused(tmp_path):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"needs torch: pip install 'visloco\[train\]'"):
+    with pytest.raises(InputError, match=r"needs torch; run .* pip install .*\[train\]"):
         train("quick", tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
