@@ -80,7 +80,7 @@ def _findings(settings: Settings, parts: list[Part], suspended: bool) -> Iterato
     if Part.LINK in parts or suspended:
         up = yield from _check_robot(settings, suspended)
     if Part.CAMERAS in parts:
-        yield from (Finding(*finding) for finding in check_depth_cameras(settings, up))
+        yield from check_depth_cameras(settings, up)
 
 
 def _check_robot(settings: Settings, suspended: bool) -> Generator[Finding, None, Floats]:

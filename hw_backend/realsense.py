@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from visloco.runtime.camera.d435 import RATE_HZ, DepthMode
 from visloco.runtime.camera.model import Intrinsics
 from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.extras import install_command
 
 Device: TypeAlias = Any
 
@@ -41,7 +42,7 @@ def sdk() -> Any:
     try:
         return importlib.import_module("pyrealsense2")
     except ModuleNotFoundError:
-        raise CameraError("pyrealsense2 is not installed; run pip install 'visloco[hw]'") from None
+        raise CameraError(f"pyrealsense2 is not installed; run {install_command('hw')}") from None
     except ImportError as error:
         raise CameraError(
             f"pyrealsense2 does not load ({error}); install libusb-1.0-0 and libudev1"

@@ -1,5 +1,6 @@
 """Rollouts on a Dask cluster."""
 
+import asyncio
 import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
@@ -16,12 +17,12 @@ CONNECT_S, WORKERS_S = 10, 120
 def _check_workers(client: Client, address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WORKERS_S)
-    except TimeoutError:
+    except asyncio.TimeoutError:
         raise VislocoError(f"{address}: no worker joined within {WORKERS_S} s") from None
     try:
         versions = client.run(release)
     except ImportError:
-        raise VislocoError(f"{address}: a worker lacks visloco: pip install 'visloco[train]' there") from None
+        raise VislocoError(f"{address}: a worker lacks visloco or its train extra") from None
     for worker, theirs in versions.items():
         if theirs != release():
             raise VislocoError(f"worker {worker} has visloco {theirs}, and this is {release()}")

@@ -196,7 +196,7 @@ def test_without_the_sdk_the_camera_says_how_to_install_it(monkeypatch):
     realsense.sdk.cache_clear()
     usb_cameras._context.cache_clear()
     with closing(open_camera(Settings(), "front")) as camera:
-        assert "visloco[hw]" in until(camera.problem)
+        assert "[hw]" in until(camera.problem)
 
 
 def test_the_supervisors_share_imports_no_sdk():
