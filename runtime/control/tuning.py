@@ -20,11 +20,11 @@ GAINS: dict[str, float | tuple[float, ...]] = {
     # Footholds
     "raibert_s": (0.08, 0.095),
     "recoverable_mps": 0.56,
-    "hasty_mps": 0.4,
-    "resistance": 1.15,  # the share of a push that the MPC opposes
-    "hasty_swing_s": 0.14,
-    "catch_s": 0.15,
-    "catch_m": 0.12,
+    "hasty_mps": 0.27,
+    "resistance": 1.53,  # the share of a push that the MPC opposes
+    "hasty_swing_s": 0.122,
+    "catch_s": 0.168,
+    "catch_m": 0.15,
     "feet_back_m": 0.005,
     "half_length_m": 0.212,
     "path_gain": (1.0, 0.65),
