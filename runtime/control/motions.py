@@ -9,8 +9,9 @@ from visloco.runtime.control.clock import (
     lifts_next,
 )
 from visloco.runtime.control.footholds import next_beat_chosen
-from visloco.runtime.control.lying import HELD_RADPS, hold, off_centre, rest, rise, sit, stand_at
+from visloco.runtime.control.lying import HELD_RADPS, hold, off_centre, rest, rise, stand_at
 from visloco.runtime.control.posture import STANDING_HEIGHT_M, follow_action
+from visloco.runtime.control.sitting import sit
 from visloco.runtime.control.steering import stay, steer
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import LegState, Mode, Record, floats, layout

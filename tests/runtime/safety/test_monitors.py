@@ -197,7 +197,7 @@ def test_it_sits_slowly_on_rough_ground_and_rises_again(terrain, seed):
         assert not rig.seen_faults
 
 
-@pytest.mark.parametrize("terrain", ["piles", "stones"])
+@pytest.mark.parametrize("terrain", ["piles", "stones", "stairs-down"])
 def test_it_lies_down_without_toppling(terrain):
     """Where knees land on something before the belly does."""
     upright = 0
