@@ -8,12 +8,13 @@ from visloco.runtime.control.gaits import HALF_WIDTH_M
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import LegState, Record, flags, floats, integers, layout
 from visloco.runtime.robot.laikago import FORE, SIDE
-from visloco.runtime.vectors import Vec, level, norm, put, rotate, shorten, turn_z, vec
+from visloco.runtime.vectors import Vec, clamp, level, norm, put, rotate, shorten, turn_z, vec
 
 DRIFT_S = 0.2  # a velocity error is expected to last this long
 LAST_CHANGE = 0.65  # of the swing; after that the foot goes where it was going
 SMALLEST_CHANGE_M = 0.025  # so that a swing keeps its target unless something has happened
 LONG_STEP_M = 0.42
+MOST_OVERLONG_M = 0.2  # at speed a slower swing makes the next step longer still
 AIM_MPS = 3.0
 
 FOOTHOLDS = layout(
@@ -75,7 +76,7 @@ def _time_for(step_m: Vec, tuning: Record) -> float:
         base_s
         + along_spm * length_m
         + up_spm * abs(step_m.z)
-        + overlong_spm * max(length_m - LONG_STEP_M, 0.0)
+        + overlong_spm * clamp(length_m - LONG_STEP_M, 0.0, MOST_OVERLONG_M)
     )
 
 

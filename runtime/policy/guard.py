@@ -16,6 +16,7 @@ ABOUT_TO_LIFT = 0.6  # of the stance
 HALF_TRACK_M = 0.13
 SLOWEST_MPS = 0.02
 LOOK_AHEAD_M, LOOK_AHEAD_S = 0.04, 0.35  # past the leading feet's places
+EXTRA_STEP_MPS, EXTRA_STEP_S = 0.4, 0.6  # any faster, and it takes more steps to stop
 LOOK_FORWARD_M = 0.1  # more, where the front camera allows it
 VOID_PAST_M, VOID_BELOW_M = (0.12, 0.24), 0.08
 NEAREST_UNSEEN_M = 0.4  # ahead of the trunk's middle
@@ -152,6 +153,7 @@ def _lane_fault(memory: Record, state: Record, image: Record, request_mps: Vec, 
         trunk + ahead * foot_ahead_m + outward * (forward * HALF_TRACK_M + sideways * HIP_X_M) + UP * foot.z
     )
     look_m = forward * HIP_X_M + sideways * HALF_TRACK_M + speed_mps * LOOK_AHEAD_S
+    look_m += EXTRA_STEP_S * max(speed_mps - EXTRA_STEP_MPS, 0.0)
     look_m += LOOK_AHEAD_M + LOOK_FORWARD_M * max(forward - sideways, 0.0) * (heading.x > 0) - foot_ahead_m
     ends, wall, edge = follow_ground(guard.corridor, points, start, ahead, outward, look_m)
     if not ends or wall:
