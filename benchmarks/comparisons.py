@@ -1,7 +1,7 @@
 """The paper's baselines and ablations against stock, on `uneven`, with the guard off for all.
 
-Train what is not shipped first, with `visloco train benchmarks/recipes/NAME.toml`. `no-ars` is the policy
-that `visloco train stock` leaves in its folder before the search.
+Train what is not shipped first, with `visloco train benchmarks/recipes/NAME.toml`. `before-ars` and
+`after-ars` are the policies that `visloco train stock` leaves in its folder, whichever of them it kept.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from typing import Any
 from visloco.policies.checkpoint import load_checkpoint
 from visloco.policies.pilots import open_decider, piloted_episode
 from visloco.policies.recipe import load_recipe
+from visloco.policies.run import BEFORE_ARS, SEARCHED
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import VislocoError, check_name
 from visloco.runtime.policy.network import read_model, shipped_policies
@@ -24,13 +25,14 @@ from visloco.sim_backend.evaluation import play
 from visloco.sim_backend.scores import Z_95, score
 
 RECIPES = Path(__file__).parent / "recipes"
-NAMES = ("stock", "no-ars", "no-memory", "no-foothold-height", "heuristic", "paper", "blind", "pmtg")
+AROUND_ARS = {"before-ars": BEFORE_ARS, "after-ars": SEARCHED}
+NAMES = ("stock", *AROUND_ARS, "no-memory", "no-foothold-height", "heuristic", "paper", "blind", "pmtg")
 
 
 def locate(name: str, runs: Path) -> tuple[str, Path]:
     """The contender's recipe and policy."""
-    if name == "no-ars":
-        return "stock", runs / "stock" / "before-ars.onnx"
+    if name in AROUND_ARS:
+        return "stock", runs / "stock" / AROUND_ARS[name]
     if name in shipped_policies():
         return name, shipped_policies()[name]
     return str(RECIPES / f"{name}.toml"), runs / name / "policy.onnx"

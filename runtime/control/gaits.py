@@ -13,12 +13,13 @@ class Gait(NamedTuple):
     swing_s: float
     dwell_s: float
     half_width_m: float  # from the centre line to a neutral foothold
+    top_speed_mps: float  # of any hip; faster, it falls on level ground
 
 
 TABLE = {
-    "trot": Gait(("FR RL", "FL RR"), swing_s=0.22, dwell_s=0.05, half_width_m=0.13),
-    "pace": Gait(("FR RR", "FL RL"), swing_s=0.19, dwell_s=0.035, half_width_m=0.09),
-    "walk": Gait(("FR", "RL", "FL", "RR"), swing_s=0.19, dwell_s=0.03, half_width_m=0.13),
+    "trot": Gait(("FR RL", "FL RR"), swing_s=0.22, dwell_s=0.05, half_width_m=0.13, top_speed_mps=1.25),
+    "pace": Gait(("FR RR", "FL RL"), swing_s=0.19, dwell_s=0.035, half_width_m=0.09, top_speed_mps=0.85),
+    "walk": Gait(("FR", "RL", "FL", "RR"), swing_s=0.19, dwell_s=0.03, half_width_m=0.13, top_speed_mps=0.55),
 }
 
 # The same table as arrays, which kernels can read.
@@ -28,3 +29,4 @@ BEAT_OF_LEG = np.array([[[leg in beat for beat in gait.beats].index(True) for le
 SWING_S = np.array([gait.swing_s for gait in _ROWS])
 DWELL_S = np.array([gait.dwell_s for gait in _ROWS])
 HALF_WIDTH_M = np.array([gait.half_width_m for gait in _ROWS])
+TOP_SPEED_MPS = np.array([gait.top_speed_mps for gait in _ROWS])

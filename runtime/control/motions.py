@@ -12,7 +12,7 @@ from visloco.runtime.control.footholds import next_beat_chosen
 from visloco.runtime.control.lying import HELD_RADPS, hold, off_centre, rest, rise, stand_at
 from visloco.runtime.control.posture import STANDING_HEIGHT_M, follow_action
 from visloco.runtime.control.sitting import sit
-from visloco.runtime.control.steering import stay, steer
+from visloco.runtime.control.steering import exertion, stay, steer, within_gait
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import LegState, Mode, Record, floats, layout
 from visloco.runtime.safety.faults import Fault
@@ -88,13 +88,20 @@ def _give_up_caught_swings(memory: Record) -> None:
 
 
 @kernel
+def _change_gait_once_slow_enough(memory: Record, gait: int) -> None:
+    if exertion(vec(memory.steering.command), gait) < 1.01:
+        change_gait(memory.clock, gait)
+
+
+@kernel
 def _walk(memory: Record, command: Record) -> None:
     """To halt, slow down, and take no more steps than it takes to stop."""
     motion, clock, action = memory.motion, memory.clock, memory.inputs.action
     halting = memory.modes.goal != Mode.WALKING
     if not halting:
         speed = command.velocity_heading_mps
-        put(motion.request, Vec(speed[0], speed[1], command.yaw_rate_radps))
+        request = within_gait(Vec(speed[0], speed[1], command.yaw_rate_radps), command.gait)
+        put(motion.request, within_gait(request, clock.gait))
     steer(memory.steering, memory.estimate, vec(motion.request), action.yaw_rate_offset_radps, memory.tuning)
     if action.number > 0:
         follow_action(memory.posture, action, memory.estimate.step_s)
@@ -102,7 +109,7 @@ def _walk(memory: Record, command: Record) -> None:
     _give_up_caught_swings(memory)
 
     if not any_airborne(clock) and not halting and clock.gait != command.gait:
-        change_gait(clock, command.gait)
+        _change_gait_once_slow_enough(memory, command.gait)
     chosen = next_beat_chosen(memory.feet, clock)
     motion.stepping = not halting or (chosen and _must_step(memory))
     motion.done = not motion.stepping and not any_airborne(clock)

@@ -1,8 +1,12 @@
 """From the operator's command to the velocity to walk at: ramped, and held to a line on the ground."""
 
+import math
+
 from visloco.runtime.control.estimator import position, velocity
+from visloco.runtime.control.gaits import HALF_WIDTH_M, TOP_SPEED_MPS
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import Record, floats, layout
+from visloco.runtime.robot.laikago import HIP_X_M
 from visloco.runtime.vectors import ZERO, Vec, approach, clamp, level, put, shorten, turn_z, vec
 
 ACCELERATION_MPS2 = 1.0
@@ -21,6 +25,20 @@ STEERING = layout(
     excess_odom_mps=floats(3),  # what is left of a push, beyond what one step can take out
     smooth_odom_mps=floats(3),  # the measured velocity
 )
+
+
+@kernel
+def exertion(command: Vec, gait: int) -> float:
+    """The speed of the fastest hip, as a share of the gait's top speed."""
+    turn_radps = abs(command.z)
+    forward_mps = abs(command.x) + turn_radps * HALF_WIDTH_M[gait]
+    return float(math.hypot(forward_mps, abs(command.y) + turn_radps * HIP_X_M) / TOP_SPEED_MPS[gait])
+
+
+@kernel
+def within_gait(command: Vec, gait: int) -> Vec:
+    """The same path, more slowly if need be."""
+    return command * (1 / max(exertion(command, gait), 1.0))
 
 
 @kernel

@@ -151,6 +151,21 @@ def test_it_follows_the_command(command):
         assert rig.unharmed
 
 
+@pytest.mark.parametrize(("gait", "speed_mps"), [("trot", 1.0), ("pace", 0.85), ("walk", 0.55)])
+def test_the_fastest_command_is_held_to_what_the_gait_can_do(gait, speed_mps):
+    with Rig() as rig:
+        rig.pilot = PolicyStage(DEFAULTS, load_policy("stock", DEFAULTS))
+        rig.stand().walk(1.0).wait(2.0).command["gait"] = GAITS.index(gait)
+        start_m = rig.wait(2.5).position_m
+        assert (rig.wait(3.0).position_m - start_m)[0] / 3.0 == pytest.approx(speed_mps, abs=0.05)
+        assert GAITS[rig.state["gait"]] == gait
+        assert rig.unharmed
+
+
+def test_it_crosses_stones_at_the_fastest_command():
+    assert [outcome("stones", seed, speed_mps=1.0) for seed in range(20, 24)].count("finished") >= 3
+
+
 def test_the_gait_changes_while_it_walks():
     with Rig() as rig:
         rig.stand().walk(0.3)
