@@ -93,7 +93,8 @@ EVENTS = {
     "policy-hangs": Event(_signal("policy", signal.SIGSTOP), _ON, ("policy_stale",), restarted="policy"),
     "lens-covered": Event(_mishap("cover"), _ON, ("lens_covered",)),
     "depth-frozen": Event(_mishap("freeze"), _ON, ("camera_stale",)),
-    "no-depth-ahead": Event(_mishap("mirror"), _ON, ("unseen_ground", "drop")),
+    # On stairs the mirror can fill the whole image.
+    "no-depth-ahead": Event(_mishap("mirror"), _ON, ("unseen_ground", "drop", "lens_covered")),
     "policy-nan": Event(
         _steer({"turn_radps": 0.05}), _ON, ("policy_output",), options=_policy_that_fails_in_a_turn
     ),
