@@ -19,6 +19,7 @@ from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH
 
 Batch = dict[str, Tensor]
 
+PATCH = PATCH_ROWS, PATCH_COLUMNS
 CALM_BODY = (0.36, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.5)  # what an untrained network asks for
 
 
@@ -58,6 +59,13 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
     return layer
 
 
+def _residual(width: int, dilation: tuple[int, int]) -> nn.Conv2d:
+    """The shortcut is part of the weights, so onnxruntime fuses a chain of these and copies nothing between."""
+    layer = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
+    layer.weight.data[:, :, 1, 1] += torch.eye(width)
+    return layer
+
+
 class Stock(Policy):
     """Scores every cell under each leg: a preference from the robot's motion, less a cost from the ground.
 
@@ -73,8 +81,7 @@ class Stock(Policy):
     searched = ("prefer.bias", "carry")
     CHANNELS, HIDDEN = 16, 96
     DILATIONS = ((1, 1), (2, 2), (4, 2), (1, 1))  # reaches further along the way, where the calf leans
-    ahead_m: Tensor
-    left_m: Tensor
+    cells_m: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,34 +92,31 @@ class Stock(Policy):
         self.context = zeroed(nn.Linear(self.HIDDEN, 4 * width))
         self.prefer = zeroed(nn.Linear(self.HIDDEN + 4 * LEG_FEATURES, 4 * 4))
         self.look = nn.Conv2d(4, width, 3, padding=1)
-        self.blocks = nn.ModuleList(nn.Conv2d(width, width, 3, padding=d, dilation=d) for d in self.DILATIONS)
+        self.blocks = nn.ModuleList(_residual(width, dilation) for dilation in self.DILATIONS)
         self.judge = nn.Conv2d(width, 1, 1)
         self.carry = zeroed(nn.Linear(self.HIDDEN + 4 * width, BODY_SIZE))
-        self.register_buffer("ahead_m", torch.tensor(PATCH_AHEAD_M).float()[:, None], persistent=False)
-        self.register_buffer("left_m", torch.tensor(PATCH_LEFT_M).float()[None, :], persistent=False)
+        cells_m = torch.cartesian_prod(torch.tensor(PATCH_AHEAD_M), torch.tensor(PATCH_LEFT_M)).T
+        self.register_buffer("cells_m", cells_m.float().contiguous(), persistent=False)
 
     def _parts(
         self, state: Tensor, command: Tensor, legs: Tensor, ground: Tensor, motion: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The preference, the logarithm of the cost, and the body's motion."""
-        legs = legs.flatten(1) * 4
+        legs = legs.reshape(-1, 4 * LEG_FEATURES) * 4
         felt = self.feel(torch.cat([state, command, legs], 1))
 
-        patches = torch.cat([ground, motion[:, :, None]], 2).reshape(-1, 4, PATCH_ROWS, PATCH_COLUMNS)
+        patches = torch.cat([ground.reshape(-1, 3, *PATCH), motion.reshape(-1, 1, *PATCH)], 1)
         patches = patches * ground.new_tensor([8, 1, 0.3, 15])[:, None, None]
         context = self.context(felt).reshape(-1, self.CHANNELS, 1, 1)
         seen = torch.relu(self.look(patches.contiguous(memory_format=torch.channels_last)) + context)
         for block in self.blocks:
-            seen = torch.relu(seen + block(seen))
-        log_cost = self.judge(seen).reshape(-1, 4, PATCH_ROWS, PATCH_COLUMNS).clamp(max=6.0)
+            seen = torch.relu(block(seen))
+        log_cost = self.judge(seen).reshape(-1, 4, *PATCH).clamp(max=6.0)
 
-        wish = self.prefer(torch.cat([felt, legs], 1)).reshape(-1, 4, 4, 1, 1)
-        centre_m, pull = 0.1 * wish[:, :, :2], 500 * torch.exp(wish[:, :, 2:].clamp(-3, 3))
-        preference = (
-            -pull[:, :, 0] * (self.ahead_m - centre_m[:, :, 0]) ** 2
-            - pull[:, :, 1] * (self.left_m - centre_m[:, :, 1]) ** 2
-        )
-        surroundings = seen.mean((2, 3)).reshape(-1, 4 * self.CHANNELS)
+        centre, log_pull = self.prefer(torch.cat([felt, legs], 1)).reshape(-1, 4, 4, 1).split(2, 2)
+        away_m, pull = self.cells_m + centre * -0.1, torch.exp(log_pull.clamp(-3, 3)) * -500
+        preference = (pull.reshape(-1, 4, 1, 2) @ (away_m * away_m)).reshape(-1, 4, *PATCH)
+        surroundings = functional.adaptive_avg_pool2d(seen, 1).reshape(-1, 4 * self.CHANNELS)
         return (
             preference,
             log_cost,
