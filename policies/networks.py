@@ -60,7 +60,7 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
 
 
 def _residual(width: int, dilation: tuple[int, int]) -> nn.Conv2d:
-    """The shortcut is part of the weights, so onnxruntime fuses a chain of these and copies nothing between."""
+    """The shortcut is part of the weights, so onnxruntime fuses a chain of these, with no copies."""
     layer = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
     layer.weight.data[:, :, 1, 1] += torch.eye(width)
     return layer
