@@ -75,6 +75,16 @@ def read_all(path, topic, **span):
     return np.concatenate([batch.records[topic] for batch in batches if topic in batch.records])
 
 
+def editing(**changes):
+    """An edit for `rewrite`, by topic. Which topics a batch has depends on when the recorder woke."""
+
+    def edit(batch):
+        for topic in changes.keys() & batch.records.keys():
+            changes[topic](batch.records[topic])
+
+    return edit
+
+
 def rewrite(source, target, edit=lambda batch: None, layouts=None, policy=True, **header):
     """A copy. `edit` changes each batch in place, and `layouts` replaces those of some topics."""
     recording = Recording(source)

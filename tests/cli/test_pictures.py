@@ -8,7 +8,7 @@ import pytest
 from daemons import visloco
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from recordings import WALK_S, entities, read_all, recorded_walk, rewrite, seeing_policy
+from recordings import WALK_S, editing, entities, read_all, recorded_walk, rewrite, seeing_policy
 
 from visloco.client.digest import BINS, Digest, Envelope
 from visloco.client.shapes import ground_points, patch_points
@@ -41,11 +41,13 @@ def test_footprints_lie_on_the_ground_that_was_seen_and_near_their_targets():
 
 
 def test_what_a_braked_robot_sees_does_not_bury_the_ground_that_it_walked_on(tmp_path):
-    def sink(batch):
-        ticks, maps = batch.records["tick"], batch.records["ground"]
+    def brake(ticks):
         ticks["state"]["brake"][ticks["tick"] > 1500] = True
+
+    def heave(maps):
         maps["corner_odom_m"][maps["tick"] > 1500, 2] += 0.3
 
+    sink = editing(tick=brake, ground=heave)
     digest = Digest(Recording(rewrite(recorded_walk(), tmp_path / "braked.mcap", sink)))
     assert digest.last["tick"].tolist() == [1500]
     assert 1400 < digest.maps[-1]["tick"] <= 1500
@@ -61,13 +63,12 @@ def test_the_best_cell_that_is_drawn_is_where_the_policy_went():
             assert np.median(misses_m[:, 2]) == pytest.approx(-FOOT_RADIUS_M, abs=0.02)
 
 
-def spoil(batch):
-    state = batch.records["tick"]["state"]
+def spoil(ticks):
     for name in ("position_odom_m", "rpy_rad", "foot_odom_m", "torque_nm"):
-        state[name][batch.records["tick"]["tick"] > 1000] = np.nan
+        ticks["state"][name][ticks["tick"] > 1000] = np.nan
 
 
-@pytest.mark.parametrize(("edit", "span"), [(None, ()), (None, ("--to", 0.02)), (spoil, ())])
+@pytest.mark.parametrize(("edit", "span"), [(None, ()), (None, ("--to", 0.02)), (editing(tick=spoil), ())])
 def test_plot_draws_a_page(tmp_path, edit, span):
     pytest.importorskip("matplotlib")
     path = rewrite(recorded_walk(), tmp_path / "walk.mcap", edit) if edit else recorded_walk()
@@ -78,7 +79,7 @@ def test_plot_draws_a_page(tmp_path, edit, span):
 
 def test_view_saves_all_that_it_shows(tmp_path):
     pytest.importorskip("rerun")
-    path = rewrite(recorded_walk(), tmp_path / "walk.mcap", spoil)
+    path = rewrite(recorded_walk(), tmp_path / "walk.mcap", editing(tick=spoil))
     result = visloco("view", path, "--save", tmp_path / "a.rrd", "--from", 3, "--to", 5, env=NO_DISPLAY)
     assert (result.returncode, result.stderr) == (0, "")
     drawn = ("odom/robot/legs", "odom/remembered", "odom/scores", "odom/choices", "odom/forces", "scores/RL")

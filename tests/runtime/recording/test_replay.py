@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 from daemons import visloco
-from recordings import read_all, recorded_walk, rewrite, write_seeing_policy
+from recordings import editing, read_all, recorded_walk, rewrite, write_seeing_policy
 
 from visloco.runtime.control import controller
 from visloco.runtime.policy.network import Network
@@ -20,12 +20,12 @@ def replay(path, **span):
 
 
 def change_tick(tick, change):
-    def edit(batch):
-        for record in batch.records["tick"][:]:
+    def edit(ticks):
+        for record in ticks:
             if record["tick"] == tick:
                 change(record)
 
-    return edit
+    return editing(tick=edit)
 
 
 def test_an_unchanged_run_gives_the_same_bits():
