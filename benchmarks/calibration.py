@@ -9,15 +9,15 @@ import json
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from visloco.hw_backend.calibration import calibrate
+from visloco.hw_backend.doctor.calibration import calibrate
 from visloco.runtime.camera.floor import tilt_error_deg
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
 from visloco.runtime.records import CAMERAS, Verb
-from visloco.sim_backend.camera import SimCamera
-from visloco.sim_backend.courses import make_course
-from visloco.sim_backend.episode import Episode
+from visloco.sim_backend.evaluation.episode import Episode
+from visloco.sim_backend.sensors.camera import SimCamera
+from visloco.sim_backend.terrain.generators import make_course
 
 UP = np.array([0.0, 0.0, 1.0])
 SETTLE_TICKS, WATCH_TICKS, TICKS_A_FRAME = 1250, 750, 8

@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 from figures import SEED, Figure, median_us
 
-from visloco.hw_backend.depth_file import read_frames
-from visloco.runtime.camera.d435 import MODES
-from visloco.runtime.camera.model import MAX_DEPTH_M, MODEL
+from visloco.hw_backend.realsense.depth_file import read_frames
 from visloco.runtime.camera.reduce import MIN_VALID_SHARE
 from visloco.runtime.camera.stage import INPAINT_RADIUS_CELLS, CameraStage
 from visloco.runtime.config import Settings
-from visloco.sim_backend.camera import SimCamera
-from visloco.sim_backend.courses import make_course
+from visloco.runtime.config.d435 import MODES
+from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL
+from visloco.sim_backend.sensors.camera import SimCamera
+from visloco.sim_backend.terrain.generators import make_course
 from visloco.sim_backend.world import World
 
 SIZE = MODEL.width, MODEL.height

@@ -8,7 +8,7 @@ from figures import Figure
 from processes import RUNTIME, VISLOCO, finish, median_run
 
 from visloco.cli.main import COMMANDS
-from visloco.policies.checkpoint import load_checkpoint
+from visloco.policies.training.checkpoint import load_checkpoint
 
 RECIPE = """
 network = "stock"

@@ -13,16 +13,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from visloco.policies.checkpoint import load_checkpoint
-from visloco.policies.pilots import open_decider, piloted_episode
-from visloco.policies.recipe import load_recipe
-from visloco.policies.run import BEFORE_ARS, SEARCHED
+from visloco.policies.training.checkpoint import load_checkpoint
+from visloco.policies.training.pilots import open_decider, piloted_episode
+from visloco.policies.training.recipe import load_recipe
+from visloco.policies.training.run import BEFORE_ARS, SEARCHED
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import VislocoError, check_name
 from visloco.runtime.policy.network import read_model, shipped_policies
-from visloco.sim_backend.courses import make_course
-from visloco.sim_backend.evaluation import play
-from visloco.sim_backend.scores import Z_95, score
+from visloco.sim_backend.evaluation.scores import Z_95, score
+from visloco.sim_backend.evaluation.trial import play
+from visloco.sim_backend.terrain.generators import make_course
 
 RECIPES = Path(__file__).parent / "recipes"
 AROUND_ARS = {"before-ars": BEFORE_ARS, "after-ars": SEARCHED}

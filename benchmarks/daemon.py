@@ -16,7 +16,8 @@ from figures import SEED, Figure
 from processes import RUNTIME, VISLOCO, background, cpu_s, daemon, emulator, median_run, own_mb, pss_mb
 from recording import size_and_replay
 
-from visloco.runtime.bus import places, wire
+from visloco.runtime import addresses
+from visloco.runtime.bus import wire
 
 SPEED_MPS, TURN_RADPS = 0.375, 0.1  # a circle, which stays on the course however long it lasts
 TOPICS = ("timing", "footholds")
@@ -47,7 +48,7 @@ def p99(name, values_ms, **target):
 
 
 def telemetry_address(client):
-    return f"ipc://{client.endpoint.run_dir / places.TELEMETRY}"
+    return f"ipc://{client.endpoint.run_dir / addresses.TELEMETRY}"
 
 
 def walk(client, duration_s):

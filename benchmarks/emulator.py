@@ -14,9 +14,9 @@ from pathlib import Path
 
 from processes import daemon, emulator
 
-from visloco.hw_backend.link_report import LATCHES
+from visloco.hw_backend.laikago.link_report import LATCHES
 from visloco.runtime.errors import VislocoError
-from visloco.sim_backend.courses import make_course
+from visloco.sim_backend.terrain.generators import make_course
 
 CABLES = {"clean": [], "bad": ["--loss", 0.02, "--corruption", 0.01], "slow": ["--delay", 0.002]}
 SPEED_MPS = 0.375

@@ -11,9 +11,9 @@ import numpy as np
 from figures import SEED, Figure
 
 from visloco.runtime.config import Settings
-from visloco.sim_backend.course import Course, with_floor
-from visloco.sim_backend.evaluation import Trial, run_trial, warm_up
-from visloco.sim_backend.scores import score
+from visloco.sim_backend.evaluation.scores import score
+from visloco.sim_backend.evaluation.trial import Trial, run_trial, warm_up
+from visloco.sim_backend.terrain.course import Course, with_floor
 from visloco.sim_backend.truth import BOX
 
 SIZES = (10, 100, 1000, 10_000)

@@ -16,8 +16,8 @@ from visloco.runtime.config import Settings
 from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Mode
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.sim_backend.conditions import Conditions
-from visloco.sim_backend.evaluation import Trial
-from visloco.sim_backend.judge import OUTCOMES
+from visloco.sim_backend.evaluation.paper_judge import OUTCOMES
+from visloco.sim_backend.evaluation.trial import Trial
 
 SPEEDS_MPS = (0.375, 0.8)
 RAMP_S, MEASURE_FROM_S, MEASURE_TO_S = 1.0, 3.0, 13.0

@@ -6,8 +6,8 @@ import zlib
 import numpy as np
 from figures import Figure, median_us
 
-from visloco.hw_backend import packets
-from visloco.hw_backend.wiring import Wiring
+from visloco.hw_backend.laikago import packets
+from visloco.hw_backend.laikago.wiring import Wiring
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.records import SENSORS, STATE, blank
 

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from visloco.client import Client
-from visloco.sim_backend.subject import Subject
+from visloco.sim_backend.campaign.daemon_under_test import Subject
 
 TURN_RADPS = 0.05  # a circle of 15 m, which stays on the course
 VISIT_S, WARM_UP_S = 5.0, 60.0

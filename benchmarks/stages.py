@@ -13,8 +13,8 @@ from visloco.runtime.control.mpc.condensed import condense
 from visloco.runtime.policy.network import load_policy
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, Mode
-from visloco.sim_backend.evaluation import Trial
-from visloco.sim_backend.judge import OUTCOMES
+from visloco.sim_backend.evaluation.paper_judge import OUTCOMES
+from visloco.sim_backend.evaluation.trial import Trial
 
 RUN_TICKS = round(12 / CONTROL_PERIOD_S)
 PUSH_N, PUSH_S, PUSH_EVERY_TICKS = 250.0, 0.1, round(1.4 / CONTROL_PERIOD_S)

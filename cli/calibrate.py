@@ -11,7 +11,7 @@ import typer
 
 from visloco.cli.connection import with_client
 from visloco.client import Client, Contacts, Depth, State, Torques
-from visloco.hw_backend import calibration
+from visloco.hw_backend.doctor import calibration
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.records import CAMERAS, CONTROL_PERIOD_S, IMAGE, STATE, Mode, Records

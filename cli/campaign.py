@@ -11,8 +11,8 @@ from rich.table import Table
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError, VislocoError, check_name
 from visloco.runtime.policy.network import load_policy
-from visloco.sim_backend.campaign import WALKING, Record, run_campaign
-from visloco.sim_backend.events import EVENTS, GROUPS
+from visloco.sim_backend.campaign.events import EVENTS, GROUPS
+from visloco.sim_backend.campaign.runner import WALKING, Record, run_campaign
 
 MAX_TRIALS, MAX_JOBS = 1000, 64
 

@@ -10,8 +10,8 @@ from visloco.runtime.backend import open_backend
 from visloco.runtime.bus.keys import load_key_pair
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.config.load import load_settings
-from visloco.runtime.daemon.plan import Plan
 from visloco.runtime.daemon.version import release
+from visloco.runtime.plan import Plan
 from visloco.runtime.policy.network import load_policy
 
 SERVICE_SETTINGS = Path("/etc/visloco/visloco.toml")

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import typer
 
-from visloco.hw_backend.depth_file import is_recording, read_frames
-from visloco.runtime.camera.d435 import MODES
+from visloco.hw_backend.realsense.depth_file import is_recording, read_frames
 from visloco.runtime.camera.picture import before_and_after
 from visloco.runtime.camera.stage import CameraStage
+from visloco.runtime.config.d435 import MODES
 from visloco.runtime.errors import InputError
 
 

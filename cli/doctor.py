@@ -10,13 +10,13 @@ from typing import Annotated
 
 import typer
 
-from visloco.hw_backend.bring_up import check_suspended
-from visloco.hw_backend.camera_checks import check_depth_cameras
-from visloco.hw_backend.checkup import Checkup, Finding
-from visloco.hw_backend.computer_checks import check_punctuality, check_speed
-from visloco.hw_backend.confirmation import identify, why_unconfirmed
-from visloco.hw_backend.imu_checks import UP, up_body
-from visloco.hw_backend.link_checks import check_link
+from visloco.hw_backend.doctor.bring_up import check_suspended
+from visloco.hw_backend.doctor.camera_checks import check_depth_cameras
+from visloco.hw_backend.doctor.checkup import Checkup, Finding
+from visloco.hw_backend.doctor.computer_checks import check_punctuality, check_speed
+from visloco.hw_backend.doctor.imu_checks import UP, up_body
+from visloco.hw_backend.doctor.link_checks import check_link
+from visloco.hw_backend.laikago.confirmation import identify, why_unconfirmed
 from visloco.hw_backend.priority import realtime
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings

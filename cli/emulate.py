@@ -13,17 +13,17 @@ from typing import Annotated
 import typer
 
 from visloco.cli.files import check_report, write_report
-from visloco.hw_backend.board import Cable
-from visloco.hw_backend.emulator import Emulator, as_toml
-from visloco.hw_backend.packets import SEND_PERIOD_S
+from visloco.hw_backend.emulator.board import Cable
+from visloco.hw_backend.emulator.laikago import Emulator, as_toml
+from visloco.hw_backend.laikago.packets import SEND_PERIOD_S
 from visloco.hw_backend.priority import realtime
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.daemon.linux import CONTROL_PRIORITY
 from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.errors import InputError
-from visloco.sim_backend.course_file import load_course
-from visloco.sim_backend.courses import make_course
-from visloco.sim_backend.window import check_display
+from visloco.sim_backend.physics.bullet.window import check_display
+from visloco.sim_backend.terrain.course_file import load_course
+from visloco.sim_backend.terrain.generators import make_course
 
 
 def emulate(

@@ -17,17 +17,17 @@ from rich.text import Text
 
 from visloco.cli.files import check_output
 from visloco.cli.recordings import needs_view_extra
-from visloco.runtime.camera.d435 import MODES
+from visloco.runtime.config.d435 import MODES
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError, check_name
 from visloco.runtime.records import GAITS
-from visloco.sim_backend.course import Course
-from visloco.sim_backend.course_file import load_course
-from visloco.sim_backend.courses import TERRAINS
-from visloco.sim_backend.episode import BENCHMARK_SPEED_MPS
-from visloco.sim_backend.evaluation import Trial, run_trials, warm_up
-from visloco.sim_backend.robots import ROBOTS
-from visloco.sim_backend.scores import Result, Score, score
+from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS
+from visloco.sim_backend.evaluation.scores import Result, Score, score
+from visloco.sim_backend.evaluation.trial import Trial, run_trials, warm_up
+from visloco.sim_backend.physics.bullet.robots import ROBOTS
+from visloco.sim_backend.terrain.course import Course
+from visloco.sim_backend.terrain.course_file import load_course
+from visloco.sim_backend.terrain.generators import TERRAINS
 
 PUBLISHED_FIRST_SEED = 1_000_000
 MAX_EPISODES, MAX_JOBS, MAX_SEED = 10_000, 256, 2**63
@@ -160,7 +160,7 @@ def _row(name: str, entry: Score) -> dict[str, str]:
 
 
 def _draw(trials: Sequence[Trial], results: Sequence[Result], path: Path) -> None:
-    from visloco.sim_backend.drawing import episode_figure
+    from visloco.sim_backend.render.drawing import episode_figure
 
     trial, result = min(zip(trials, results, strict=True), key=lambda pair: pair[1].success)
     try:

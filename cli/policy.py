@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from visloco.policies.checkup import STEP_BUDGET_US, examine
+from visloco.policies.check import STEP_BUDGET_US, examine
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.policy.network import load_policy

@@ -42,11 +42,12 @@ def runtime(
     """Run the daemon. A simulated robot walks its course; a real one moves only when told to."""
     # Not at the top: these take half a second, in which Ctrl-C would print a traceback.
     from visloco.runtime.bus.run_dir import default_run_dir
-    from visloco.runtime.config.load import load_settings, validate
-    from visloco.runtime.daemon.plan import Plan
+    from visloco.runtime.config.load import load_settings
     from visloco.runtime.daemon.requests import Walk
     from visloco.runtime.daemon.supervisor import Supervisor
+    from visloco.runtime.plan import Plan
     from visloco.runtime.recording.durable import check_new_file
+    from visloco.runtime.toml_file import validate
 
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     simulated = backend.lower() == "sim"

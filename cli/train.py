@@ -13,14 +13,14 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from visloco.cli.main import INTERRUPTED
-from visloco.policies.checkpoint import Entry, claim
-from visloco.policies.recipe import Recipe, load_recipe
+from visloco.policies.training.checkpoint import Entry, claim
+from visloco.policies.training.recipe import Recipe, load_recipe
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.extras import install_command
-from visloco.sim_backend.workers import local_workers
+from visloco.sim_backend.evaluation.workers import local_workers
 
 if TYPE_CHECKING:
-    from visloco.policies.run import Run
+    from visloco.policies.training.run import Run
 
 MAX_JOBS = 256
 CURVES = "curves.png"
@@ -57,7 +57,7 @@ def train(
 def _workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Executor]:
     if scheduler is None:
         return local_workers(jobs)
-    from visloco.policies.cluster import dask_workers
+    from visloco.policies.training.cluster import dask_workers
 
     return dask_workers(scheduler)
 
@@ -65,10 +65,10 @@ def _workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Executo
 def _train(recipe: Recipe, folder: Path, command: str, jobs: int, scheduler: str | None) -> None:
     import torch
 
-    from visloco.policies.ars import ars
-    from visloco.policies.curves import draw_curves
-    from visloco.policies.dagger import dagger
-    from visloco.policies.run import POLICY, Run
+    from visloco.policies.training.ars import ars
+    from visloco.policies.training.curves import draw_curves
+    from visloco.policies.training.dagger import dagger
+    from visloco.policies.training.run import POLICY, Run
 
     torch.set_num_threads(max(jobs // 2, 1))
     run, console = Run(recipe, folder, command), Console(highlight=False, markup=False, soft_wrap=True)

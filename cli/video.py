@@ -11,10 +11,10 @@ from visloco.cli.recordings import needs_view_extra
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError, check_name
 from visloco.runtime.records import GAITS
-from visloco.sim_backend.course_file import load_course
-from visloco.sim_backend.episode import BENCHMARK_SPEED_MPS
-from visloco.sim_backend.evaluation import Trial
-from visloco.sim_backend.film import Film, write_gif, write_mp4
+from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS
+from visloco.sim_backend.evaluation.trial import Trial
+from visloco.sim_backend.render.film import Film, write_gif, write_mp4
+from visloco.sim_backend.terrain.course_file import load_course
 
 GIF_FPS, MP4_FPS = 12.5, 25.0
 

@@ -10,7 +10,8 @@ import zmq
 
 from visloco.client.commander import Commander
 from visloco.client.endpoint import LocalEndpoint, NoDaemonError, TcpEndpoint, find_daemons
-from visloco.runtime.bus import places, wire
+from visloco.runtime import addresses
+from visloco.runtime.bus import wire
 from visloco.runtime.bus.topics import TOPICS, Status
 from visloco.runtime.errors import InputError, VislocoError, check_name
 
@@ -84,12 +85,12 @@ class Client:
     def stream(self, *topics: Any, wait: bool = False) -> Generator[Any, None, None]:
         """Every message of these topics, in order. With `wait` it rides out silence and restarts."""
         names = [_NAMES.get(topic) or check_name("topic", str(topic), TOPICS) for topic in topics]
-        self.endpoint.probe(places.TELEMETRY)
+        self.endpoint.probe(addresses.TELEMETRY)
         with self._context.socket(zmq.SUB) as socket:
             socket.linger, socket.rcvtimeo = 0, round(QUIET_S * 1000)
             for name in names:
                 socket.subscribe(name)
-            self.endpoint.connect(socket, places.TELEMETRY)
+            self.endpoint.connect(socket, addresses.TELEMETRY)
             quiet_s = 0.0
             while wait or quiet_s < self.timeout_s:
                 try:
@@ -97,7 +98,7 @@ class Client:
                 except zmq.Again:
                     quiet_s += QUIET_S
                     if not wait:
-                        self.endpoint.probe(places.TELEMETRY)
+                        self.endpoint.probe(addresses.TELEMETRY)
                     continue
                 quiet_s = 0.0
                 if topic:  # a later release may add topics and fields

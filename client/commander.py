@@ -11,7 +11,8 @@ from typing import Any
 import zmq
 
 from visloco.client.endpoint import LocalEndpoint, NoDaemonError, TcpEndpoint
-from visloco.runtime.bus import places, wire
+from visloco.runtime import addresses
+from visloco.runtime.bus import wire
 from visloco.runtime.errors import InputError, VislocoError
 
 ESTOP_ANSWER_S = 0.3
@@ -44,12 +45,12 @@ class Commander:
         except zmq.Again:
             pass
         self.close()  # and with it whatever is still queued
-        self._endpoint.probe(places.COMMAND)
+        self._endpoint.probe(addresses.COMMAND)
         raise NoDaemonError(self._endpoint.silence())
 
     def greet(self) -> dict[str, Any]:
         """Learn the daemon's run and clock, as a new motion must."""
-        self._endpoint.probe(places.COMMAND)
+        self._endpoint.probe(addresses.COMMAND)
         reply = self.ask("hello")
         self._run = reply["run"]
         return reply
@@ -60,7 +61,7 @@ class Commander:
             with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as direct, suppress(OSError):
                 direct.settimeout(ESTOP_ANSWER_S)
                 direct.bind("")  # an address for the answer
-                direct.connect(str(self._endpoint.run_dir / places.ESTOP))
+                direct.connect(str(self._endpoint.run_dir / addresses.ESTOP))
                 direct.send(wire.ESTOP_DATAGRAM)
                 if direct.recv(16) == wire.BRAKED_DATAGRAM:
                     return
@@ -73,10 +74,10 @@ class Commander:
 
     def _connected(self) -> "zmq.Socket[bytes]":
         if self._socket is None:
-            self._endpoint.probe(places.COMMAND)
+            self._endpoint.probe(addresses.COMMAND)
             self._socket = link = self._context.socket(zmq.DEALER)
             link.linger, link.immediate, link.sndtimeo = 0, True, round(self._timeout_s * 1000)
-            self._endpoint.connect(link, places.COMMAND)
+            self._endpoint.connect(link, addresses.COMMAND)
         return self._socket
 
     def _accept(self, reply: dict[str, Any]) -> dict[str, Any]:

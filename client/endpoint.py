@@ -6,7 +6,7 @@ from pathlib import Path
 
 import zmq
 
-from visloco.runtime.bus import places
+from visloco.runtime import addresses
 from visloco.runtime.bus.keys import load_key_pair
 from visloco.runtime.errors import InputError, VislocoError
 
@@ -45,7 +45,7 @@ class LocalEndpoint:
 
     def _denial(self, name: str) -> str:
         may_enter = os.access(self.run_dir, os.X_OK)
-        groups = dict.fromkeys([*([] if may_enter else [places.WATCH_GROUP]), str(places.GROUPS[name])])
+        groups = dict.fromkeys([*([] if may_enter else [addresses.WATCH_GROUP]), str(addresses.GROUPS[name])])
         return (
             f"permission denied in {self}: this needs its owner, or the group {' and '.join(groups)}; "
             f"run `sudo usermod -aG {','.join(groups)} $USER` and log in again"
@@ -59,9 +59,9 @@ class TcpEndpoint:
             raise InputError(f"{host}: a host is NAME or NAME:PORT")
         if (key_file is None) != (robot_key is None):
             raise InputError("give both your key file and the robot's public key, or neither")
-        self._port = int(port or places.DEFAULT_PORT)
+        self._port = int(port or addresses.DEFAULT_PORT)
         try:
-            robot = robot_key and places.check_public_key(robot_key).encode()
+            robot = robot_key and addresses.check_public_key(robot_key).encode()
         except ValueError as error:
             raise InputError(f"the robot's key is {error}") from None
         self._keys = (*load_key_pair(key_file), robot) if key_file and robot else None
@@ -88,17 +88,17 @@ class TcpEndpoint:
         )
 
     def _port_of(self, name: str) -> int:
-        return self._port + (name == places.COMMAND)
+        return self._port + (name == addresses.COMMAND)
 
 
 def find_daemons() -> list[LocalEndpoint]:
     """The user's own daemon comes before the service, so that a command for a simulation moves no robot."""
-    found, folders = [], (places.user_run_dir(), places.SERVICE_RUN_DIR)
+    found, folders = [], (addresses.user_run_dir(), addresses.SERVICE_RUN_DIR)
     for folder in folders:
         endpoint = LocalEndpoint(folder)
         try:
-            if folder.lstat().st_uid == os.getuid() or folder == places.SERVICE_RUN_DIR:
-                endpoint.probe(places.TELEMETRY)
+            if folder.lstat().st_uid == os.getuid() or folder == addresses.SERVICE_RUN_DIR:
+                endpoint.probe(addresses.TELEMETRY)
                 found.append(endpoint)
         except (OSError, NoDaemonError):
             continue

@@ -4,15 +4,16 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from visloco.hw_backend import confirmation, d435
-from visloco.hw_backend.link_report import COUNTERS, LINK_REPORT
+from visloco.hw_backend.laikago import confirmation
+from visloco.hw_backend.laikago.link_report import COUNTERS, LINK_REPORT
+from visloco.hw_backend.realsense import d435
 from visloco.runtime.backend import DepthCamera, Robot
 from visloco.runtime.bus.shared import Shared
+from visloco.runtime.child import Child
 from visloco.runtime.config import Settings
 from visloco.runtime.config.laikago import Laikago
-from visloco.runtime.daemon.child import Child
-from visloco.runtime.daemon.plan import Plan
 from visloco.runtime.errors import InputError
+from visloco.runtime.plan import Plan
 from visloco.runtime.records import CAMERAS, Verb
 
 
@@ -55,7 +56,7 @@ class HardwareBackend:
         return self.status()
 
     def open_robot(self) -> Robot:
-        from visloco.hw_backend.link import Link  # only the control process needs Numba
+        from visloco.hw_backend.laikago.link import Link  # only the control process needs Numba
 
         return Link(robot_settings(self._plan.settings), self._reports.put)
 

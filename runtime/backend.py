@@ -5,10 +5,10 @@ from importlib.metadata import entry_points
 from typing import Any, Protocol
 
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.camera.model import DepthFrame
-from visloco.runtime.daemon.child import Child
-from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.child import Child
 from visloco.runtime.errors import check_name
+from visloco.runtime.pinhole import DepthFrame
+from visloco.runtime.plan import Plan
 from visloco.runtime.records import Record, Verb
 
 

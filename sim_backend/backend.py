@@ -7,14 +7,14 @@ from typing import Any
 from visloco.runtime.backend import DepthCamera, Robot
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.config.section import Section
-from visloco.runtime.daemon.child import Child
-from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.child import Child
+from visloco.runtime.plan import Plan
 from visloco.runtime.records import Verb, blank
-from visloco.sim_backend.course import Course
-from visloco.sim_backend.course_file import load_course
-from visloco.sim_backend.courses import make_course
+from visloco.runtime.toml_schema import Section
 from visloco.sim_backend.link import FRAMES_TAKEN, WAIT_S, Link, SimDepthCamera, SimRobot
+from visloco.sim_backend.terrain.course import Course
+from visloco.sim_backend.terrain.course_file import load_course
+from visloco.sim_backend.terrain.generators import make_course
 
 
 class SimOptions(Section):
@@ -38,7 +38,7 @@ class SimBackend:
     def check(self) -> None:
         self._options.load_course()
         if self._options.gui:
-            from visloco.sim_backend.window import check_display
+            from visloco.sim_backend.physics.bullet.window import check_display
 
             check_display()
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from visloco.runtime.bus.rings import MAX_FRAME_BYTES, unpack_frame
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.camera.model import DepthFrame
+from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.records import CAMERAS, SENSORS, Record, blank, floats, layout
 
 READING = layout(number=np.int64, due_monotonic_s=float, sensors=SENSORS)

@@ -12,16 +12,16 @@ import numpy as np
 
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.rings import Rings, pack_frame
+from visloco.runtime.child import Child
 from visloco.runtime.daemon import linux
-from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Mode, blank
 from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
-from visloco.sim_backend.course import Course
-from visloco.sim_backend.eyes import Eyes
-from visloco.sim_backend.inbox import Inbox
-from visloco.sim_backend.judge import Judge
+from visloco.sim_backend.evaluation.paper_judge import Judge
+from visloco.sim_backend.injection.fault_requests import Inbox
 from visloco.sim_backend.link import READING, TOUCHDOWN, WAIT_S, Link
+from visloco.sim_backend.sensors.camera_rig import Eyes
+from visloco.sim_backend.terrain.course import Course
 from visloco.sim_backend.world import NO_TORQUE_NM, World
 
 LATE_TICK_S = 0.25  # after this the motors brake, as on a board that hears nothing

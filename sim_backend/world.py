@@ -8,16 +8,23 @@ import numpy as np
 from visloco.runtime.config import Settings
 from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, Floats, Records
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
-from visloco.sim_backend.bullet import pybullet
 from visloco.sim_backend.conditions import Conditions, Stream, generator
-from visloco.sim_backend.course import Course
-from visloco.sim_backend.gantry import Gantry
-from visloco.sim_backend.motors import PHYSICS_STEP_S, brake_limits_nm, drive, make_motors
-from visloco.sim_backend.robots import JOINTS, LEG_LINKS, LYING_RAD, TRUNK, load_robot, robot_model
-from visloco.sim_backend.scenery import Scenery
-from visloco.sim_backend.sensing import PROBE, Noise, sense
+from visloco.sim_backend.physics.bullet.gantry import Gantry
+from visloco.sim_backend.physics.bullet.library import pybullet
+from visloco.sim_backend.physics.bullet.robots import (
+    JOINTS,
+    LEG_LINKS,
+    LYING_RAD,
+    TRUNK,
+    load_robot,
+    robot_model,
+)
+from visloco.sim_backend.physics.bullet.scenery import Scenery
+from visloco.sim_backend.physics.bullet.window import Window
+from visloco.sim_backend.physics.motors import PHYSICS_STEP_S, brake_limits_nm, drive, make_motors
+from visloco.sim_backend.sensors.proprioception import PROBE, Noise, sense
+from visloco.sim_backend.terrain.course import Course
 from visloco.sim_backend.truth import TRUTH
-from visloco.sim_backend.window import Window
 
 HANGING_RAD = np.tile([0.0, 0.5, -1.2], (4, 1))
 HANGING_HEIGHT_M = 0.7

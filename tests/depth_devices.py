@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from visloco.hw_backend.depth_feed import SoftwareCamera
-from visloco.hw_backend.realsense import CameraError, RawFrame, sdk
-from visloco.runtime.camera.model import Intrinsics
+from visloco.hw_backend.realsense.depth_feed import SoftwareCamera
+from visloco.hw_backend.realsense.sdk import CameraError, RawFrame, sdk
+from visloco.runtime.pinhole import Intrinsics
 
 LENS = Intrinsics(480, 270, 240.5, 240.25, 243.0, 131.5)
 

@@ -3,14 +3,14 @@
 import numpy as np
 from constant_policy import Constant
 
-from visloco.policies.teacher import Teacher
+from visloco.policies.teacher.scripted import Teacher
 from visloco.runtime.config import Settings
+from visloco.runtime.faults import fault_names
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
 from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
-from visloco.runtime.safety.faults import fault_names
-from visloco.sim_backend.courses import make_course
-from visloco.sim_backend.episode import Episode
+from visloco.sim_backend.evaluation.episode import Episode
+from visloco.sim_backend.terrain.generators import make_course
 
 
 class Rig(Episode):

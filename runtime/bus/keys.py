@@ -5,7 +5,7 @@ from pathlib import Path
 
 import zmq
 
-from visloco.runtime.bus.places import check_public_key
+from visloco.runtime.addresses import check_public_key
 from visloco.runtime.errors import InputError
 
 _HEADING = "visloco-secret-key-1"

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from visloco.runtime.bus.topics import TOPICS
+from visloco.runtime.faults import explain, fault_names
 from visloco.runtime.records import GAITS, LegState, Mode, Record
-from visloco.runtime.safety.faults import explain, fault_names
 
 _MODES = [mode.name.lower() for mode in Mode]
 _LEG_STATES = [state.name.lower() for state in LegState]

@@ -6,7 +6,7 @@ import numpy as np
 
 from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.camera.model import DepthFrame, Intrinsics
+from visloco.runtime.pinhole import DepthFrame, Intrinsics
 from visloco.runtime.policy.contract import PATCH_COLUMNS, PATCH_ROWS
 from visloco.runtime.records import (
     ACTION,

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import zmq
 
-from visloco.runtime.bus import places
+from visloco.runtime import addresses
 from visloco.runtime.bus.keys import load_key_pair
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.bus.wire import MAX_REQUEST_BYTES
@@ -19,7 +19,7 @@ Socket: TypeAlias = "zmq.Socket[bytes]"
 
 TICKED, POLICY_DUE = b"ticked", b"policy-due"  # control's announcements; the rings hold the news itself
 BACKLOG_MESSAGES = 4000  # for each client: three seconds of every topic. Past it that client alone loses some
-_KINDS = {places.TELEMETRY: zmq.XPUB, places.COMMAND: zmq.ROUTER, places.ANNOUNCE: zmq.PUB}
+_KINDS = {addresses.TELEMETRY: zmq.XPUB, addresses.COMMAND: zmq.ROUTER, addresses.ANNOUNCE: zmq.PUB}
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def serve(name: str, run_dir: Path, shared: Shared, tcp: Tcp | None = None) -> I
         socket.linger = 0
         socket.maxmsgsize = MAX_REQUEST_BYTES  # ZeroMQ hangs up on a peer that sends more
         socket.rcvhwm = 64
-        socket.sndhwm = BACKLOG_MESSAGES if name == places.TELEMETRY else 64
+        socket.sndhwm = BACKLOG_MESSAGES if name == addresses.TELEMETRY else 64
         socket.use_fd = os.dup(shared.descriptors[name])
         socket.bind(f"ipc://{run_dir / name}")
         socket.use_fd = -1
@@ -36,9 +36,9 @@ def serve(name: str, run_dir: Path, shared: Shared, tcp: Tcp | None = None) -> I
             yield socket
             return
         # Options bind with each endpoint, so the Unix socket stays free of CURVE.
-        keys = tcp.command_keys + (tcp.watch_keys if name == places.TELEMETRY else ())
+        keys = tcp.command_keys + (tcp.watch_keys if name == addresses.TELEMETRY else ())
         with _admitting(socket, tcp.secret_key_file, keys):
-            endpoint = f"tcp://{tcp.address}:{tcp.port + (name == places.COMMAND)}"
+            endpoint = f"tcp://{tcp.address}:{tcp.port + (name == addresses.COMMAND)}"
             try:
                 socket.bind(endpoint)
             except zmq.ZMQError as error:
@@ -50,7 +50,7 @@ def serve(name: str, run_dir: Path, shared: Shared, tcp: Tcp | None = None) -> I
 def announcements(run_dir: Path) -> Iterator[Socket]:
     with zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.linger = 0
-        socket.connect(f"ipc://{run_dir / places.ANNOUNCE}")
+        socket.connect(f"ipc://{run_dir / addresses.ANNOUNCE}")
         yield socket
 
 

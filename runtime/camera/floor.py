@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from visloco.runtime.camera.model import MAX_DEPTH_M, MODEL
 from visloco.runtime.config.camera import Camera
+from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL
 from visloco.runtime.records import Floats, Records
 
 MIN_FLOOR_SHARE = 0.6  # of the image's cells; the legs hide some

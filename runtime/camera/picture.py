@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from visloco.runtime.camera.model import MAX_DEPTH_M, MODEL, DepthFrame
 from visloco.runtime.camera.reduce import cell_edges
+from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL, DepthFrame
 from visloco.runtime.records import Record
 
 Picture = NDArray[np.uint8]

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from visloco.runtime.camera.model import MAX_DEPTH_M, MODEL, Intrinsics
 from visloco.runtime.jit import kernel
+from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL, Intrinsics
 
 MIN_VALID_SHARE = 0.1  # a cell with no more than this counts as a hole
 

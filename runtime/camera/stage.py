@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from visloco.runtime.camera.model import MAX_DEPTH_M, MODEL, DepthFrame
 from visloco.runtime.camera.reduce import cell_edges, reduce_frame
+from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL, DepthFrame
 from visloco.runtime.records import IMAGE, Record, blank
 
 INPAINT_RADIUS_CELLS = 1

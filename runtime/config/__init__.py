@@ -8,7 +8,7 @@ from visloco.runtime.config.daemon import Daemon
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.config.recorder import Recorder
 from visloco.runtime.config.safety import Safety
-from visloco.runtime.config.section import Section
+from visloco.runtime.toml_schema import Section
 
 
 class Settings(Section):

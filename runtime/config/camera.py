@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import model_validator
 
-from visloco.runtime.camera.d435 import DEFAULT_MODE, MODES, DepthMode
-from visloco.runtime.config.section import Section, quantity
+from visloco.runtime.config.d435 import DEFAULT_MODE, MODES, DepthMode
 from visloco.runtime.records import Floats
+from visloco.runtime.toml_schema import Section, quantity
 
 Offset = Annotated[float, quantity(-0.6, 0.6, "m")]
 Angle = Annotated[float, quantity(-180, 180, "degrees")]

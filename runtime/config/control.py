@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from visloco.runtime.config.section import Section, quantity
+from visloco.runtime.toml_schema import Section, quantity
 
 Offset = Annotated[float, quantity(-0.3, 0.3, "m")]
 Threshold = Annotated[float, quantity(5, 60, "N")]

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, model_validator
 
-from visloco.runtime.bus.places import DEFAULT_PORT, check_public_key
-from visloco.runtime.config.section import Section, quantity
+from visloco.runtime.addresses import DEFAULT_PORT, check_public_key
+from visloco.runtime.toml_schema import Section, quantity
 
 Keys = Annotated[tuple[Annotated[str, AfterValidator(check_public_key)], ...], Field(max_length=256)]
 

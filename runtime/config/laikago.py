@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import field_validator
 
-from visloco.runtime.config.section import Section, quantity
 from visloco.runtime.records import Floats
+from visloco.runtime.toml_schema import Section, quantity
 
 Port = Annotated[int, quantity(1, 65535)]
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]

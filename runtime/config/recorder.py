@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from visloco.runtime.config.section import Section, quantity
+from visloco.runtime.toml_schema import Section, quantity
 
 FLIGHT_FOLDER = "flight"
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from visloco.runtime.config.section import Section, quantity
+from visloco.runtime.toml_schema import Section, quantity
 
 
 class Safety(Section):

@@ -2,11 +2,11 @@
 
 import math
 
-from visloco.runtime.control.clock import airborne, lifts_next, phase, stance_s, touchdown_in_s
 from visloco.runtime.control.estimator import position
-from visloco.runtime.control.gaits import HALF_WIDTH_M
+from visloco.runtime.control.gait import airborne, lifts_next, phase, stance_s, touchdown_in_s
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import LegState, Record, flags, floats, integers, layout
+from visloco.runtime.robot.gaits import HALF_WIDTH_M
 from visloco.runtime.robot.laikago import FORE, SIDE
 from visloco.runtime.vectors import Vec, clamp, level, norm, put, rotate, shorten, turn_z, vec
 

@@ -5,14 +5,14 @@ The problem's frame is the heading frame, with its origin at the centre of mass.
 
 import math
 
-from visloco.runtime.control.clock import (
+from visloco.runtime.control.estimator import position, velocity
+from visloco.runtime.control.gait import (
     airborne,
     lift_in_s,
     next_swing_s,
     stance_s,
     swing_left_s,
 )
-from visloco.runtime.control.estimator import position, velocity
 from visloco.runtime.control.legs import pushing_torque
 from visloco.runtime.control.posture import pose_over
 from visloco.runtime.jit import kernel

@@ -1,6 +1,7 @@
 """What each mode asks of the posture, the steering and the gait clock."""
 
-from visloco.runtime.control.clock import (
+from visloco.runtime.control.footholds import next_beat_chosen
+from visloco.runtime.control.gait import (
     airborne,
     any_airborne,
     beat_due,
@@ -8,14 +9,13 @@ from visloco.runtime.control.clock import (
     lift,
     lifts_next,
 )
-from visloco.runtime.control.footholds import next_beat_chosen
-from visloco.runtime.control.lying import HELD_RADPS, hold, off_centre, rest, rise, stand_at
 from visloco.runtime.control.posture import STANDING_HEIGHT_M, follow_action
-from visloco.runtime.control.sitting import sit
+from visloco.runtime.control.sit_down import sit
+from visloco.runtime.control.stand_up import HELD_RADPS, hold, off_centre, rest, rise, stand_at
 from visloco.runtime.control.steering import exertion, stay, steer, within_gait
+from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import LegState, Mode, Record, floats, layout
-from visloco.runtime.safety.faults import Fault
 from visloco.runtime.safety.modes import braked
 from visloco.runtime.vectors import ZERO, Vec, level, norm, put, vec
 

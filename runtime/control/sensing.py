@@ -3,9 +3,9 @@
 import math
 
 from visloco.runtime.control.estimator import FEET, update_estimate
+from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import LegState, Mode, Record
-from visloco.runtime.safety.faults import Fault
 from visloco.runtime.safety.inputs import admit_action, admit_reading, check_command
 from visloco.runtime.safety.leg_monitors import watch_legs
 from visloco.runtime.safety.modes import braked, update_mode

@@ -3,9 +3,9 @@
 import math
 
 from visloco.runtime.control.estimator import position, velocity
-from visloco.runtime.control.gaits import HALF_WIDTH_M, TOP_SPEED_MPS
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import Record, floats, layout
+from visloco.runtime.robot.gaits import HALF_WIDTH_M, TOP_SPEED_MPS
 from visloco.runtime.robot.laikago import HIP_X_M
 from visloco.runtime.vectors import ZERO, Vec, approach, clamp, level, put, shorten, turn_z, vec
 

@@ -2,9 +2,9 @@
 
 import math
 
-from visloco.runtime.control.clock import CLOCK, advance, airborne, phase, touchdown_in_s
 from visloco.runtime.control.estimator import ESTIMATE, position, velocity
 from visloco.runtime.control.footholds import FOOTHOLDS, update_footholds
+from visloco.runtime.control.gait import CLOCK, advance, airborne, phase, touchdown_in_s
 from visloco.runtime.control.horizon import BODY, HORIZON, STEPS, build_problem
 from visloco.runtime.control.legs import (
     groping_torque,

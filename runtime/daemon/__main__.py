@@ -8,12 +8,12 @@ import sys
 
 from visloco.runtime.backend import open_backend
 from visloco.runtime.bus.shared import Shared
+from visloco.runtime.child import Child
 from visloco.runtime.daemon import linux
-from visloco.runtime.daemon.child import Child
-from visloco.runtime.daemon.plan import Plan
 from visloco.runtime.daemon.process import ANOTHER_VERSION, ROLES
 from visloco.runtime.daemon.version import release
 from visloco.runtime.errors import VislocoError
+from visloco.runtime.plan import Plan
 
 
 def main(name: str) -> int:

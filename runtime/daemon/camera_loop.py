@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing
 from visloco.runtime.backend import open_backend
 from visloco.runtime.bus.ring import Ring
 from visloco.runtime.bus.rings import CAMERA_STEP, Rings, pack_frame
-from visloco.runtime.camera.model import DepthFrame
 from visloco.runtime.camera.stage import CameraStage, warm_up
-from visloco.runtime.daemon.child import Child
+from visloco.runtime.child import Child
+from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.records import CAMERAS, Record, blank
 
 # Opening, resetting or stopping a camera can take seconds, in which its SDK may hold the GIL.

@@ -6,16 +6,17 @@ import socket
 import time
 from contextlib import closing
 
+from visloco.runtime import addresses
 from visloco.runtime.backend import Robot, open_backend
-from visloco.runtime.bus import places, run_dir, sockets
+from visloco.runtime.bus import run_dir, sockets
 from visloco.runtime.bus.rings import SNAPSHOT_PERIOD_S, TICK, Rings, write_snapshot
+from visloco.runtime.child import Child
 from visloco.runtime.control.controller import Controller, warm_up
+from visloco.runtime.control.step_timer import slow_computer
 from visloco.runtime.daemon import linux
-from visloco.runtime.daemon.child import Child
-from visloco.runtime.daemon.orders import Orders, relayed_estops
+from visloco.runtime.daemon.command_arbiter import Orders, relayed_estops
 from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.records import ACTION, CONTROL_PERIOD_S, SENSORS, STATE, Mode, blank
-from visloco.runtime.safety.stopwatch import slow_computer
 
 SNAPSHOT_TICKS = round(SNAPSHOT_PERIOD_S / CONTROL_PERIOD_S)
 PROBLEM_TICKS = round(0.1 / CONTROL_PERIOD_S)
@@ -36,7 +37,7 @@ def run(child: Child) -> None:
         with closing(backend.open_robot()) as robot:
             linux.enter_realtime(child.plan, linux.CONTROL_PRIORITY)
             gc.disable()
-            with sockets.serve(places.ANNOUNCE, child.plan.run_dir, child.shared) as announcer:
+            with sockets.serve(addresses.ANNOUNCE, child.plan.run_dir, child.shared) as announcer:
                 loop.run(robot, announcer)
     finally:
         if child.orphaned():
@@ -49,7 +50,7 @@ class ControlLoop:
         self._child = child
         self._controller = Controller(child.plan.settings)
         self._too_slow = slow_computer(child.plan.settings)
-        estop_socket = socket.socket(fileno=child.shared.descriptors[places.ESTOP])
+        estop_socket = socket.socket(fileno=child.shared.descriptors[addresses.ESTOP])
         estop_socket.setblocking(False)
         self._orders = Orders(child.plan, self.rings, estop_socket, relayed_estops(child.shared))
         self._tick = blank(TICK)

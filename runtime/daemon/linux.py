@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.plan import Plan
 
 CONTROL_PRIORITY, POLICY_PRIORITY = 50, 40
 

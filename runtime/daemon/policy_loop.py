@@ -13,8 +13,8 @@ from visloco.runtime.bus.rings import (
     unpack_snapshot,
     write_snapshot,
 )
+from visloco.runtime.child import Child
 from visloco.runtime.daemon import linux
-from visloco.runtime.daemon.child import Child
 from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.errors import InputError
 from visloco.runtime.jit import kernel

@@ -11,9 +11,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.daemon.child import heartbeats
-from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.child import heartbeats
 from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.plan import Plan
 from visloco.runtime.records import Record
 
 log = logging.getLogger(__name__)

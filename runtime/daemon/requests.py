@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from visloco.runtime.bus import wire
-from visloco.runtime.config.load import validate
-from visloco.runtime.config.section import Section, quantity
 from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.toml_file import validate
+from visloco.runtime.toml_schema import Section, quantity
 
 MAX_REQUESTS_A_SECOND = 200  # from one connection
 MAX_SPEED_MPS = 1.0

@@ -9,17 +9,18 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from visloco.runtime import addresses
 from visloco.runtime.backend import open_backend
-from visloco.runtime.bus import places, run_dir, sockets, wire
+from visloco.runtime.bus import run_dir, sockets, wire
 from visloco.runtime.bus.messages import condition
 from visloco.runtime.bus.rings import Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.daemon import linux
-from visloco.runtime.daemon.desk import Desk, walk_progress
-from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.daemon.command_server import Desk, walk_progress
 from visloco.runtime.daemon.process import ROLES, Process
 from visloco.runtime.daemon.timings import stage_timings
 from visloco.runtime.daemon.version import release
+from visloco.runtime.plan import Plan
 from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ class Supervisor:
             made_folder = not plan.run_dir.exists()
             run_dir.claim(plan.run_dir, self._shared)
             stack.callback(self._tidy_run_dir, made_folder)
-            serving = sockets.serve(places.COMMAND, plan.run_dir, self._shared, plan.settings.daemon.tcp)
+            serving = sockets.serve(addresses.COMMAND, plan.run_dir, self._shared, plan.settings.daemon.tcp)
             self._desk = Desk(stack.enter_context(serving), plan, self._shared, self._run, self._veto)
             stack.callback(self._end_children)
             self._start()

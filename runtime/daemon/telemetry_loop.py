@@ -6,12 +6,13 @@ from typing import Any
 
 import zmq
 
-from visloco.runtime.bus import places, sockets, wire
+from visloco.runtime import addresses
+from visloco.runtime.bus import sockets, wire
 from visloco.runtime.bus.messages import condition, to_message
 from visloco.runtime.bus.ring import Ring
 from visloco.runtime.bus.rings import Rings
 from visloco.runtime.bus.topics import TOPICS
-from visloco.runtime.daemon.child import Child
+from visloco.runtime.child import Child
 from visloco.runtime.records import CAMERAS
 
 SLOW_PERIOD_S = 1 / TOPICS["status"].rate_hz
@@ -23,7 +24,7 @@ def run(child: Child) -> None:
     # ZeroMQ buffers endless subscriptions, or a message of endless parts. That must end this process alone.
     resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     with (
-        sockets.serve(places.TELEMETRY, plan.run_dir, child.shared, plan.settings.daemon.tcp) as socket,
+        sockets.serve(addresses.TELEMETRY, plan.run_dir, child.shared, plan.settings.daemon.tcp) as socket,
         sockets.announcements(plan.run_dir) as announcements,
     ):
         socket.xpub_verbose = True  # so that each newcomer gets the status at once

@@ -2,17 +2,10 @@
 
 import math
 
+from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW, BODY_SIZE
 from visloco.runtime.jit import kernel
-from visloco.runtime.policy.contract import (
-    BODY_HIGH,
-    BODY_LOW,
-    BODY_SIZE,
-    PATCH_AHEAD_M,
-    PATCH_COLUMNS,
-    PATCH_LEFT_M,
-    PATCH_ROWS,
-)
-from visloco.runtime.policy.points import nearest_height
+from visloco.runtime.perception.elevation_map import nearest_height
+from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_COLUMNS, PATCH_LEFT_M, PATCH_ROWS
 from visloco.runtime.records import Floats, Record
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.runtime.vectors import UP, Vec, clamp, put, turn_z, vec

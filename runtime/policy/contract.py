@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from visloco.runtime.action_ranges import BODY_SIZE
 from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, layout
 
 FORMAT_VERSION = 1
@@ -16,18 +17,6 @@ HEIGHT, SEEN, FRESH = range(3)  # the patch's channels
 # Columns of `legs`.
 NEUTRAL, LIFT_OFF, TARGET, TOUCHDOWN_IN, SWING_PHASE, LEG_FEATURES = 0, 3, 6, 9, 10, 11
 
-BODY_RANGES = {
-    "height_m": (0.26, 0.42),
-    "roll_rad": (-0.15, 0.15),
-    "pitch_offset_rad": (-0.3, 0.3),
-    "forward_offset_mps": (-0.3, 0.3),
-    "sideways_offset_mps": (-0.3, 0.3),
-    "yaw_rate_offset_radps": (-0.2, 0.2),
-    "swing_scale": (0.6, 1.8),
-    "dwell_scale": (0.1, 5.0),
-}
-BODY_LOW, BODY_HIGH = np.array(list(BODY_RANGES.values())).T.copy()
-BODY_SIZE = len(BODY_RANGES)
 STATE_SIZE = 33 + 8 + BODY_SIZE
 
 

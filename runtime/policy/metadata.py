@@ -8,9 +8,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
+from visloco.runtime.action_ranges import BODY_RANGES
 from visloco.runtime.config.camera import Cameras
 from visloco.runtime.errors import InputError
-from visloco.runtime.policy.contract import BODY_RANGES, FORMAT_VERSION
+from visloco.runtime.policy.contract import FORMAT_VERSION
 from visloco.runtime.records import (
     CAMERAS,
     CONTROL_PERIOD_S,

@@ -18,7 +18,7 @@ MAX_BYTES = 64 * 2**20
 
 
 def shipped_policies() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(str(files("visloco.policies"))).glob("*.onnx"))}
+    return {path.stem: path for path in sorted(Path(str(files("visloco.policies.shipped"))).glob("*.onnx"))}
 
 
 def find_policy(name_or_path: str) -> Path:

@@ -1,8 +1,9 @@
 """Builds a policy's inputs. Vectors are in the heading frame, and positions are from the trunk."""
 
+from visloco.runtime.action_ranges import BODY_SIZE
 from visloco.runtime.jit import kernel
+from visloco.runtime.perception.elevation_map import cell_of, change_m, point_in
 from visloco.runtime.policy.contract import (
-    BODY_SIZE,
     FRESH,
     HEIGHT,
     LIFT_OFF,
@@ -17,7 +18,6 @@ from visloco.runtime.policy.contract import (
     TARGET,
     TOUCHDOWN_IN,
 )
-from visloco.runtime.policy.points import cell_of, change_m, point_in
 from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, Floats, LegState, Record, Records
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.runtime.vectors import Vec, clamp, put, turn_z, vec

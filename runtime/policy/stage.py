@@ -4,14 +4,15 @@ from typing import Protocol
 
 import numpy as np
 
+from visloco.runtime.action_ranges import BODY_SIZE
 from visloco.runtime.config import Settings
+from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
+from visloco.runtime.perception.elevation_map import CELLS, POINTS, fade_changes, forget, forget_out_of_reach
+from visloco.runtime.perception.frames import VIEW, take_frame
 from visloco.runtime.policy.action import act
-from visloco.runtime.policy.contract import BODY_SIZE, DECISION, OBSERVATION
-from visloco.runtime.policy.frames import VIEW, take_frame
-from visloco.runtime.policy.guard import GUARD, find_faults, note_image
+from visloco.runtime.policy.contract import DECISION, OBSERVATION
 from visloco.runtime.policy.observation import observe
-from visloco.runtime.policy.points import CELLS, POINTS, fade_changes, forget, forget_out_of_reach
 from visloco.runtime.records import (
     ACTION,
     IMAGE,
@@ -22,7 +23,7 @@ from visloco.runtime.records import (
     integers,
     layout,
 )
-from visloco.runtime.safety.faults import Fault
+from visloco.runtime.safety.guard import GUARD, find_faults, note_image
 from visloco.runtime.vectors import vec
 
 HISTORY_TICKS = 64

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from visloco.runtime.bus.rings import CAMERA_STEP, GROUND, POLICY_STEP, SCORES, TICK
-from visloco.runtime.camera.model import DepthFrame, Intrinsics
+from visloco.runtime.pinhole import DepthFrame, Intrinsics
 from visloco.runtime.recording.layouts import Layout, describe, from_description, packed
 from visloco.runtime.records import ACTION, CAMERAS, CONTROL_PERIOD_S, SENSORS, Record, Records, layout
 

@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import BaseModel, Field, Json
 
 from visloco.runtime.config import Settings
-from visloco.runtime.config.load import validate
-from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.faults import REFUSALS, fault_names
+from visloco.runtime.plan import Plan
 from visloco.runtime.recording.channels import TICK_NS
 from visloco.runtime.records import GAITS, LegState, Mode, Verb
-from visloco.runtime.safety.faults import REFUSALS, fault_names
+from visloco.runtime.toml_file import validate
 
 KEY = "visloco"
 FORMAT_VERSION = 1

@@ -4,8 +4,8 @@ import numpy as np
 
 from visloco.runtime.bus.rings import GROUND, SCORES, Rings
 from visloco.runtime.bus.topics import TOPICS, UNSEEN_MM
+from visloco.runtime.perception.elevation_map import CELL_M, remembered_points
 from visloco.runtime.policy.contract import HEIGHT, PATCH_CELL_M, SEEN
-from visloco.runtime.policy.points import CELL_M, remembered_points
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.runtime.records import POLICY_PERIOD_S, Floats, Record, blank
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from visloco.runtime.camera.model import DepthFrame
 from visloco.runtime.config.recorder import Recorder
 from visloco.runtime.errors import InputError
+from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.recording import flight
 from visloco.runtime.recording.channels import (
     INITIAL_MEMORY,

@@ -12,10 +12,10 @@ import numpy as np
 
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.rings import RECORDED, Rings, unpack_frame
-from visloco.runtime.camera.model import DepthFrame
+from visloco.runtime.child import Child
 from visloco.runtime.control.controller import Controller
-from visloco.runtime.daemon.child import Child
-from visloco.runtime.daemon.plan import Plan
+from visloco.runtime.pinhole import DepthFrame
+from visloco.runtime.plan import Plan
 from visloco.runtime.recording.channels import TICK_NS, TICKS, Batch
 from visloco.runtime.recording.collector import Collector
 from visloco.runtime.recording.disk import Disk

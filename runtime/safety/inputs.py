@@ -5,11 +5,11 @@ Every check is written as `low < value < high`, which NaN fails.
 
 import math
 
+from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW, BODY_SIZE
+from visloco.runtime.faults import Fault, Response, bits_with
 from visloco.runtime.jit import kernel
-from visloco.runtime.policy.contract import BODY_HIGH, BODY_LOW, BODY_SIZE
 from visloco.runtime.records import ACTION, GAITS, SENSORS, Record, layout
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD
-from visloco.runtime.safety.faults import Fault, Response, bits_with
 from visloco.runtime.vectors import norm, vec
 
 MAX_SILENT_TICKS = 8

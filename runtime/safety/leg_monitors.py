@@ -1,9 +1,9 @@
 """Watches each leg: motors that do not obey, a caught or sliding foot, and a foot sensor that lies."""
 
+from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Mode, Record, floats, integers, layout
 from visloco.runtime.robot.laikago import SPEED_LIMIT_RADPS
-from visloco.runtime.safety.faults import Fault
 from visloco.runtime.vectors import Vec, clamp, dot, level, norm, vec
 
 TELLING_NM = 4.0  # a smaller torque is lost in the motor's own friction

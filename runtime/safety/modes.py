@@ -1,8 +1,8 @@
 """The mode machine. It has no I/O: commands and faults go in, and a mode comes out."""
 
+from visloco.runtime.faults import Clears, Fault, Response, bits_with
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Record, Verb, layout
-from visloco.runtime.safety.faults import Clears, Fault, Response, bits_with
 
 BRAKING = bits_with(Response.BRAKE)
 SITTING = bits_with(Response.SIT)

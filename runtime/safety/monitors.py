@@ -1,9 +1,9 @@
 """Watches the robot as a whole: tilt, stillness, support, heat, power and the rate of its ticks."""
 
+from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Record, layout
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
-from visloco.runtime.safety.faults import Fault
 from visloco.runtime.vectors import norm, vec
 
 MAX_TILT_RAD, UPRIGHT_RAD = (0.7, 1.1), (0.5, 0.9)  # roll and pitch

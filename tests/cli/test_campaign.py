@@ -7,8 +7,8 @@ from daemons import Daemon, visloco
 
 from visloco.cli import campaign as command
 from visloco.runtime.errors import VislocoError
-from visloco.sim_backend.campaign import Record, _failure
-from visloco.sim_backend.events import EVENTS
+from visloco.sim_backend.campaign.events import EVENTS
+from visloco.sim_backend.campaign.runner import Record, _failure
 
 
 def test_a_slice_through_the_real_processes():

@@ -9,7 +9,7 @@ import pytest
 from depth_devices import needs_sdk, record
 
 from visloco.cli.depth import depth
-from visloco.hw_backend.depth_file import read_frames
+from visloco.hw_backend.realsense.depth_file import read_frames
 from visloco.runtime.errors import InputError
 
 REAL = Path(__file__).parents[3] / "shared/data/d435"

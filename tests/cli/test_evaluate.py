@@ -8,7 +8,7 @@ from constant_policy import write_constant_policy
 from scipy.stats import binomtest
 
 from visloco.cli.main import main
-from visloco.sim_backend.scores import wilson_interval
+from visloco.sim_backend.evaluation.scores import wilson_interval
 
 SHORT = "finish_x = 0.6\n[[box]]\ncenter = [0, 0, -0.5]\nsize = [6, 3, 1]\n"
 

@@ -13,7 +13,8 @@ from daemons import Daemon, visloco
 
 from visloco.client import Client, VislocoError
 from visloco.client.endpoint import LocalEndpoint
-from visloco.runtime.bus import places, run_dir
+from visloco.runtime import addresses
+from visloco.runtime.bus import run_dir
 from visloco.runtime.bus.keys import create_key_file, load_key_pair
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.config.load import load_settings
@@ -25,9 +26,9 @@ NOBODY = 65534
 @pytest.fixture
 def claimed(monkeypatch):
     """Sockets whose watching group is our own, and whose commanding group does not exist."""
-    monkeypatch.setitem(places.GROUPS, places.TELEMETRY, grp.getgrgid(os.getgid()).gr_name)
-    for name in (places.COMMAND, places.ESTOP):
-        monkeypatch.setitem(places.GROUPS, name, "visloco-command-absent")
+    monkeypatch.setitem(addresses.GROUPS, addresses.TELEMETRY, grp.getgrgid(os.getgid()).gr_name)
+    for name in (addresses.COMMAND, addresses.ESTOP):
+        monkeypatch.setitem(addresses.GROUPS, name, "visloco-command-absent")
     with tempfile.TemporaryDirectory() as folder, closing(Shared()) as shared:
         Path(folder).chmod(0o755)
         umask = os.umask(0)
@@ -38,7 +39,7 @@ def claimed(monkeypatch):
 
 def test_sockets_are_closed_to_all_but_owner_and_group(claimed):
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in claimed.iterdir()}
-    assert modes == dict.fromkeys(places.GROUPS, 0o600) | {places.TELEMETRY: 0o660}
+    assert modes == dict.fromkeys(addresses.GROUPS, 0o600) | {addresses.TELEMETRY: 0o660}
 
 
 def test_a_watcher_may_not_command_and_is_told_the_group(claimed):
@@ -46,11 +47,11 @@ def test_a_watcher_may_not_command_and_is_told_the_group(claimed):
     if user == 0:
         os.seteuid(NOBODY)
     else:
-        (claimed / places.COMMAND).chmod(0)
+        (claimed / addresses.COMMAND).chmod(0)
     try:
-        endpoint.probe(places.TELEMETRY)
+        endpoint.probe(addresses.TELEMETRY)
         with pytest.raises(VislocoError, match="the group visloco-command"):
-            endpoint.probe(places.COMMAND)
+            endpoint.probe(addresses.COMMAND)
     finally:
         os.seteuid(user)
 

@@ -14,7 +14,8 @@ import zmq
 from daemons import Daemon, until, visloco
 
 from visloco.client import TOPICS, Client, State, VislocoError
-from visloco.runtime.bus import places, wire
+from visloco.runtime import addresses
+from visloco.runtime.bus import wire
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -44,7 +45,7 @@ def raw(daemon):
     """A socket that can say what a Client never would."""
     with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
         socket.linger, socket.rcvtimeo = 0, 20_000
-        socket.connect(f"ipc://{daemon.run_dir / places.COMMAND}")
+        socket.connect(f"ipc://{daemon.run_dir / addresses.COMMAND}")
         yield socket
 
 
@@ -150,7 +151,7 @@ def test_a_stalled_client_costs_nine_others_nothing(running):
         sockets[0].rcvhwm = 1
         for socket in sockets:
             socket.subscribe(b"")
-            socket.connect(f"ipc://{running.run_dir / places.TELEMETRY}")
+            socket.connect(f"ipc://{running.run_dir / addresses.TELEMETRY}")
         ticks = [[] for _ in sockets[1:]]
         while len(ticks[0]) < 1100:  # past the stalled one's whole backlog
             for socket, seen in zip(sockets[1:], ticks, strict=True):
@@ -181,10 +182,10 @@ def test_without_a_daemon_it_says_where_it_looked(tmp_path):
 
 def test_it_finds_the_users_own_daemon_before_the_service(running, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(running.folder))
-    monkeypatch.setattr(places, "SERVICE_RUN_DIR", tmp_path)
+    monkeypatch.setattr(addresses, "SERVICE_RUN_DIR", tmp_path)
     with pytest.raises(VislocoError, match=f"looked in {running.folder}/visloco and {tmp_path}"):
         Client()
-    monkeypatch.setattr(places, "SERVICE_RUN_DIR", running.run_dir)
+    monkeypatch.setattr(addresses, "SERVICE_RUN_DIR", running.run_dir)
     with Client() as client:
         assert client.endpoint.run_dir == running.run_dir
     (running.folder / "visloco").symlink_to(running.run_dir)

@@ -12,16 +12,17 @@ import pytest
 from daemons import visloco
 from onnx import TensorProto, helper, numpy_helper, save
 
-from visloco.policies.checkup import examine, make_up
+from visloco.policies.check import examine, make_up
+from visloco.runtime.action_ranges import BODY_RANGES
 from visloco.runtime.config import Settings
-from visloco.runtime.config.load import validate
 from visloco.runtime.errors import InputError
 from visloco.runtime.policy import network as loader
-from visloco.runtime.policy.contract import BODY_RANGES, DECISION, OBSERVATION
+from visloco.runtime.policy.contract import DECISION, OBSERVATION
 from visloco.runtime.policy.metadata import KEY, Metadata, describe
 from visloco.runtime.policy.network import load_policy, shipped_policies
 from visloco.runtime.records import blank
-from visloco.sim_backend.evaluation import Trial, run_trial
+from visloco.runtime.toml_file import validate
+from visloco.sim_backend.evaluation.trial import Trial, run_trial
 
 DOCS = (Path(__file__).parents[2] / "docs" / "policy.md").read_text()
 STATE = ("state", TensorProto.FLOAT, [1, 49])

@@ -8,12 +8,12 @@ from visloco.runtime.config import Settings
 from visloco.runtime.config.control import Payload
 from visloco.runtime.errors import InputError
 from visloco.runtime.robot import laikago
-from visloco.sim_backend import mishaps
-from visloco.sim_backend.bullet import pybullet
 from visloco.sim_backend.conditions import Conditions
-from visloco.sim_backend.course import MOTION, Course, distances_m, with_floor
-from visloco.sim_backend.courses import make_course
-from visloco.sim_backend.robots import LEG_LINKS, ROBOTS
+from visloco.sim_backend.injection import robot_faults
+from visloco.sim_backend.physics.bullet.library import pybullet
+from visloco.sim_backend.physics.bullet.robots import LEG_LINKS, ROBOTS
+from visloco.sim_backend.terrain.course import MOTION, Course, distances_m, with_floor
+from visloco.sim_backend.terrain.generators import make_course
 from visloco.sim_backend.truth import BOX
 from visloco.sim_backend.world import World
 
@@ -267,11 +267,11 @@ def test_mishaps(make):
     world = make()
     servo(world, STANDING_RAD, 300)
     caught_m = world.truth["leg_points_m"][0, 2].copy()
-    mishaps.block_leg(world, 0)
-    mishaps.kill_motor(world, 1, 2)
-    mishaps.heat_motor(world, 2, 1, 70.0)
-    mishaps.stick_foot_sensor(world, 3, 80.0)
-    mishaps.lift(world, 0.08, 0.2)
+    robot_faults.block_leg(world, 0)
+    robot_faults.kill_motor(world, 1, 2)
+    robot_faults.heat_motor(world, 2, 1, 70.0)
+    robot_faults.stick_foot_sensor(world, 3, 80.0)
+    robot_faults.lift(world, 0.08, 0.2)
     servo(world, STANDING_RAD, 100)
     assert world.truth["leg_points_m"][0, 2] == pytest.approx(caught_m, abs=0.002)
     assert world.truth["leg_points_m"][2:, 2, 2].min() > 0.06
@@ -282,7 +282,7 @@ def test_mishaps(make):
 
 def test_slippery_ground(make):
     world = make()
-    mishaps.make_slippery(world, 0.1)
+    robot_faults.make_slippery(world, 0.1)
     world.push((-0.2 * 25.433 * 9.81, 0, 0), 1.0)
     brake(world, 250)
     assert world.truth["velocity_mps"][0] == pytest.approx(-0.981, abs=0.05)

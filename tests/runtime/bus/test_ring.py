@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.rings import pack_frame, unpack_frame
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.camera.model import DepthFrame, Intrinsics
+from visloco.runtime.pinhole import DepthFrame, Intrinsics
 from visloco.runtime.records import blank, integers, layout
 
 ENTRY = layout(values=integers(512))

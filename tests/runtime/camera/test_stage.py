@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from visloco.runtime.camera.d435 import DEFAULT_MODE, MODES
-from visloco.runtime.camera.model import MAX_DEPTH_M, MODEL, DepthFrame, Intrinsics
 from visloco.runtime.camera.stage import CameraStage
+from visloco.runtime.config.d435 import DEFAULT_MODE, MODES
+from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL, DepthFrame, Intrinsics
 
 REAL_FRAMES = sorted((Path(__file__).parents[4] / "shared/data/d435").glob("*.png"))
 

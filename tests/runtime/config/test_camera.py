@@ -3,8 +3,8 @@ from typing import get_args
 import pytest
 from pydantic import ValidationError
 
-from visloco.runtime.camera.d435 import MODES
 from visloco.runtime.config.camera import Cameras, ModeName
+from visloco.runtime.config.d435 import MODES
 
 
 def test_every_mode_has_its_name():

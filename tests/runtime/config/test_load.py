@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visloco.runtime.config import Settings
-from visloco.runtime.config.load import MAX_FILE_BYTES, load_settings
+from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError
+from visloco.runtime.toml_file import MAX_FILE_BYTES
 
 CLEAN = '[payload]\nmass_kg = 2.5\n\n[control]\nsolver = "osqp"\n'
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from visloco.runtime.control.clock import CLOCK
+from visloco.runtime.control.gait import CLOCK
 from visloco.runtime.control.swing import LANDING_MPS, PATH, plan_swing, point_at
 from visloco.runtime.records import blank
 from visloco.runtime.vectors import Vec

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from rigs import Rig
 
-from visloco.policies.teacher import Teacher
+from visloco.policies.teacher.scripted import Teacher
 from visloco.runtime.config import Settings
 from visloco.runtime.control import controller
 from visloco.runtime.policy.network import load_policy
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.runtime.records import GAITS, LegState, Mode
 from visloco.sim_backend.conditions import Conditions
-from visloco.sim_backend.courses import make_course
-from visloco.sim_backend.episode import Episode
+from visloco.sim_backend.evaluation.episode import Episode
+from visloco.sim_backend.terrain.generators import make_course
 
 DEFAULTS = Settings()
 

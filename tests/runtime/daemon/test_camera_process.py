@@ -9,12 +9,12 @@ import pytest
 from daemons import START_S, until
 
 from visloco.runtime.bus.shared import Shared
+from visloco.runtime.child import Child, heartbeats
 from visloco.runtime.daemon import camera_loop
-from visloco.runtime.daemon.child import Child, heartbeats
-from visloco.runtime.daemon.plan import Plan
 from visloco.runtime.daemon.process import Process
 from visloco.runtime.daemon.version import release
 from visloco.runtime.errors import VislocoError
+from visloco.runtime.plan import Plan
 
 PLAN = Plan(backend="hw", run_dir=".")
 SLOW_SDK = """

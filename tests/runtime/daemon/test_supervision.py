@@ -158,7 +158,9 @@ def test_a_child_of_another_version_does_not_start():
     assert child.returncode == ANOTHER_VERSION
 
 
-@pytest.mark.parametrize("changed", ["runtime/records.py", "hw_backend/link.py", "sim_backend/link.py"])
+@pytest.mark.parametrize(
+    "changed", ["runtime/records.py", "hw_backend/laikago/link.py", "sim_backend/link.py"]
+)
 def test_a_change_to_any_source_that_a_child_runs_is_another_version(changed, monkeypatch):
     before, read = release(), Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * path.match(changed))

@@ -11,6 +11,7 @@ from daemons import until, visloco
 from recordings import read_all, recorded_walk
 
 from visloco.runtime.config.recorder import Recorder
+from visloco.runtime.faults import Fault
 from visloco.runtime.recording import flight
 from visloco.runtime.recording.channels import LAYOUTS
 from visloco.runtime.recording.disk import Disk
@@ -19,7 +20,6 @@ from visloco.runtime.recording.incident import History, last_incident
 from visloco.runtime.recording.outputs import FlightOutput, Preface
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.records import Mode
-from visloco.runtime.safety.faults import Fault
 
 
 def fill(folder, minutes, faults):

@@ -10,9 +10,9 @@ from visloco.runtime.robot.dynamics import leg_torque, rigid_body
 from visloco.runtime.robot.kinematics import LONGEST_LEG_M, jacobian, joint_angles, leg_points
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD, MASS_KG
 from visloco.runtime.vectors import Vec
-from visloco.sim_backend.bullet import pybullet
 from visloco.sim_backend.conditions import Conditions
-from visloco.sim_backend.courses import make_course
+from visloco.sim_backend.physics.bullet.library import pybullet
+from visloco.sim_backend.terrain.generators import make_course
 from visloco.sim_backend.world import World
 
 LEGS = st.integers(0, 3)
@@ -60,7 +60,7 @@ def test_the_jacobian_matches_finite_differences(leg, q_rad):
 
 
 def test_inverse_dynamics_match_pybullets(tmp_path):
-    from visloco.sim_backend.urdf import laikago_urdf
+    from visloco.sim_backend.physics.bullet.urdf import laikago_urdf
 
     path = tmp_path / "laikago.urdf"
     path.write_text(laikago_urdf(1.0, Settings().payload))

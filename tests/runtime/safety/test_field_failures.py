@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from camera_scenes import boxes_of, pose
 
-from visloco.policies.checkpoint import read_arrays
+from visloco.policies.training.checkpoint import read_arrays
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import FrontCamera
@@ -18,7 +18,7 @@ from visloco.runtime.policy.contract import DECISION, OBSERVATION
 from visloco.runtime.policy.network import load_policy
 from visloco.runtime.recording.durable import DurableFile
 from visloco.runtime.records import blank
-from visloco.sim_backend.camera import SimCamera
+from visloco.sim_backend.sensors.camera import SimCamera
 
 ROOT = Path(__file__).parents[3]
 

@@ -8,10 +8,10 @@ from rigs import Rig
 
 from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
+from visloco.runtime.control.step_timer import slow_computer
+from visloco.runtime.faults import fault_names
 from visloco.runtime.records import ACTION, COMMAND, SENSORS, STATE, Mode, Verb, blank
 from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
-from visloco.runtime.safety.faults import fault_names
-from visloco.runtime.safety.stopwatch import slow_computer
 
 
 def float_fields(dtype):

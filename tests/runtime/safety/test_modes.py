@@ -9,8 +9,8 @@ from pathlib import Path
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from visloco.runtime.faults import REFUSALS, TABLE, Fault, Response, bits_with, explain, fault_names
 from visloco.runtime.records import COMMAND, Mode, Verb, blank
-from visloco.runtime.safety.faults import REFUSALS, TABLE, Fault, Response, bits_with, explain, fault_names
 from visloco.runtime.safety.modes import MODES, update_mode
 
 MANUAL = Path(__file__).parents[3] / "docs" / "safety.md"
@@ -34,7 +34,7 @@ def test_every_fault_has_a_row_and_bits_of_its_own():
 
 
 def test_the_table_needs_no_numba():
-    code = "import sys, visloco.runtime.safety.faults; sys.exit('numba' in sys.modules)"
+    code = "import sys, visloco.runtime.faults; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

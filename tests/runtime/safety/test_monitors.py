@@ -10,8 +10,8 @@ from visloco.runtime.config import Settings
 from visloco.runtime.control.limits import LARGEST_CHANGE
 from visloco.runtime.records import Mode, Verb
 from visloco.runtime.robot.laikago import LEGS, TORQUE_LIMIT_NM
-from visloco.sim_backend import mishaps
-from visloco.sim_backend.subject import TOPPLED_COSINE
+from visloco.sim_backend.campaign.daemon_under_test import TOPPLED_COSINE
+from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.world import HANGING_RAD
 
 
@@ -27,7 +27,7 @@ def fastest_joint_radps(rig, duration_s):
 
 @pytest.mark.parametrize(("leg", "joint"), [(0, 2), (1, 1), (3, 0)])
 def test_a_dead_motor_brakes_and_is_named(rig, leg, joint):
-    mishaps.kill_motor(rig.world, leg, joint)
+    robot_faults.kill_motor(rig.world, leg, joint)
     assert rig.reach(Mode.FAULT, 0.6).faults == [f"motor_dropout:{LEGS[leg]}"]
 
 
@@ -57,7 +57,7 @@ def test_a_robot_pressed_onto_its_belly_brakes(rig):
 def test_it_lies_down_again_if_a_foot_finds_no_ground(leg, after_s):
     with Rig() as rig:
         rig.order(Verb.STAND)
-        mishaps.stick_foot_sensor(rig.wait(after_s).world, leg, 0.0)
+        robot_faults.stick_foot_sensor(rig.wait(after_s).world, leg, 0.0)
         given_up_m = rig.reach(Mode.SITTING, 1.5).position_m
         assert after_s or given_up_m[2] < 0.22
         assert rig.reach(Mode.PASSIVE).faults == [f"no_footing:{LEGS[leg]}"]
@@ -73,11 +73,11 @@ def test_stand_waits_for_stillness():
 
 
 def test_a_hot_motor_sits_the_robot_until_it_has_cooled(rig):
-    mishaps.heat_motor(rig.world, 2, 1, 54.0)
+    robot_faults.heat_motor(rig.world, 2, 1, 54.0)
     assert rig.reach(Mode.SITTING, 1.0).reach(Mode.PASSIVE).faults == ["hot_motor:RR"]
-    mishaps.heat_motor(rig.world, 2, 1, 50.0)
+    robot_faults.heat_motor(rig.world, 2, 1, 50.0)
     assert rig.wait(1.0).order(Verb.STAND) == "hot_motor:RR"
-    mishaps.heat_motor(rig.world, 2, 1, 47.0)
+    robot_faults.heat_motor(rig.world, 2, 1, 47.0)
     assert rig.wait(0.1).stand().unharmed
 
 
@@ -103,7 +103,7 @@ def test_a_late_tick_is_ridden_out_and_many_sit_the_robot(rig):
 
 def test_lifted_it_holds_its_pose_and_set_down_it_stands(rig):
     start_m = rig.position_m
-    mishaps.lift(rig.world)
+    robot_faults.lift(rig.world)
     assert rig.reach(Mode.STANDING, 0.4).wait(0.2).faults == ["lifted"]
     assert fastest_joint_radps(rig, 1.5) < 2.5
     assert rig.order(Verb.WALK) == "lifted"
@@ -129,7 +129,7 @@ def test_on_a_gantry_it_stands_and_sits_slowly():
 
 @pytest.mark.parametrize(("leg", "force_n"), [(0, 0.0), (1, 15.0), (2, 80.0), (3, 25.0)])
 def test_a_stuck_foot_sensor_halts_and_is_named(rig, leg, force_n):
-    mishaps.stick_foot_sensor(rig.world, leg, force_n)
+    robot_faults.stick_foot_sensor(rig.world, leg, force_n)
     assert rig.reach(Mode.STANDING, 2.5).wait(1.5).faults == [f"foot_sensor:{LEGS[leg]}"]
     assert rig.state["foot_force_n"][leg] == force_n
     assert rig.unharmed
@@ -146,13 +146,13 @@ def test_each_foot_has_its_own_contact_threshold():
 def test_a_caught_foot_halts_and_is_named(rig, leg):
     while not (rig.state["leg_state"][leg] == 1 and rig.state["phase"][leg] > 0.3):
         rig.tick()
-    mishaps.block_leg(rig.world, leg)
+    robot_faults.block_leg(rig.world, leg)
     assert rig.reach(Mode.STANDING, 1.0).wait(1.0).faults == [f"blocked_leg:{LEGS[leg]}"]
     assert rig.unharmed
 
 
 def test_sustained_slip_halts_and_is_named(rig):
-    mishaps.grease_foot(rig.world, 1)
+    robot_faults.grease_foot(rig.world, 1)
     assert rig.reach(Mode.STANDING, 10.0).faults == ["slip:FL"]
     assert rig.wait(1.0).unharmed
 

@@ -1,0 +1,1 @@
+"""The UDP link to the Laikago's control board."""

@@ -1,0 +1,88 @@
+"""The record that `visloco doctor` has confirmed a robot's IMU, joints, emergency button and brake."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from visloco.runtime.config.laikago import Laikago
+from visloco.runtime.errors import InputError
+from visloco.runtime.toml_schema import Section
+
+# A wrong one of these makes the controller push the wrong way, or leaves the emergency button dead.
+FACTS = (
+    *("gyro_unit", "quaternion_order", "imu_axes", "accel_sign"),
+    *("joint_signs", "joint_offsets_rad"),
+    *("estop_byte", "estop_mask"),
+)
+MAX_FILE_BYTES = 1 << 20
+NEIGHBOURS = Path("/proc/self/net/arp")
+_ADVICE = "hang it up, stop the daemon and run `visloco doctor --suspended`"
+
+
+class Confirmations(Section):
+    version: Literal[1] = 1
+    robots: dict[str, dict[str, Any]] = {}  # identity: the settings that it passed with  # noqa: RUF012
+
+
+def identify(settings: Laikago, emulated: bool) -> str:
+    """The protocol has no serial number and every Laikago has one address, so the board's MAC names it."""
+    if emulated:
+        return "the emulator"
+    neighbours = (line.split() for line in NEIGHBOURS.read_text().splitlines())
+    macs = [columns[3] for columns in neighbours if columns[0] == settings.address]
+    return " ".join(["the robot at", settings.address, *macs[:1]])
+
+
+def why_unconfirmed(settings: Laikago, identity: str) -> str | None:
+    try:
+        confirmed = load(settings.confirmation).robots.get(identity)
+    except InputError as error:
+        return str(error)
+    if confirmed is None:
+        return f"gyroscope unit, IMU axes and joint signs are not confirmed for {identity}; {_ADVICE}"
+    changed = [name for name, value in _facts(settings).items() if confirmed.get(name) != value]
+    return f"laikago.{changed[0]} has changed since this robot was confirmed; {_ADVICE}" if changed else None
+
+
+def confirm(settings: Laikago, identity: str) -> None:
+    _update(settings.confirmation, identity, _facts(settings))
+
+
+def withdraw(settings: Laikago, identity: str) -> None:
+    _update(settings.confirmation, identity, None)
+
+
+def load(path: Path) -> Confirmations:
+    try:
+        with path.open("rb") as file:
+            return Confirmations.model_validate_json(file.read(MAX_FILE_BYTES))
+    except FileNotFoundError:
+        return Confirmations()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except ValidationError:
+        raise InputError(
+            f"{path}: damaged, or written by a newer visloco; move it away, then {_ADVICE}"
+        ) from None
+
+
+def _facts(settings: Laikago) -> dict[str, Any]:
+    return settings.model_dump(mode="json", include=set(FACTS))
+
+
+def _update(path: Path, identity: str, facts: dict[str, Any] | None) -> None:
+    robots = {name: kept for name, kept in (load(path).robots | {identity: facts}).items() if kept}
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("w", encoding="utf-8") as file:
+            print(Confirmations(robots=robots).model_dump_json(), file=file, flush=True)
+            os.fchmod(file.fileno(), 0o644)  # the service has a user of its own
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}; use sudo, or set laikago.confirmation to a file of your own"
+        ) from None

@@ -1,0 +1,1 @@
+"""D435 cameras, through the RealSense SDK."""

@@ -1,0 +1,179 @@
+"""A RealSense D435 as a DepthCamera. A thread of its own makes every SDK call, so `read` never waits."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
+from typing import NamedTuple
+
+from visloco.hw_backend.realsense.capture_clock import CaptureClock
+from visloco.hw_backend.realsense.depth_feed import fed_device
+from visloco.hw_backend.realsense.sdk import (
+    CameraError,
+    DepthStream,
+    Device,
+    check_recording,
+    explain,
+    info,
+    recorded_device,
+)
+from visloco.hw_backend.realsense.usb_cameras import usb_device
+from visloco.runtime.config import Settings
+from visloco.runtime.config.camera import Camera
+from visloco.runtime.config.d435 import DepthMode
+from visloco.runtime.errors import VislocoError
+from visloco.runtime.pinhole import DepthFrame
+
+Connect = Callable[[], AbstractContextManager[Device]]
+
+MAX_RESETS = 2
+MAX_LOST_SHARE = 0.1
+LOST_FRAMES_FIX = "use a short USB 3 cable, and a port of its own or a powered hub"
+_POLL_S = 0.05
+_ONE_AT_A_TIME = threading.Lock()  # cameras that open at the same moment collide
+
+log = logging.getLogger(__name__)
+
+
+class Patience(NamedTuple):
+    first_frame_s: float = 3.0
+    next_frame_s: float = 0.25
+    retry_s: float = 0.5  # while the camera is absent; it grows with each stall
+    healthy_s: float = 10.0  # a stream that lasts this long wipes out earlier stalls
+    hang_s: float = 8.0  # in one call of the SDK
+
+
+class D435:
+    """Connects, streams, and climbs a ladder when frames stop: restart the stream, reset the camera, give up.
+
+    Giving up raises from `read`, so that the daemon replaces the process. A process that never had a frame
+    is the replacement, and asks for a replug instead.
+    """
+
+    def __init__(
+        self,
+        connect: Connect,
+        mode: DepthMode | None,
+        role: str,
+        arrived: threading.Event | None = None,
+        patience: Patience | None = None,
+    ) -> None:
+        self.role, self.usb_type, self.frames, self.lost_frames = role, "", 0, 0
+        self._connect, self._mode, self._patience = connect, mode, patience or Patience()
+        self._arrived, self._stop = arrived or threading.Event(), threading.Event()
+        self._newest: deque[DepthFrame] = deque(maxlen=1)
+        self._problem: str | None = None
+        self._stalls, self._warned, self._beat_s = 0, False, time.monotonic()
+        self._thread = threading.Thread(target=self._run, name=f"{role} camera", daemon=True)
+        self._thread.start()
+
+    def read(self) -> DepthFrame | None:
+        if self._newest:
+            return self._newest.pop()
+        if not self._thread.is_alive():
+            raise CameraError(self.problem() or f"{self.role} camera: its thread ended")
+        if time.monotonic() - self._beat_s > self._patience.hang_s:
+            raise CameraError(f"{self.role} camera: the RealSense SDK hangs")
+        return None
+
+    def problem(self) -> str | None:
+        problem = self._problem
+        return problem and f"{self.role} camera: {problem}"
+
+    def close(self) -> None:
+        """Stop the stream, since a camera left streaming may not start again. A hung SDK is abandoned."""
+        self._stop.set()
+        self._thread.join(2.0)
+
+    def _run(self) -> None:
+        while not self._stop.is_set():
+            try:
+                stalled = self._connect_and_stream()
+            except VislocoError as error:
+                self._problem, stalled = str(error), False
+            except RuntimeError as error:
+                self._problem, stalled = explain(error), False
+            if self._stalls > 1 + MAX_RESETS and self.frames:
+                return
+            self._beat_s = time.monotonic()
+            self._stop.wait(self._patience.retry_s * (min(self._stalls - 1, 4) if stalled else 1))
+
+    def _connect_and_stream(self) -> bool:
+        """Every handle is dropped on return: a camera that resets leaves the bus, and old ones die."""
+        with ExitStack() as handles:
+            with _ONE_AT_A_TIME:
+                device = handles.enter_context(self._connect())
+            self.usb_type = info(device, "usb_type_descriptor")
+            while self._stream(device):
+                pass  # a recording plays again
+            if self._stop.is_set():
+                return False
+            if 1 < self._stalls <= 1 + MAX_RESETS:
+                with suppress(RuntimeError):
+                    device.hardware_reset()
+        return True
+
+    def _stream(self, device: Device) -> bool:
+        """Pass on frames until they stop, and say whether that was the end of a recording."""
+        with ExitStack() as handles:
+            with _ONE_AT_A_TIME:
+                stream = handles.enter_context(DepthStream(device, self._mode))
+            clock, number, started_s = CaptureClock(), None, time.monotonic()
+            deadline_s = started_s + self._patience.first_frame_s
+            while not self._stop.is_set():
+                raw = stream.wait(_POLL_S)
+                now_s = self._beat_s = time.monotonic()
+                if raw and (number is None or raw.number > number):
+                    time_s = clock.capture_s(raw.domain, raw.stamp_s, now_s, time.time())
+                    self._count(lost=0 if number is None else raw.number - number - 1)
+                    self._deliver(DepthFrame(time_s, raw.depth, raw.scale_m, stream.intrinsics))
+                    number, deadline_s = raw.number, now_s + self._patience.next_frame_s
+                    if now_s - started_s > self._patience.healthy_s:
+                        self._stalls = 0
+                elif stream.ended() and number is not None:
+                    return True
+                elif now_s > deadline_s and (number is None or not device.is_playback()):
+                    self._note_stall()  # before the stream stops, which may hang
+                    break
+        return False
+
+    def _deliver(self, frame: DepthFrame) -> None:
+        self._problem = None
+        self._newest.append(frame)
+        self._arrived.set()
+
+    def _count(self, lost: int) -> None:
+        self.frames += 1
+        self.lost_frames += lost
+        if not self._warned and self.lost_frames > max(30, MAX_LOST_SHARE * self.frames):
+            self._warned = True
+            log.warning("%s camera: %d frames lost; %s", self.role, self.lost_frames, LOST_FRAMES_FIX)
+
+    def _note_stall(self) -> None:
+        self._stalls += 1
+        if self._stalls == 1:
+            self._problem = "frames stopped; restarting the stream"
+        elif self._stalls <= 1 + MAX_RESETS:
+            self._problem = "frames stopped; resetting the camera"
+        else:
+            self._problem = "it sends no frames, and resetting did not help; unplug it and plug it in again"
+
+
+def open_camera(settings: Settings, role: str, arrived: threading.Event | None = None) -> D435:
+    """The "front" or "rear" camera, or its stand-in. `arrived` is set at each frame."""
+    camera: Camera = getattr(settings.camera, role)
+    if camera.recording:
+        return D435(partial(recorded_device, camera.recording), None, role, arrived)
+    if camera.feed:
+        return D435(partial(fed_device, camera.feed, camera.serial), camera.depth_mode, role, arrived)
+    return D435(partial(usb_device, camera.serial), camera.depth_mode, role, arrived)
+
+
+def check_cameras(settings: Settings) -> None:
+    """Refuse what can be seen to be wrong without the SDK."""
+    for camera in settings.camera.both():
+        if camera.recording:
+            check_recording(camera.recording)

@@ -1,0 +1,1 @@
+"""The controllers that the paper compares itself with."""

@@ -1,0 +1,1 @@
+"""The networks that `visloco train` can train."""

@@ -1,0 +1,1 @@
+"""The scripted teacher, which sees the true terrain."""

@@ -1,0 +1,1 @@
+"""Recipes, rollouts, DAgger and ARS."""

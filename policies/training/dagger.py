@@ -1,0 +1,91 @@
+"""DAgger: in each round the student walks new episodes while it learns from the teacher's earlier answers."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from visloco.policies.training.checkpoint import Entry, read_arrays, write_arrays
+from visloco.policies.training.dagger_rollouts import Lesson, Samples, take_lesson
+from visloco.policies.training.recipe import Dagger
+from visloco.policies.training.run import POLICY, Run
+from visloco.policies.training.training_episode import HELD_OUT_SEED
+from visloco.runtime.errors import VislocoError
+
+WARM_UP_STEPS = 30  # Adam starts afresh in each round, so a checkpoint needs only the weights
+
+
+def _fit(run: Run, plan: Dagger, kept: list[Samples], index: int, random: np.random.Generator) -> float:
+    network = run.network
+    optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
+    total = 0.0
+    for step in range(plan.steps):
+        run.on_progress("gradient steps", step, plan.steps)
+        progress = (index + step / plan.steps) / plan.rounds
+        rate = (
+            plan.learning_rate
+            * min((step + 1) / WARM_UP_STEPS, 1)
+            * (0.51 + 0.49 * math.cos(math.pi * progress))
+        )
+        optimiser.param_groups[0]["lr"] = rate
+        samples = kept[random.integers(len(kept))]
+        rows = random.integers(len(samples["body"]), size=plan.batch)
+        loss = network.loss({name: torch.from_numpy(array[rows]).float() for name, array in samples.items()})
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+        optimiser.step()
+        total += loss.item()
+        if not math.isfinite(total):
+            raise VislocoError("the loss is no longer finite; lower dagger.learning_rate and run this again")
+    return total / plan.steps
+
+
+def _samples_path(run: Run, index: int) -> Path:
+    return run.folder / f"samples-{index:04}.npz"
+
+
+def _join(lessons: list[Lesson]) -> Samples:
+    noted = [lesson.samples for lesson in lessons if lesson.samples]
+    if not noted:
+        outcomes = ", ".join(sorted({lesson.outcome for lesson in lessons}))
+        raise VislocoError(
+            f"every episode of the round ended ({outcomes}) before it gave a sample; "
+            "check that the robot can stand up at the start of each course"
+        )
+    return {name: np.concatenate([samples[name] for samples in noted]) for name in noted[0]}
+
+
+def dagger(run: Run, pool: Executor) -> Iterator[Entry]:
+    """Yields each round's entry in the history, once it is saved."""
+    plan, done = run.recipe.dagger, run.rounds_done("dagger")
+    if plan is None or done >= plan.rounds:
+        return
+    fields = (*run.network.inputs, *run.network.labels)
+    paths = [_samples_path(run, index) for index in range(done)][-plan.kept_rounds :]
+    kept = [read_arrays(path) for path in paths if path.exists()]
+    for index in range(done, plan.rounds):
+        random = run.random()
+        student = run.onnx() if index >= plan.teacher_rounds else None
+        seeds = random.integers(HELD_OUT_SEED, size=plan.episodes).tolist()
+        futures = [pool.submit(take_lesson, run.recipe, seed, student, fields) for seed in seeds]
+        loss = _fit(run, plan, kept, index, random) if kept else None
+        lessons = run.gather(futures)
+        samples = _join(lessons)
+        kept = [*kept, samples][-plan.kept_rounds :]
+        write_arrays(_samples_path(run, index), samples)
+        finished = [lesson.outcome == "finished" for lesson in lessons if not lesson.steered]
+        entry = run.finish_round(
+            POLICY,
+            stage="dagger",
+            walker="student" if student else "teacher",
+            episodes=len(lessons),
+            samples=len(samples["body"]),
+            loss=loss,
+            finished=float(np.mean(finished)) if finished else None,
+        )
+        _samples_path(run, index - plan.kept_rounds).unlink(missing_ok=True)
+        yield entry

@@ -1,0 +1,169 @@
+"""The command desk: it answers clients, and passes on to control what it accepts."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from visloco.runtime.bus import sockets, wire
+from visloco.runtime.bus.messages import condition
+from visloco.runtime.bus.rings import DROPPED, REQUEST, Rings
+from visloco.runtime.bus.shared import Shared
+from visloco.runtime.daemon.command_arbiter import LAPSED_S, relayed_estops
+from visloco.runtime.daemon.requests import MAX_REQUESTS_A_SECOND, Gate, Request, Walk, parse
+from visloco.runtime.errors import VislocoError
+from visloco.runtime.faults import REFUSALS
+from visloco.runtime.plan import Plan
+from visloco.runtime.records import GAITS, Mode, Record, Verb, blank
+
+BATCH = 32  # requests between two looks at the children
+MAX_PENDING = 32
+ANSWER_S = 2 * wire.MAX_REQUEST_AGE_S
+
+
+class Pending(NamedTuple):
+    peer: bytes
+    request: Request
+    asked_s: float
+
+
+class Holder(NamedTuple):
+    client: str
+    name: str
+    ticket: int
+
+
+class Desk:
+    def __init__(
+        self, socket: sockets.Socket, plan: Plan, shared: Shared, run: str, veto: Callable[[Verb], str | None]
+    ) -> None:
+        self._socket, self._plan, self._run, self._veto = socket, plan, run, veto
+        self._rings, self._estops = Rings(shared), relayed_estops(shared)
+        self._gate = Gate(run)
+        self._pending: dict[int, Pending] = {}  # by ticket
+        self._ticket = self._next_answer = 0
+        self._holder: Holder | None = None  # of the latest walk
+
+    def serve(self, timeout_s: float) -> None:
+        """Wait this long at most for requests, and answer what can be answered."""
+        if self._socket.poll(2 if self._pending else round(timeout_s * 1000)):
+            requests = list(sockets.drain(self._socket, BATCH))
+            for peer, *frames in requests:
+                self._receive(peer, frames)
+            if len(requests) == BATCH:
+                time.sleep(0.005)  # a flood gets its refusals, but not a whole core
+        self._answer_pending()
+
+    def holder(self) -> str | None:
+        holder = self._holder
+        return holder.name if holder and self._walk(holder, self._rings.ticks.newest()) == "going" else None
+
+    def submit(self, verb: Verb, walk: Walk | None = None, sent_s: float = math.inf) -> int:
+        """Queue a command for control, and return its ticket. With no verb it steers the holder's walk."""
+        record = blank(REQUEST)
+        self._ticket += verb != Verb.NONE
+        record["ticket"] = self._holder.ticket if verb == Verb.NONE and self._holder else self._ticket
+        record["deadline_monotonic_s"] = min(sent_s, time.monotonic()) + wire.LEASE_S
+        command = record["command"]
+        command["verb"] = verb
+        if walk:
+            speed_mps = self._plan.speed_mps if walk.speed_mps is None else walk.speed_mps
+            command["velocity_heading_mps"] = speed_mps, walk.sideways_mps
+            command["yaw_rate_radps"] = walk.turn_radps
+            command["gait"] = GAITS.index(walk.gait or self._plan.gait)
+            record["duration_s"] = walk.duration_s or math.inf
+        self._rings.requests.put(record)
+        return self._ticket
+
+    def _receive(self, peer: bytes, frames: list[bytes]) -> None:
+        now_s, request = time.monotonic(), None
+        try:
+            flooding = self._gate.flooding(peer, now_s)
+            request = parse(frames)
+            if flooding and request.verb != "estop":
+                raise VislocoError(f"over the limit of {MAX_REQUESTS_A_SECOND} requests a second")
+            if (ticket := self._accept(request, now_s)) is None:
+                self._reply(peer, request)
+            else:
+                self._pending[ticket] = Pending(peer, request, now_s)
+        except VislocoError as error:
+            self._reply(peer, request, str(error), error.exit_status)
+
+    def _accept(self, request: Request, now_s: float) -> int | None:
+        """Act on a request. Return a ticket if the reply must wait for control."""
+        if request.verb == "hello":
+            return None
+        if request.verb == "estop":
+            self._estops.write(b"")
+            self._ticket += 1
+            return self._ticket
+        if request.verb == "stop":
+            return self.submit(Verb.STOP)
+        self._gate.check_fresh(request, now_s)
+        holds = self._holder is not None and self._holder.client == request.client
+        if request.verb == "steer":
+            if holds:
+                self.submit(Verb.NONE, request, request.clock_s)
+            return None
+        verb = Verb[request.verb.upper()]
+        if not holds and (holder := self.holder()):
+            raise VislocoError(f"{holder} holds control; anyone may `stop` or `estop`")
+        if reason := self._veto(verb) or (len(self._pending) >= MAX_PENDING and "too many commands wait"):
+            raise VislocoError(reason)
+        if request.gait and verb == Verb.WALK:
+            gaits = wire.unpack(self._rings.policy_identity.read_newest() or b"")["gaits"]
+            if request.gait not in gaits:
+                raise VislocoError(
+                    f"the policy was not trained for that gait; choose from {', '.join(gaits)}"
+                )
+        ticket = self.submit(verb, request, request.clock_s)
+        if verb == Verb.WALK:
+            self._holder = Holder(request.client, request.name, ticket)
+        return ticket
+
+    def _answer_pending(self) -> None:
+        answers, self._next_answer = self._rings.answers.since(self._next_answer)
+        for ticket, refusal in answers.tolist():
+            if pending := self._pending.pop(ticket, None):
+                dropped = "the command was dropped: it came too late, or an estop overtook it"
+                reason = dropped if refusal == DROPPED else REFUSALS[refusal] if refusal else None
+                self._reply(pending.peer, pending.request, reason)
+        tick = self._rings.ticks.newest() if self._pending else None
+        latched = tick is not None and tick["state"]["mode"] == Mode.FAULT and tick["state"]["brake"]
+        braked_s = tick["timing"]["monotonic_s"] if tick is not None and latched else -math.inf
+        for ticket, (peer, request, asked_s) in list(self._pending.items()):
+            if request.verb == "estop" and braked_s > asked_s:
+                del self._pending[ticket]
+                self._reply(peer, request)
+            elif time.monotonic() > asked_s + ANSWER_S:
+                del self._pending[ticket]
+                self._reply(peer, request, "the control process does not answer")
+
+    def _reply(self, peer: bytes, request: Request | None, error: str | None = None, status: int = 1) -> None:
+        reply: dict[str, Any] = {"id": request and request.id, "run": self._run, "clock_s": time.monotonic()}
+        reply |= {"error": error, "exit_status": status if error else 0}
+        tick = self._rings.ticks.newest()
+        reply |= condition(tick) | {"obeying": "none", "walk": None}
+        if request and tick is not None:
+            reply["obeying"] = Verb(tick["command"]["verb"]).name.lower()
+            if self._holder and self._holder.client == request.client:
+                reply["walk"] = self._walk(self._holder, tick)
+        self._socket.send_multipart([peer, wire.pack(reply)])
+
+    def _walk(self, holder: Holder, tick: Record | None) -> str:
+        """How the holder's walk is going, or why it is over."""
+        if holder.ticket in self._pending:
+            return "going"
+        return "stopped" if tick is None or tick["ticket"] != holder.ticket else walk_progress(tick)
+
+
+def walk_progress(tick: Record) -> str:
+    """Of the walk that the tick's command began: going, done, lapsed, halted or stopped."""
+    command = tick["command"]
+    if command["verb"] != Verb.WALK:
+        return "stopped"
+    if command["expires_s"] == LAPSED_S:
+        return "lapsed"
+    if tick["sensors"]["time_s"] >= command["expires_s"]:
+        return "done"
+    return "going" if tick["state"]["mode"] == Mode.WALKING else "halted"

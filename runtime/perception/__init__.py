@@ -1,0 +1,1 @@
+"""The elevation map, and how depth images enter it."""

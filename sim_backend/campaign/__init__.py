@@ -1,0 +1,1 @@
+"""The fault campaign, which brings faults upon real daemons."""

@@ -1,0 +1,1 @@
+"""Events and faults that are put into a simulated run."""

@@ -1,0 +1,1 @@
+"""The physics engines, and the motors that drive a robot in them."""

@@ -1,0 +1,1 @@
+"""Simulated sensors: the IMU, the joints, the feet and the depth cameras."""

@@ -1,0 +1,78 @@
+"""A simulated D435 on the robot: a slightly wrong mount, ray casting, artefacts and timing."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from visloco.runtime.config.camera import Camera, FrontCamera
+from visloco.runtime.config.d435 import DEPTH_UNIT_M, MODES, DepthMode
+from visloco.runtime.pinhole import MODEL, DepthFrame, Intrinsics
+from visloco.runtime.records import Record, Records, blank
+from visloco.sim_backend.sensors.depth_noise import DepthNoise
+from visloco.sim_backend.sensors.raycast import draw_scene
+from visloco.sim_backend.truth import BOX, TRUTH
+
+MOUNT_ERROR_DEG, MOUNT_ERROR_M = 0.5, 0.003  # on each axis
+STAMP_ERROR_S = 0.005
+LATENCY_S = (0.030, 0.060)
+LENS_ERROR = 0.01  # of the focal length, and of the image's size for the principal point
+
+# 2 × 2 rays a cell. The columns added on the right see what casts shadows into the image.
+COARSE_RAYS = Intrinsics(
+    2 * MODEL.width + 8, 2 * MODEL.height, 2 * MODEL.fx, 2 * MODEL.fy, 2 * MODEL.cx + 0.5, 2 * MODEL.cy + 0.5
+)
+_STREAM = 435  # keeps these draws apart from others made from the same seed
+
+
+def _misplace(mount: Camera, rng: np.random.Generator) -> Camera:
+    shift_m = rng.uniform(-MOUNT_ERROR_M, MOUNT_ERROR_M, 3)
+    angles_deg = {
+        name: getattr(mount, name) + rng.uniform(-MOUNT_ERROR_DEG, MOUNT_ERROR_DEG)
+        for name in ("roll_deg", "pitch_deg", "yaw_deg")
+    }
+    return mount.model_copy(update={"position_m": tuple((shift_m + mount.position_m).tolist()), **angles_deg})
+
+
+def _one_device(mode: DepthMode, rng: np.random.Generator) -> Intrinsics:
+    nominal = mode.intrinsics()
+    zoom, right, down = rng.uniform(-LENS_ERROR, LENS_ERROR, 3).tolist()
+    focal_px = mode.focal_px * (1 + zoom)
+    return nominal._replace(
+        fx=focal_px, fy=focal_px, cx=nominal.cx + right * mode.width, cy=nominal.cy + down * mode.height
+    )
+
+
+class SimCamera:
+    """Camera number `index`. It casts a ray for each pixel of the D435 mode `native`, or else COARSE_RAYS."""
+
+    def __init__(
+        self, camera_settings: Camera, index: int, seed: int, native: tuple[int, int] | None = None
+    ) -> None:
+        rng, self._stamps, self._latencies = np.random.default_rng([seed, _STREAM, index]).spawn(3)
+        mode = MODES[native] if native else camera_settings.depth_mode
+        self.true_mount = _misplace(camera_settings, rng)
+        device = _one_device(mode, rng)
+        self.intrinsics = rays = device if native else COARSE_RAYS
+        self._noise = DepthNoise(mode, device, rays, rng)
+        self._mount_body = np.vstack(
+            [self.true_mount.rotation_body_from_optical().T, self.true_mount.position_m]
+        )
+        self._lens = rays.fx, rays.fy, rays.cx, rays.cy
+        self._canvas = np.zeros((rays.height, rays.width), np.float32)
+
+    def inverse_depth(self, truth: Record, boxes: Records) -> NDArray[np.float32]:
+        """The perfect image, in 1/m and 0 where a ray meets nothing. The next call overwrites it."""
+        draw_scene(self._canvas, self._lens, self._mount_body, truth, boxes)
+        return self._canvas
+
+    def render(self, truth: Record, boxes: Records) -> DepthFrame:
+        depth = self._noise.measure(self.inverse_depth(truth, boxes))
+        time_s = float(truth["time_s"]) + STAMP_ERROR_S * (2 * self._stamps.random() - 1)
+        return DepthFrame(time_s, depth, DEPTH_UNIT_M, self.intrinsics)
+
+    def latency_s(self) -> float:
+        """How long the next frame takes to arrive."""
+        return self._latencies.uniform(*LATENCY_S)
+
+
+def warm_up() -> None:
+    SimCamera(FrontCamera(), 0, 0).render(blank(TRUTH), np.zeros(1, BOX))

@@ -1,0 +1,1 @@
+"""The ground: its shapes, the generators of the benchmark, and course files."""

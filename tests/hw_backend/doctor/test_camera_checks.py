@@ -1,0 +1,62 @@
+import time
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+from camera_scenes import FLOOR, pose
+from depth_devices import needs_sdk, repeating
+
+from visloco.hw_backend.doctor.camera_checks import check_depth_cameras, judge_mounts
+from visloco.hw_backend.realsense.depth_feed import DepthPublisher
+from visloco.runtime.camera.floor import find_floor
+from visloco.runtime.camera.stage import CameraStage
+from visloco.runtime.config import Settings
+from visloco.runtime.config.camera import Cameras
+from visloco.sim_backend.sensors.camera import SimCamera
+
+FRONT, REAR = Cameras().both()
+
+
+def changed(mount, **changes):
+    return mount.model_copy(update=changes)
+
+
+@pytest.mark.parametrize("truth", [pose(), pose((0, 0, 0.8), (0.1, -0.15, 1))], ids=["standing", "hanging"])
+@pytest.mark.parametrize(
+    ("front", "rear", "expected"),
+    [
+        (FRONT, changed(REAR, pitch_deg=69), {}),
+        (REAR, FRONT, {"camera order": "swapped"}),
+        (FRONT, changed(REAR, roll_deg=180), {"rear camera mount": "upside down"}),
+        (changed(FRONT, pitch_deg=47), REAR, {"front camera mount": "pitch_deg"}),
+        (changed(FRONT, position_m=(0.32, 0, 0.12)), REAR, {"camera order": "position_m"}),
+        (changed(FRONT, pitch_deg=-60), REAR, {"front camera mount": "no flat floor"}),
+    ],
+)
+def test_each_wrong_mount_is_named(truth, front, rear, expected):
+    floors = {
+        role: find_floor(np.array([CameraStage().step(SimCamera(mount, 0, 5).render(truth, FLOOR))]))
+        for role, mount in (("front", front), ("rear", rear))
+    }
+    findings = judge_mounts(Cameras(), floors, truth["rotation"][2])
+    failures = {finding.name: finding.text for finding in findings if not finding.ok}
+    assert failures.keys() == expected.keys()
+    assert all(words in failures[name] for name, words in expected.items())
+
+
+@needs_sdk
+def test_swapped_cameras_are_found_through_the_sdk(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("feed")
+    settings = Settings.model_validate(
+        {"camera": {role: {"feed": folder / role} for role in ("front", "rear")}}
+    )
+    with ExitStack() as stack:
+        for role, mount in ("front", REAR), ("rear", FRONT):
+            frame = SimCamera(mount, 0, 0, native=(480, 270)).render(pose(), FLOOR)
+            publisher = stack.enter_context(closing(DepthPublisher(folder / role, role)))
+            stack.enter_context(
+                repeating(lambda p=publisher, f=frame: p.publish(f._replace(time_s=time.monotonic())))
+            )
+        findings = {finding.name: finding for finding in check_depth_cameras(settings)}
+    assert "Hz on USB 3.2" in findings["front camera"].text
+    assert "swapped" in findings["camera order"].text

@@ -1,0 +1,263 @@
+"""Whole training runs, of a few very short episodes."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+pytest.importorskip("torch")
+
+import psutil
+import torch
+from daemons import START_S, is_running, until
+from distributed import LocalCluster
+
+from visloco.cli.train import train
+from visloco.policies.training import ars as search
+from visloco.policies.training import cluster
+from visloco.policies.training.ars_rollouts import Attempt
+from visloco.policies.training.checkpoint import claim, load_checkpoint, read_arrays, write_arrays
+from visloco.policies.training.dagger import dagger
+from visloco.policies.training.recipe import load_recipe
+from visloco.policies.training.run import Run
+from visloco.policies.training.weights import read_weights
+from visloco.runtime.config import Settings
+from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.policy.network import load_policy, shipped_policies
+
+COURSE = "finish_x = 0.3\n[[box]]\ncenter = [0, 0, -0.5]\nsize = [4, 2, 1]\n"
+TASK = '[randomise]\nshare = 0\n[[task]]\ncourse = "short.toml"\n'
+DAGGER = "[dagger]\nrounds = 4\nepisodes = 2\nsteps = 40\nbatch = 8\n"
+ARS = "[ars]\niterations = 2\ndirections = 2\ncheck_episodes = 1\n"
+BOTH = 'network = "paper"\n' + DAGGER + ARS
+
+
+class Inline(Executor):
+    """Runs each episode at once, or whatever stands in for it."""
+
+    def __init__(self, stand_in=None):
+        self.stand_in = stand_in
+
+    def submit(self, function, *arguments):
+        future = Future()
+        future.set_result((self.stand_in or function)(*arguments))
+        return future
+
+
+def write_recipe(folder, text, course=COURSE):
+    (folder / "short.toml").write_text(course)
+    (folder / "tiny.toml").write_text(text + TASK)
+    return str(folder / "tiny.toml")
+
+
+def new_run(folder, text, **options):
+    return Run(load_recipe(write_recipe(folder, text, **options)), folder, "visloco train tiny.toml")
+
+
+def finish(run, pool):
+    return [*dagger(run, pool), *search.ars(run, pool)]
+
+
+def figures(folder):
+    history = load_checkpoint(folder / "checkpoint.npz").history
+    return [(entry["stage"], entry["samples"], entry.get("reward")) for entry in history]
+
+
+def assert_same_weights(ours, theirs):
+    for name, array in read_weights(ours.read_bytes()).items():
+        np.testing.assert_allclose(array, read_weights(theirs.read_bytes())[name], atol=1e-6)
+
+
+@contextmanager
+def training(folder):
+    command = [sys.executable, "-m", "visloco.cli", "train", "tiny.toml", "--out", ".", "--jobs", "2"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def children(process):
+    return [child.pid for child in psutil.Process(process.pid).children()]
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    torch.set_num_threads(1)  # as with two jobs
+    folder = tmp_path_factory.mktemp("unbroken")
+    finish(new_run(folder, BOTH), Inline())
+    return folder
+
+
+@pytest.fixture
+def finished(unbroken, tmp_path):
+    return shutil.copytree(unbroken, tmp_path / "run")
+
+
+def test_dagger_lowers_the_loss_and_leaves_a_policy_that_loads(unbroken):
+    history = load_checkpoint(unbroken / "checkpoint.npz").history
+    assert [entry["stage"] for entry in history] == ["dagger"] * 4 + ["ars"] * 2 + ["check"]
+    assert [entry["walker"] for entry in history[:4]] == ["teacher"] * 2 + ["student"] * 2
+    assert history[3]["loss"] < history[1]["loss"]
+    assert load_policy(str(unbroken / "policy.onnx"), Settings()).metadata.gaits == ("trot",)
+
+
+def test_a_run_that_is_interrupted_and_then_killed_ends_as_an_unbroken_one(unbroken, tmp_path):
+    write_recipe(tmp_path, BOTH)
+    with training(tmp_path) as process:
+        assert process.stdout.readline().startswith("DAgger round 1/4")
+        workers = children(process)
+        with pytest.raises(InputError, match="another `visloco train` is running there"):
+            train(str(tmp_path / "tiny.toml"), tmp_path)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(START_S) == 130
+        assert process.stderr.read() == "Stopped. The same command resumes from the last round saved in .\n"
+    with training(tmp_path) as process:
+        assert process.stdout.readline().startswith("Resuming . after DAgger round")
+        next(line for line in process.stdout if line.startswith("ARS iteration 1/2"))
+        workers += children(process)
+    assert len(workers) >= 4
+    until(lambda: not any(map(is_running, workers)))
+    with training(tmp_path) as process:
+        output, errors = process.communicate(timeout=START_S)
+    assert (process.returncode, errors) == (0, "")
+    assert "Done: policy.onnx" in output
+    assert figures(tmp_path) == figures(unbroken)
+    assert_same_weights(tmp_path / "ars.onnx", unbroken / "ars.onnx")
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_cluster_gives_the_same_run_without_the_course_file(unbroken, tmp_path):
+    run = new_run(tmp_path, BOTH)
+    (tmp_path / "short.toml").unlink()
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+    }
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=2, local_directory=tmp_path, **loopback) as workers,
+        cluster.dask_workers(workers.scheduler_address) as pool,
+    ):
+        ours = (psutil.Process(), *psutil.Process().children())
+        listening = [
+            each for process in ours for each in process.net_connections() if each.status == "LISTEN"
+        ]
+        assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
+        finish(run, pool)
+        assert not workers.get_client().run(lambda: "torch" in __import__("sys").modules).popitem()[1]
+    assert figures(tmp_path) == figures(unbroken)
+
+
+def test_a_scheduler_that_is_not_there_gets_one_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_S", 0.3)
+    recipe = write_recipe(tmp_path, BOTH)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(VislocoError, match="no Dask scheduler answered"):
+            train(recipe, tmp_path, 1, f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+    with pytest.raises(InputError, match="not an address"):
+        train(recipe, tmp_path, 1, "nonsense://")
+
+
+@pytest.mark.parametrize(
+    ("after", "kept"),
+    [(Attempt(0.6, True, 9), True), (Attempt(0.4, True, 9), False), (Attempt(0.6, False, 9), False)],
+)
+def test_a_search_is_kept_only_if_it_is_no_worse_on_held_out_seeds(tmp_path, after, kept):
+    run, seeds = new_run(tmp_path, 'start_from = "stock"\n' + ARS), {"search": [], "check": []}
+
+    def score(recipe, seed, model, weights):
+        seeds["search" if weights else "check"].append(seed)
+        if weights:
+            return Attempt(float(weights["carry.bias"][0]), True, 9)
+        return Attempt(0.5, True, 9) if model == (tmp_path / "before-ars.onnx").read_bytes() else after
+
+    assert finish(run, Inline(score))[-1]["kept"] == kept
+    assert seeds["search"][::2] == seeds["search"][1::2]
+    assert max(seeds["search"]) < seeds["check"][0] == seeds["check"][1] < 1_000_000
+    assert_same_weights(tmp_path / "before-ars.onnx", shipped_policies()["stock"])
+    assert_same_weights(tmp_path / "policy.onnx", tmp_path / ("ars.onnx" if kept else "before-ars.onnx"))
+    old, new = (read_weights((tmp_path / name).read_bytes()) for name in ("before-ars.onnx", "ars.onnx"))
+    assert {name for name in old if (old[name] != new[name]).any()} == {
+        "prefer.bias",
+        "carry.weight",
+        "carry.bias",
+    }
+    assert new["carry.bias"][0] > old["carry.bias"][0]
+
+
+def test_ars_alone_moves_every_weight(tmp_path):
+    run = new_run(tmp_path, 'network = "pmtg"\n' + ARS)
+    first = run.weights()
+    finish(run, Inline())
+    searched = read_weights((tmp_path / "ars.onnx").read_bytes())
+    assert all((array != searched[name]).any() for name, array in first.items())
+
+
+def test_a_finished_run_does_nothing_more_until_its_recipe_grows(finished):
+    assert finish(new_run(finished, BOTH), Inline()) == []
+    longer = new_run(finished, BOTH.replace("rounds = 4", "rounds = 5"))
+    assert [entry["stage"] for entry in finish(longer, Inline())] == ["dagger", "ars", "ars", "check"]
+
+
+@pytest.mark.parametrize("name", ["checkpoint.npz", "samples-0001.npz"])
+@pytest.mark.parametrize("damage", ["empty", "cut", "flipped"])
+def test_a_damaged_file_is_named_and_nothing_is_overwritten(finished, name, damage):
+    content = bytearray((finished / name).read_bytes())
+    content[len(content) // 2] ^= 1
+    (finished / name).write_bytes({"empty": b"", "cut": content[:5000], "flipped": content}[damage])
+    write_recipe(finished, longer := BOTH.replace("rounds = 4", "rounds = 5"))
+    before = {path: path.read_bytes() for path in finished.iterdir()}
+    with pytest.raises(InputError, match=f"{name}: damaged"):
+        finish(new_run(finished, longer), Inline())
+    assert {path: path.read_bytes() for path in finished.iterdir()} == before
+
+
+def test_a_folder_that_holds_something_else_is_refused(finished):
+    with pytest.raises(InputError, match="holds a paper network"):
+        new_run(finished, DAGGER)
+    arrays = read_arrays(finished / "checkpoint.npz")
+    write_arrays(finished / "checkpoint.npz", arrays | {"header": json.dumps({"version": 2})})
+    with pytest.raises(InputError, match="written by a newer visloco"):
+        new_run(finished, BOTH)
+    (finished / "checkpoint.npz").unlink()
+    with pytest.raises(InputError, match=r"has a policy\.onnx but no checkpoint"):
+        new_run(finished, BOTH)
+
+
+def test_a_start_from_another_network_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"stock\.onnx: its weights do not fit the paper network"):
+        new_run(tmp_path, 'start_from = "stock"\n' + BOTH)
+
+
+def test_a_folder_that_cannot_be_made_is_refused(tmp_path):
+    (tmp_path / "file").touch()
+    with (
+        pytest.raises(InputError, match="cannot use it as the run's folder"),
+        claim(tmp_path / "file" / "run"),
+    ):
+        pass
+
+
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match=r"needs torch; run .* pip install .*\[train\]"):
+        train("quick", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_episodes_that_give_no_samples_are_explained(tmp_path):
+    ledge = COURSE.replace("[4, 2, 1]", "[0.5, 0.26, 1]")
+    with pytest.raises(VislocoError, match=r"ended \(edge\) before it gave a sample"):
+        finish(new_run(tmp_path, BOTH, course=ledge), Inline())

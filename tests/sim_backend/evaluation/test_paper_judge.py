@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from visloco.runtime.records import Mode, blank
+from visloco.sim_backend.evaluation.footing import in_gap, stands_clear
+from visloco.sim_backend.evaluation.paper_judge import Judge
+from visloco.sim_backend.terrain.course import MOTION, Course, with_floor
+from visloco.sim_backend.truth import BOX, TRUTH
+
+R = 0.0265
+
+
+def slabs(*spans):
+    """Boxes 1 m wide, each from one x to another with its top at a height."""
+    boxes = [(((near + far) / 2, 0, top - 0.1), (far - near, 1, 0.2), 0) for near, far, top in spans]
+    return with_floor(np.array(boxes, BOX), -1.0)
+
+
+class Scene:
+    def __init__(self, speed_mps=0.5, **course):
+        self.boxes = slabs((-1, 1, 0), (1.2, 5, 0))
+        self.judge = Judge(Course("test", self.boxes, 2.0, **course), speed_mps)
+        self.truth = truth = blank(TRUTH)
+        truth["position_m"], truth["rotation"], truth["foot_load_n"] = (0, 0, 0.4), np.eye(3), 60
+        truth["joint_rad"] = 0, 0.7, -1.4
+        self.feet_m = truth["leg_points_m"][:, 2]
+        self.feet_m[:] = [(x, y, R) for x in (0.2, -0.2) for y in (-0.1, 0.1)]
+
+    def update(self, mode=Mode.WALKING, after_s=0.004):
+        self.truth["time_s"] += after_s
+        return self.judge.update(self.truth, self.boxes, mode)
+
+    def step(self, leg, x_m, airborne_s=0.2):
+        self.truth["foot_load_n"][leg] = 0
+        for _ in range(round(airborne_s / 0.004)):
+            self.update()
+        self.feet_m[leg, 0], self.truth["foot_load_n"][leg] = x_m, 60
+        return self.update()
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.floats(-3.2, 3.2), st.floats(-0.12, 0.12), st.floats(-0.12, 0.12))
+def test_margin_on_a_turned_pile(yaw_rad, along_m, across_m):
+    boxes = with_floor(np.array([((1, 2, -0.1), (0.15, 0.2, 0.2), yaw_rad)], BOX), -1)
+    x_m, y_m, _ = Rotation.from_rotvec([0, 0, yaw_rad]).apply([along_m, across_m, 0]) + np.array([1, 2, 0])
+    inside_m = min(0.075 - abs(along_m), 0.1 - abs(across_m))
+    if abs(inside_m - 0.02) > 1e-4:
+        assert stands_clear(boxes, x_m, y_m, R) == (inside_m > 0.02)
+
+
+@pytest.mark.parametrize(
+    ("second", "clear"),
+    [((1, 2, 0), True), ((0.5, 2, 0), True), ((1.005, 2, 0), False), ((1, 2, -0.01), False)],
+)
+def test_only_touching_level_boxes_are_one_surface(second, clear):
+    assert stands_clear(slabs((0, 1, 0), second), 0.995, 0, R) == clear
+
+
+def test_inner_corner_of_a_surface_is_measured_round():
+    boxes = with_floor(
+        np.array([((0, -0.5, -0.1), (2, 1, 0.2), 0), ((-0.5, 0, -0.1), (1, 2, 0.2), 0)], BOX), -1
+    )
+    assert stands_clear(boxes, -0.015, -0.015, R)
+    assert not stands_clear(boxes, -0.013, -0.013, R)
+
+
+def test_a_foot_must_rest_on_a_top():
+    stairs = slabs((0, 1, 0), (1, 2, 0.18))
+    assert stands_clear(stairs, 1 - R, 0, R)  # against the riser
+    assert not stands_clear(stairs, 0.99, 0, 0.2)  # on the nosing
+    assert not stands_clear(stairs, 3, 0, -1 + R)  # on the floor
+
+
+@pytest.mark.parametrize(
+    ("x_m", "y_m", "z_m", "lost"),
+    [
+        (1.1, 0, 0.1, False),  # below the far top only
+        (1.17, 0, 0.1, False),
+        (1.1, 0, -0.01, True),
+        (0.9, 0, 0.01, False),
+        (0.5, 0.6, -0.01, True),  # beside the course
+        (2.1, 0, 0.14, True),  # past a cliff
+        (2.1, 0, 0.16, False),
+    ],
+)
+def test_foot_in_a_gap(x_m, y_m, z_m, lost):
+    assert in_gap(slabs((0, 1, 0), (1.2, 2, 0.15)), x_m, y_m, z_m) == lost
+
+
+def test_edge_needs_a_load_or_a_foot_in_the_gap():
+    scene = Scene()
+    scene.feet_m[0, 0], scene.truth["foot_load_n"][0] = 0.99, 9.9
+    assert scene.update() is None
+    scene.truth["foot_load_n"][0] = 10.1
+    assert scene.update() == "edge"
+    scene.feet_m[0], scene.truth["foot_load_n"][0] = (1.1, 0, -0.01), 0
+    assert scene.update() == "edge"
+
+
+def test_finished_once_every_foot_has_landed_past_the_finish():
+    scene = Scene(marks_x=(1.2,))
+    scene.update()
+    assert [scene.step(leg, x_m) for leg, x_m in enumerate((2.3, 2.3, 2.01, 1.99))] == [None] * 4
+    assert scene.judge.crossings == 4
+    assert scene.step(3, 2.01) == "finished"
+    assert [touchdown[1:] for touchdown in scene.judge.touchdowns[:2]] == [
+        (0, 2.3, -0.1, R),
+        (1, 2.3, 0.1, R),
+    ]
+
+
+def test_chatter_is_no_touchdown_and_an_edge_is_no_crossing():
+    scene = Scene(marks_x=(1.2,))
+    scene.update()
+    scene.step(0, 0.2, airborne_s=0.008)
+    assert scene.judge.touchdowns == []
+    assert scene.step(0, 1.21) == "edge"
+    assert (len(scene.judge.touchdowns), scene.judge.crossings) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("height_m", "roll_rad", "pitch_rad", "outcome"),
+    [(0.151, 0.29, -0.99, None), (0.149, 0, 0, "fell"), (0.4, -0.31, 0, "fell"), (0.4, 0, 1.01, "fell")],
+)
+def test_fell(height_m, roll_rad, pitch_rad, outcome):
+    scene = Scene()
+    scene.truth["position_m"][2] = R + height_m
+    scene.truth["rotation"] = Rotation.from_euler("xyz", [roll_rad, pitch_rad, 2.0]).as_matrix()
+    assert scene.update(Mode.RISING) is None
+    assert scene.update(Mode.STANDING) == scene.update(Mode.WALKING) == outcome
+
+
+@pytest.mark.parametrize(
+    ("knee_rad", "outcome"), [(-2.82, None), (-2.83, "joint_limit"), (-0.56, "joint_limit")]
+)
+def test_joint_limit(knee_rad, outcome):
+    scene = Scene()
+    scene.truth["joint_rad"][2, 2] = knee_rad
+    assert scene.update() == outcome
+
+
+@pytest.mark.parametrize(("motion", "limit_s"), [(None, 9.0), (np.zeros(3, MOTION), 15.0)])
+def test_timeout_counts_from_the_start_of_walking(motion, limit_s):
+    scene = Scene(motion=motion)
+    assert scene.update(Mode.STANDING, after_s=100) is None
+    scene.update()
+    assert scene.update(after_s=limit_s - 0.01) is None
+    assert scene.update(after_s=0.02) == "timeout"
+
+
+def test_halting_succeeds_only_near_a_hazard():
+    scene = Scene(hazard_x=1.5)
+    scene.update()
+    assert scene.update(Mode.STANDING) == "halted"
+    assert not scene.judge.is_success("halted")
+    scene.truth["position_m"][0] = 0.51
+    assert scene.update(Mode.FAULT) == "fault"
+    assert [scene.judge.is_success(name) for name in ("halted", "finished", "fault")] == [True, False, False]
+    assert not Scene().judge.is_success("halted")
