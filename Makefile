@@ -13,7 +13,7 @@ test: .venv/everything
 lint: .venv/everything
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PYTHONPATH=.ci/path $(BIN)/lint-imports --no-cache
+	PYTHONPATH=.ci/path $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 bench: .venv/everything

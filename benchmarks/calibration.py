@@ -14,7 +14,8 @@ from visloco.runtime.camera.floor import tilt_error_deg
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
-from visloco.runtime.records import CAMERAS, Verb
+from visloco.runtime.legacy_records import CAMERAS
+from visloco.runtime.records import Verb
 from visloco.sim_backend.evaluation.episode import Episode
 from visloco.sim_backend.sensors.camera import SimCamera
 from visloco.sim_backend.terrain.generators import make_course
@@ -38,7 +39,10 @@ def misplaced(mount, rng):
 def errors(seed):
     """Each camera's error in tilt (degrees) and height (mm)."""
     settings, rng = Settings(), np.random.default_rng(seed)
-    cameras = [SimCamera(misplaced(mount, rng), i, seed) for i, mount in enumerate(settings.camera.both())]
+    cameras = [
+        SimCamera(misplaced(mount, rng), i, seed)
+        for i, mount in enumerate(settings.camera.mounted().values())
+    ]
     states, images = [], ([], [])
     with Episode(make_course("flat", seed), seed, settings, None, vision=False) as episode:
         for tick in range(-SETTLE_TICKS, WATCH_TICKS):

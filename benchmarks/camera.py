@@ -78,7 +78,10 @@ def time_simulation(truth, boxes, count):
     course = np.resize(boxes, count)
     course["centre_m"][:, 0] += 12.0 * (np.arange(count) // len(boxes))
     course["size_m"][len(boxes) :: len(boxes)] = 0.1  # one floor is enough
-    cameras = [(SimCamera(mount, i, SEED), CameraStage()) for i, mount in enumerate(Settings().camera.both())]
+    cameras = [
+        (SimCamera(mount, i, SEED), CameraStage())
+        for i, mount in enumerate(Settings().camera.mounted().values())
+    ]
     both = {"us": (lambda: [stage.step(eye.render(truth, course)) for eye, stage in cameras], 50)}
     return Figure(f"A simulated frame on {count:,} boxes", median_us(both, REPEATS)["us"] / 2, "µs")
 

@@ -9,7 +9,7 @@ from figures import Figure, median_us
 from visloco.hw_backend.laikago import packets
 from visloco.hw_backend.laikago.wiring import Wiring
 from visloco.runtime.config.laikago import Laikago
-from visloco.runtime.records import SENSORS, STATE, blank
+from visloco.runtime.legacy_records import SENSORS, STATE, blank
 
 REPEATS, CALLS = 200, 100
 COMMAND = struct.Struct("<B3x" + 20 * "B3x5f" + "52x")

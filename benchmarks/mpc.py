@@ -22,19 +22,21 @@ from mpc_problems import corpus_problems, walking_problem
 from visloco.runtime.control.mpc.active_set import solve, workspace_layout
 from visloco.runtime.control.mpc.condensed import condense
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Records
+from visloco.runtime.legacy_records import AnyRecords
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 HORIZONS = (5, 10, 20, 40)
 REPEATS = 5
 
 
 @kernel
-def solve_one(problems: Records, index: int, work: Records) -> bool:
+def solve_one(problems: AnyRecords, index: int, work: AnyRecords) -> bool:
     """Records travel in arrays, which Numba unpacks much faster than bare ones."""
     return solve(problems[index], work[0])
 
 
-def our_calls(problems: Records, warm: bool = False) -> Iterator[Callable[[], bool]]:
+def our_calls(problems: AnyRecords, warm: bool = False) -> Iterator[Callable[[], bool]]:
     work = np.zeros(1, workspace_layout(problems["step_s"].shape[1]))
     for index in range(len(problems)):
         if not warm:
@@ -42,7 +44,7 @@ def our_calls(problems: Records, warm: bool = False) -> Iterator[Callable[[], bo
         yield partial(solve_one, problems, index, work)
 
 
-def against_peers(problems: Records, exact_n: Floats, repeats: int) -> dict[str, Any]:
+def against_peers(problems: AnyRecords, exact_n: Floats, repeats: int) -> dict[str, Any]:
     programs, peers = [condense(problem) for problem in problems], installed_peers()
     contenders = {name: partial(map, peer, programs) for name, peer in peers.items()}
     with contextlib.redirect_stdout(io.StringIO()):  # qpOASES prints its licence

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from visloco.runtime.control.mpc.condensed import DenseProgram
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 
 Solve = Callable[[], Floats]
 

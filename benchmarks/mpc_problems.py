@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from visloco.runtime.control.mpc.problem import problem_layout
-from visloco.runtime.records import Floats, Record, Records, blank
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, blank
+from visloco.runtime.record_types import Floats
 
 HIPS_M = np.array([[0.22, -0.12, 0], [0.22, 0.12, 0], [-0.22, -0.12, 0], [-0.22, 0.12, 0]])
 # The share of a cycle in stance, and each leg's place in the cycle.
@@ -25,7 +26,7 @@ def euler_rate(rpy_rad: Floats) -> Floats:
     return np.array([[c * secant, s * secant, 0], [-s, c, 0], [c * tangent, s * tangent, 1]])
 
 
-def corpus_problems(path: Path, steps: int | None = None) -> Records:
+def corpus_problems(path: Path, steps: int | None = None) -> AnyRecords:
     """The problems of a corpus recorded from motion_imitation's controller, with that controller's model."""
     with np.load(path) as file:
         corpus = dict(file)
@@ -63,7 +64,7 @@ def corpus_problems(path: Path, steps: int | None = None) -> Records:
     return problems
 
 
-def walking_problem(seed: int, steps: int = 10, push: float = 1.0, time_s: float = 0.0) -> Record:
+def walking_problem(seed: int, steps: int = 10, push: float = 1.0, time_s: float = 0.0) -> AnyRecord:
     """A Laikago in a random gait, off its course by an amount that grows with `push`, `time_s` later."""
     rng = np.random.default_rng(seed)
     problem = blank(problem_layout(steps))

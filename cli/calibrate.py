@@ -14,13 +14,14 @@ from visloco.client import Client, Contacts, Depth, State, Torques
 from visloco.hw_backend.doctor import calibration
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError
-from visloco.runtime.records import CAMERAS, CONTROL_PERIOD_S, IMAGE, STATE, Mode, Records
+from visloco.runtime.legacy_records import CAMERAS, IMAGE, STATE, AnyRecords
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode
 
 WATCH_S = 3.0
 _PATIENCE = 10  # a simulator on a busy computer runs slower than the clock
 
 
-def watch(client: Client) -> tuple[Records, list[Records]]:
+def watch(client: Client) -> tuple[AnyRecords, list[AnyRecords]]:
     """WATCH_S of STATE records, with the fields that calibration reads, and each camera's IMAGE records."""
     ticks, deadline_s = round(WATCH_S / CONTROL_PERIOD_S), time.monotonic() + _PATIENCE * WATCH_S
     heard: dict[type, list[Any]] = {State: [], Contacts: [], Torques: [], Depth: []}

@@ -21,7 +21,7 @@ from visloco.hw_backend.priority import realtime
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.systemd.installer import SETTINGS, SYSTEM
 
 NO_ADDRESS = "laikago.address is not set, and has no default; give --config a file that sets it"

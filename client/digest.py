@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from visloco.client.shapes import heading_velocity_mps
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
+from visloco.runtime.record_types import Floats
 from visloco.runtime.recording.channels import GROUND_MAPS, STEPS, TICKS
 from visloco.runtime.recording.events import Change, Changes
 from visloco.runtime.recording.reader import Recording
-from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Mode, Record, Records
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode
 
 BINS = 4096
 TRAIL_M = 12.0  # of the walk's end; footprints on more would run together
@@ -27,7 +29,7 @@ class Envelope:
         self._low, self._high = np.full((2, BINS, columns), np.nan)
         self._sum, self._count = np.zeros((BINS, columns)), np.zeros((BINS, 1))
 
-    def add(self, ticks: Records, values: Floats) -> None:
+    def add(self, ticks: AnyRecords, values: Floats) -> None:
         """`ticks` rise."""
         if not len(ticks):
             return
@@ -71,11 +73,11 @@ class Digest:
         self.incidents: deque[Change] = deque(maxlen=MAX_INCIDENTS)
         self.footprints: deque[Footprint] = deque(maxlen=MAX_FOOTPRINTS)
         self.trail: deque[tuple[int, list[float]]] = deque(maxlen=round(TRAIL_M / STRIDE_M))  # tick, trunk
-        self.maps: deque[Record] = deque(maxlen=self.trail.maxlen)
+        self.maps: deque[AnyRecord] = deque(maxlen=self.trail.maxlen)
         self.first_tick = self.last_tick = -1
         self.ticks = self.late_ticks = 0
         self.walked_m = 0.0
-        self.last: Records | None = None
+        self.last: AnyRecords | None = None
         self._map_due, self._was_driven = True, False
         changes = Changes()
         with np.errstate(all="ignore"):  # a fault may have left NaN
@@ -85,7 +87,7 @@ class Digest:
                     self._add_places(ticks, batch.records[GROUND_MAPS])
                     self.incidents += [now for before, now in changes.find(ticks) if now.is_incident(before)]
 
-    def _add_curves(self, ticks: Records, steps: Records) -> None:
+    def _add_curves(self, ticks: AnyRecords, steps: AnyRecords) -> None:
         index, state, timing = ticks["tick"], ticks["state"], ticks["timing"]
         self.first_tick, self.last_tick = self.first_tick if self.ticks else int(index[0]), int(index[-1])
         self.ticks += len(ticks)
@@ -97,7 +99,7 @@ class Digest:
         self.control_us.add(index, 1e6 * np.column_stack([timing["step_s"], timing["late_s"]]))
         self.policy_us.add(steps["tick"], 1e6 * steps["timing"]["step_s"][:, None])
 
-    def _add_places(self, ticks: Records, maps: Records) -> None:
+    def _add_places(self, ticks: AnyRecords, maps: AnyRecords) -> None:
         """The odometry stands still while a braked robot sinks, so what it sees then would bury the rest."""
         driven = ticks[ticks["state"]["brake"] == 0]
         self._was_driven |= len(driven) > 0
@@ -105,7 +107,7 @@ class Digest:
             self._add_footprints(placed)
             self._add_trail(placed, maps[maps["tick"] <= placed["tick"][-1]])
 
-    def _add_footprints(self, ticks: Records) -> None:
+    def _add_footprints(self, ticks: AnyRecords) -> None:
         """A leg's step number rises as it lands."""
         before = ticks[:1] if self.last is None else self.last
         state, self.last = ticks["state"], ticks[-1:]
@@ -119,7 +121,7 @@ class Digest:
                     Footprint(int(ticks["tick"][row]), leg, place_m.copy(), target_m.copy())
                 )
 
-    def _add_trail(self, ticks: Records, maps: Records) -> None:
+    def _add_trail(self, ticks: AnyRecords, maps: AnyRecords) -> None:
         """Of the maps from one place, the last is kept, since it has seen the most."""
         samples = ticks[ticks["tick"] % TRAIL_TICKS == 0]
         for tick, trunk_m in zip(

@@ -10,7 +10,7 @@ from matplotlib.transforms import Affine2D
 
 from visloco.client.digest import Digest
 from visloco.client.shapes import LEG_COLOURS, ground_points, turned
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M, LEGS
 
 MARGIN_M = 0.9

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from visloco.client import Client, Contacts, Depth, Footholds, Forces, Ground, Scores, State, Torques
+from visloco.runtime.legacy_records import CAMERAS, AnyRecord
 from visloco.runtime.recording.channels import GROUND_MAPS, IMAGES, LAYOUTS, SCORE_MAPS, STEPS, TICKS, Batch
 from visloco.runtime.recording.header import Names
-from visloco.runtime.records import CAMERAS, Record
 
 BATCH_TICKS = 25
 # Each message's topic in a recording, and the part of the record that has its fields.
@@ -26,7 +26,7 @@ _FAULT_BITS = {name: 1 << bit for bit, name in Names().fault_bits.items()}
 
 def live_batches(client: Client) -> Iterator[Batch]:
     """Until the daemon falls silent, which raises NoDaemonError. Fields that no topic has are zero."""
-    rows: dict[str, list[Record]] = {topic: [] for topic in LAYOUTS}
+    rows: dict[str, list[AnyRecord]] = {topic: [] for topic in LAYOUTS}
     tick = None
     with closing(client.stream(*_HOMES)) as messages:
         for message in messages:
@@ -47,7 +47,7 @@ def live_batches(client: Client) -> Iterator[Batch]:
             record["tick"] = tick
 
 
-def _fill(record: Record, fields: dict[str, Any]) -> None:
+def _fill(record: AnyRecord, fields: dict[str, Any]) -> None:
     if "mode" in fields:
         fields["mode"] = _MODES.get(fields["mode"], -1)
         fields["faults"] = sum(_FAULT_BITS.get(name, 0) for name in fields["faults"])

@@ -6,12 +6,14 @@ import rerun.blueprint as rrb
 
 from visloco.client.shapes import LEG_COLOURS, ground_points, heading_velocity_mps, patch_points
 from visloco.runtime.bus.topics import UNSEEN_MM
+from visloco.runtime.legacy_records import CAMERAS, AnyRecord, AnyRecords
+from visloco.runtime.record_types import Floats
 from visloco.runtime.recording.channels import GROUND_MAPS, IMAGES, SCORE_MAPS, STEPS, TICKS, Batch
 from visloco.runtime.recording.events import Changes
 from visloco.runtime.recording.header import Names
-from visloco.runtime.records import CAMERAS, CONTROL_PERIOD_S, Floats, Record, Records
+from visloco.runtime.records import CONTROL_PERIOD_S
 from visloco.runtime.robot import laikago
-from visloco.runtime.robot.kinematics import leg_points
+from visloco.runtime.robot.legacy_kinematics import leg_points
 from visloco.runtime.vectors import Vec, set_rotation
 
 TIMELINE = "run"
@@ -88,11 +90,11 @@ class Scene:
                 for record in records[topic]:
                     self._show_depth(name, self._at(record)["image"])
 
-    def _at(self, record: Record) -> Record:
+    def _at(self, record: AnyRecord) -> AnyRecord:
         self._stream.set_time(TIMELINE, duration=float(record["tick"]) * CONTROL_PERIOD_S)
         return record
 
-    def _show_curves(self, ticks: Records) -> None:
+    def _show_curves(self, ticks: AnyRecords) -> None:
         state = ticks["state"]
         values = {
             "velocity": np.hstack([heading_velocity_mps(state), state["command_heading"][:, :2]]),
@@ -103,14 +105,14 @@ class Scene:
         for name, columns in values.items():
             self._stream.send_columns(f"curves/{name}", times, rr.Scalars.columns(scalars=columns))
 
-    def _show_events(self, ticks: Records) -> None:
+    def _show_events(self, ticks: AnyRecords) -> None:
         for before, change in self._changes.find(ticks):
             if change is before or (change.mode, change.faults) != (before.mode, before.faults):
                 text = ", ".join([self._names.mode(change.mode), *self._names.faults(change.faults)])
                 self._at({"tick": change.tick})
                 self._stream.log("events", rr.TextLog(text, level="WARN" if change.faults else "INFO"))
 
-    def _show_robot(self, state: Record) -> None:
+    def _show_robot(self, state: AnyRecord) -> None:
         log, position_m = self._stream.log, state["position_odom_m"]
         rotation, joint_rad = np.empty((3, 3)), state["joint_rad"].tolist()
         set_rotation(rotation, Vec(*state["rpy_rad"].tolist()))
@@ -126,7 +128,7 @@ class Scene:
             rr.Arrows3D(origins=state["foot_odom_m"], vectors=forces_m, colors=(0, 220, 140), radii=0.006),
         )
 
-    def _show_choice(self, step: Record) -> None:
+    def _show_choice(self, step: AnyRecord) -> None:
         """A foothold on unseen ground is red."""
         action = step["action"]
         colours = np.where(action["foothold_seen"][:, None], LEG_RGB, (255, 0, 0)).astype(np.uint8)
@@ -136,7 +138,7 @@ class Scene:
             "odom/choices", rr.Arrows3D(origins=tails_m, vectors=drop_m, colors=colours, radii=0.012)
         )
 
-    def _show_scores(self, scores: Record) -> None:
+    def _show_scores(self, scores: AnyRecord) -> None:
         """In 3D, the cells that are in the running. In 2D, the whole patch, dark where it is unseen."""
         colours = _shade(1 - scores["score"] / CONTENDING_SCORE, SCORE_RGB)
         good = scores["score"] > CONTENDING_SCORE
@@ -150,17 +152,17 @@ class Scene:
         for name, picture in zip(laikago.LEGS, pictures, strict=True):
             self._stream.log(f"scores/{name}", rr.Image(picture[::-1, ::-1]))  # forward is up
 
-    def _show_ground(self, ground: Record) -> None:
+    def _show_ground(self, ground: AnyRecord) -> None:
         points_m, (low_m, high_m) = ground_points(ground), GROUND_RANGE_M
         colours = _shade((points_m[:, 2] - self._trunk_z_m - low_m) / (high_m - low_m), GROUND_RGB)
         self._stream.log("odom/remembered", rr.Points3D(points_m, colors=colours, radii=0.007))
 
-    def _show_depth(self, camera: str, image: Record) -> None:
+    def _show_depth(self, camera: str, image: AnyRecord) -> None:
         """Inpainted cells are shown as holes, since they never count as ground."""
         depth_m = image["depth_m"] * image["valid"]
         self._stream.log(f"depth/{camera}", rr.DepthImage(depth_m, meter=1.0, depth_range=DEPTH_RANGE_M))
 
 
-def _shade(share: Floats, ramp: Records) -> Records:
+def _shade(share: Floats, ramp: AnyRecords) -> AnyRecords:
     stops = np.linspace(0, 1, len(ramp))
     return np.stack([np.interp(share, stops, channel) for channel in ramp.T], axis=-1).astype(np.uint8)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from visloco.runtime.bus.topics import UNSEEN_MM
-from visloco.runtime.records import Floats, Record, Records
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
+from visloco.runtime.record_types import Floats
 
 LEG_COLOURS = ("#d55e00", "#0072b2", "#e69f00", "#56b4e9")  # warm on the right, dark in front
 
@@ -14,19 +15,19 @@ def turned(xy: Floats, angle_rad: Floats | float) -> Floats:
     return np.stack([result.real, result.imag], axis=-1)
 
 
-def heading_velocity_mps(states: Records) -> Floats:
+def heading_velocity_mps(states: AnyRecords) -> Floats:
     """Forward and to the left."""
     return turned(states["velocity_odom_mps"], -states["rpy_rad"][:, 2])
 
 
-def ground_points(ground: Record) -> Floats:
+def ground_points(ground: AnyRecord) -> Floats:
     """The seen cells of a `ground` map, as rows of x, y and z in the odometry frame."""
     seen = ground["height_mm"] != UNSEEN_MM
     places_m = (np.argwhere(seen) + 0.5) * ground["cell_m"]
     return np.asarray(np.column_stack([places_m, ground["height_mm"][seen] / 1000]) + ground["corner_odom_m"])
 
 
-def patch_points(scores: Record) -> Floats:
+def patch_points(scores: AnyRecord) -> Floats:
     """Each cell of each leg's patch, in the odometry frame. An unseen one is level with the centre."""
     heights_mm = scores["height_mm"]
     cells = np.moveaxis(np.indices(heights_mm.shape[1:]), 0, -1) - np.array(heights_mm.shape[1:]) // 2

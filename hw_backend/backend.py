@@ -7,14 +7,15 @@ from typing import Any
 from visloco.hw_backend.laikago import confirmation
 from visloco.hw_backend.laikago.link_report import COUNTERS, LINK_REPORT
 from visloco.hw_backend.realsense import d435
-from visloco.runtime.backend import DepthCamera, Robot
+from visloco.runtime.backend import DepthCamera, RobotLink
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import Child
 from visloco.runtime.config import Settings
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import CAMERAS
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import CAMERAS, Verb
+from visloco.runtime.records import Verb
 
 
 class HardwareBackend:
@@ -40,7 +41,7 @@ class HardwareBackend:
         if report is None or not report["states"]:
             return "the robot has not answered yet; try again"
         emulated = bool(report["emulated"])
-        for role, camera in zip(CAMERAS, settings.camera.both(), strict=True):
+        for role, camera in zip(CAMERAS, settings.camera.mounted().values(), strict=True):
             if verb == Verb.WALK and camera.stand_in and not emulated:
                 return f"camera.{role} is a recording or a feed, and a real robot walks only by real cameras"
         return confirmation.why_unconfirmed(laikago, confirmation.identify(laikago, emulated))
@@ -55,7 +56,7 @@ class HardwareBackend:
     def report(self) -> dict[str, Any]:
         return self.status()
 
-    def open_robot(self) -> Robot:
+    def open_robot(self) -> RobotLink:
         from visloco.hw_backend.laikago.link import Link  # only the control process needs Numba
 
         return Link(robot_settings(self._plan.settings), self._reports.put)

@@ -7,9 +7,10 @@ import numpy as np
 
 from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW, BODY_RANGES, BODY_SIZE
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import AnyRecord, blank
 from visloco.runtime.policy import contract
 from visloco.runtime.policy.network import Network
-from visloco.runtime.records import GAITS, POLICY_PERIOD_S, Record, blank
+from visloco.runtime.records import GAITS, POLICY_PERIOD_S
 from visloco.runtime.robot.laikago import HIP_BODY_M
 
 STEP_BUDGET_US = 1e6 * POLICY_PERIOD_S / 2
@@ -24,7 +25,7 @@ class Findings(NamedTuple):
     clamped: list[str]  # the outputs that left their range
 
 
-def make_up(observation: Record, random: np.random.Generator) -> None:
+def make_up(observation: AnyRecord, random: np.random.Generator) -> None:
     """A robot near its standing pose, over rough ground of which it has seen a random share."""
     feet_m, seen_share = HIP_BODY_M + np.array([0, 0, -STANDING_BODY[0]]), random.uniform(-0.1, 1.1)
     observation["depth"] = random.uniform(0.2, 3.0, observation["depth"].shape)
@@ -44,7 +45,7 @@ def make_up(observation: Record, random: np.random.Generator) -> None:
     ground[:, contract.SEEN] = ground[:, contract.FRESH] = seen
 
 
-def _out_of_range(decision: Record) -> set[str]:
+def _out_of_range(decision: AnyRecord) -> set[str]:
     body, reach_m = decision["body"], (contract.PATCH_AHEAD_M[-1], contract.PATCH_LEFT_M[-1])
     outside = (body < BODY_LOW - 1e-6) | (body > BODY_HIGH + 1e-6)
     names = {name for name, out in zip(BODY_RANGES, outside, strict=True) if out}

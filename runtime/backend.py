@@ -7,12 +7,13 @@ from typing import Any, Protocol
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import Child
 from visloco.runtime.errors import check_name
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import Record, Verb
+from visloco.runtime.records import Verb
 
 
-class Robot(Protocol):
+class RobotLink(Protocol):
     """Opened and used in the control process alone. A tick is `wait`, `read`, then `drive` or `brake`."""
 
     def wait(self) -> float | None:
@@ -22,10 +23,10 @@ class Robot(Protocol):
         None means that no tick fell due within 0.1 s, as when a simulator's time stands still.
         """
 
-    def read(self, sensors: Record) -> None:
+    def read(self, sensors: AnyRecord) -> None:
         """Fill `sensors` with the newest reading, without waiting. Leave it alone if there is none."""
 
-    def drive(self, state: Record) -> None:
+    def drive(self, state: AnyRecord) -> None:
         """Apply the twelve `torque_nm` of this STATE, for 10 ms at most."""
 
     def brake(self) -> None:
@@ -79,7 +80,7 @@ class Backend(Protocol):
 
     # In the control process.
 
-    def open_robot(self) -> Robot: ...
+    def open_robot(self) -> RobotLink: ...
 
     # In the camera process.
 

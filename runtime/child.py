@@ -6,8 +6,8 @@ import time
 
 from visloco.runtime.bus.ring import Ring
 from visloco.runtime.bus.shared import Shared
+from visloco.runtime.legacy_records import blank, layout
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import blank, layout
 
 BEAT_PERIOD_S = 0.05
 HEARTBEAT = layout(pid=int, monotonic_s=float, grace_s=float, ready=bool, problem="S600")

@@ -3,8 +3,8 @@
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
-from visloco.runtime.records import CAMERAS
-from visloco.runtime.robot.laikago import LEGS
+from visloco.runtime.legacy_records import CAMERAS
+from visloco.runtime.records import LEGS
 
 
 class Fault(IntEnum):

@@ -27,15 +27,15 @@ _LONG_KEY = re.compile(r"""^[ \t\[]*(?:[\w "'-]*\.){32}""", re.MULTILINE)  # qua
 _RANGE_ERRORS = ("greater_than", "greater_than_equal", "less_than", "less_than_equal", "finite_number")
 
 
-def load_toml(path: Path | str, model: type[Model]) -> Model:
+def load_toml(path: Path | str, model: type[Model], **context: Any) -> Model:
     """Read `path` as a `model`, or raise an InputError of one line that names the file and the cause."""
     try:
-        return validate(_parse(Path(path)), model)
+        return validate(_parse(Path(path)), model, **context)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def validate(table: dict[str, Any], model: type[Model]) -> Model:
+def validate(table: dict[str, Any], model: type[Model], **context: Any) -> Model:
     """Check what a person wrote against `model`. Keys and choices may be in any letter case."""
     schema = _schemas(model)
     version = schema.root["properties"].get("version", {}).get("const")
@@ -45,7 +45,7 @@ def validate(table: dict[str, Any], model: type[Model]) -> Model:
             f"version = {table['version']!r:.20}, but this visloco reads version {version}{hint}"
         )
     try:
-        return model.model_validate(schema.tidy(table, schema.root, ()))
+        return model.model_validate(schema.tidy(table, schema.root, ()), context=context)
     except ValidationError as error:
         raise InputError(schema.explain(error.errors()[0])) from None
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from numba.extending import overload
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 
 
 class Vec(NamedTuple):

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from visloco.runtime.backend import DepthCamera, Robot
+from visloco.runtime.backend import DepthCamera, RobotLink
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import Child
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import Verb, blank
+from visloco.runtime.records import Verb
 from visloco.runtime.toml_schema import Section
 from visloco.sim_backend.link import FRAMES_TAKEN, WAIT_S, Link, SimDepthCamera, SimRobot
 from visloco.sim_backend.terrain.course import Course
@@ -61,7 +62,7 @@ class SimBackend:
         touchdowns, _ = self._link.touchdowns.since(0)
         return verdict | {"seed": self._options.seed, "touchdowns": touchdowns.tolist()}
 
-    def open_robot(self) -> Robot:
+    def open_robot(self) -> RobotLink:
         return SimRobot(self._link)
 
     def open_camera(self, index: int) -> DepthCamera:

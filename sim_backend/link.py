@@ -7,8 +7,8 @@ import numpy as np
 
 from visloco.runtime.bus.rings import MAX_FRAME_BYTES, unpack_frame
 from visloco.runtime.bus.shared import Shared
+from visloco.runtime.legacy_records import CAMERAS, SENSORS, AnyRecord, blank, floats, layout
 from visloco.runtime.pinhole import DepthFrame
-from visloco.runtime.records import CAMERAS, SENSORS, Record, blank, floats, layout
 
 READING = layout(number=np.int64, due_monotonic_s=float, sensors=SENSORS)
 RESPONSE = layout(number=np.int64, brake=bool, torque_nm=floats(4, 3))  # to the reading of that number
@@ -49,10 +49,10 @@ class SimRobot:
         self._reading, self._response["number"] = reading, reading["number"]
         return max(time.monotonic() - float(reading["due_monotonic_s"]), 0.0)
 
-    def read(self, sensors: Record) -> None:
+    def read(self, sensors: AnyRecord) -> None:
         sensors.base[0] = self._reading["sensors"]
 
-    def drive(self, state: Record) -> None:
+    def drive(self, state: AnyRecord) -> None:
         self._response["brake"], self._response["torque_nm"] = False, state["torque_nm"]
 
     def brake(self) -> None:

@@ -15,7 +15,9 @@ from visloco.runtime.bus.rings import Rings, pack_frame
 from visloco.runtime.child import Child
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.pacer import Pacer
-from visloco.runtime.records import CONTROL_PERIOD_S, Floats, Mode, blank
+from visloco.runtime.legacy_records import blank
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode
 from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
 from visloco.sim_backend.evaluation.paper_judge import Judge
 from visloco.sim_backend.injection.fault_requests import Inbox

@@ -1,6 +1,6 @@
 """What only the simulator knows. It reaches the judge, the renderer and the teacher, and nothing else."""
 
-from visloco.runtime.records import floats, layout
+from visloco.runtime.legacy_records import floats, layout
 
 BOX = layout(centre_m=floats(3), size_m=floats(3), yaw_rad=float)  # full extents, course frame
 

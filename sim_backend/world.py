@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from visloco.runtime.config import Settings
-from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, Floats, Records
+from visloco.runtime.legacy_records import SENSORS, AnyRecords
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import CONTROL_PERIOD_S
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
 from visloco.sim_backend.conditions import Conditions, Stream, generator
 from visloco.sim_backend.physics.bullet.gantry import Gantry
@@ -82,7 +84,7 @@ class World:
             self.step(None)
 
     @property
-    def boxes(self) -> Records:
+    def boxes(self) -> AnyRecords:
         """The boxes in sight, where they are now. The floor comes first. An array never changes."""
         return self.scenery.boxes
 

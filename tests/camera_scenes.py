@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from visloco.runtime.records import blank
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.robot.laikago import HIP_BODY_M, SIDE, THIGH_OFFSET_M
 from visloco.sim_backend.truth import BOX, TRUTH
 

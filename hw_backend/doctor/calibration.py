@@ -10,10 +10,12 @@ from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
 from visloco.runtime.config.control import Control, Payload
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.records import CAMERAS, Floats, Mode, Records
-from visloco.runtime.robot.dynamics import leg_torque, rigid_body
-from visloco.runtime.robot.kinematics import jacobian, leg_points
+from visloco.runtime.legacy_records import CAMERAS, AnyRecords
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import Mode
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M, GRAVITY_MPS2, LEGS
+from visloco.runtime.robot.legacy_dynamics import leg_torque, rigid_body
+from visloco.runtime.robot.legacy_kinematics import jacobian, leg_points
 from visloco.runtime.vectors import ZERO, Vec
 
 MIN_STATES, MIN_IMAGES = 100, 10
@@ -44,7 +46,7 @@ class Calibration(NamedTuple):
     problems: list[str]
 
 
-def measure_stance(states: Records) -> Stance:
+def measure_stance(states: AnyRecords) -> Stance:
     if len(states) < MIN_STATES or (states["mode"] != Mode.STANDING).any():
         raise VislocoError("the robot must stand on a flat floor throughout; run `visloco stand` first")
     if states["joint_rad"].std(axis=0).max() > MAX_SWAY_RAD:
@@ -70,7 +72,7 @@ def measure_stance(states: Records) -> Stance:
     return Stance(Plane(normal, FOOT_RADIUS_M - float(centre_m @ normal)), up, feet_m, forces_n)
 
 
-def measure_mount(mount: Camera, images: Records, stance: Stance) -> tuple[Camera, str]:
+def measure_mount(mount: Camera, images: AnyRecords, stance: Stance) -> tuple[Camera, str]:
     if len(images) < MIN_IMAGES:
         raise VislocoError("it sends no images; see `visloco status`")
     floor = find_floor(images)
@@ -87,7 +89,7 @@ def measure_mount(mount: Camera, images: Records, stance: Stance) -> tuple[Camer
     return found, change
 
 
-def measure_thresholds_n(states: Records, stance: Stance) -> Floats:
+def measure_thresholds_n(states: AnyRecords, stance: Stance) -> Floats:
     """The default threshold in each sensor's own scale, kept clear of its noise."""
     reading_n, load_n = states["foot_force_n"].mean(axis=0), stance.forces_n @ stance.floor.up
     scaled_n = np.array(Control().contact_threshold_n) * reading_n / load_n
@@ -123,11 +125,11 @@ def _rounded(values: Floats | tuple[float, ...], digits: int) -> list[float]:
 
 
 def calibrate(
-    settings: Settings, states: Records, images: list[Records], weighed_kg: float | None = None
+    settings: Settings, states: AnyRecords, images: list[AnyRecords], weighed_kg: float | None = None
 ) -> Calibration:
     """From STATE records, and each camera's IMAGE records of the same seconds."""
     stance, result = measure_stance(states), Calibration({}, {}, [])
-    for role, mount, taken in zip(CAMERAS, settings.camera.both(), images, strict=True):
+    for role, mount, taken in zip(CAMERAS, settings.camera.mounted().values(), images, strict=True):
         try:
             found, result.notes[f"camera.{role}"] = measure_mount(mount, taken, stance)
         except VislocoError as error:

@@ -14,7 +14,8 @@ from visloco.runtime.camera.stage import CameraStage, warm_up
 from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera, Cameras
 from visloco.runtime.config.d435 import RATE_HZ
-from visloco.runtime.records import CAMERAS, Floats, Record
+from visloco.runtime.legacy_records import CAMERAS, AnyRecord
+from visloco.runtime.record_types import Floats
 
 FRAMES = 30
 WAIT_S = 5.0
@@ -37,9 +38,9 @@ def check_depth_cameras(
     return findings + judge_mounts(settings.camera, floors, np.divide(up_body, np.linalg.norm(up_body)))
 
 
-def _collect(cameras: list[D435], arrived: threading.Event) -> list[list[Record]]:
+def _collect(cameras: list[D435], arrived: threading.Event) -> list[list[AnyRecord]]:
     stages = [CameraStage() for _ in cameras]
-    images: list[list[Record]] = [[] for _ in cameras]
+    images: list[list[AnyRecord]] = [[] for _ in cameras]
     deadline_s = time.monotonic() + WAIT_S
     while time.monotonic() < deadline_s and min(map(len, images)) < FRAMES:
         arrived.wait(0.1)
@@ -50,7 +51,7 @@ def _collect(cameras: list[D435], arrived: threading.Event) -> list[list[Record]
     return images
 
 
-def _judge_stream(camera: D435, images: list[Record]) -> Finding:
+def _judge_stream(camera: D435, images: list[AnyRecord]) -> Finding:
     name = f"{camera.role} camera"
     if len(images) < 2:
         problem = camera.problem() or f"{len(images)} frames in {WAIT_S:g} s; {LOST_FRAMES_FIX}"

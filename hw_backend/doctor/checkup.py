@@ -11,7 +11,9 @@ from visloco.hw_backend.doctor.gestures import Gesture
 from visloco.hw_backend.laikago.link import Link
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, STATE, Floats, blank
+from visloco.runtime.legacy_records import SENSORS, STATE, blank
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 PATIENCE_S = 60.0  # for a person to do what is asked
 MAX_TORQUE_NM = 8.0  # a fifth of what the motors can do

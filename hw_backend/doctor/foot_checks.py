@@ -9,7 +9,7 @@ from visloco.hw_backend.doctor import gestures
 from visloco.hw_backend.doctor.checkup import Checkup, Finding, setting
 from visloco.hw_backend.doctor.motor_checks import STIFFNESS_NMPRAD, crouch, pull
 from visloco.runtime.config.laikago import Laikago
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import LEGS, LINK_M
 
 PRESSED_RAD = 0.12

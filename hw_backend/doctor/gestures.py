@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from visloco.runtime.records import Records
+from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD
 
 LEG_NAMES = ("front right", "front left", "rear right", "rear left")
@@ -52,7 +52,7 @@ PRESSES = tuple(
 GESTURES = (NONE, LEVEL, PUT_BACK, BUTTON, RELEASE, *TILTS, *STRAIGHTENINGS, *MOVES, *PRESSES)
 
 
-def to_lights(gesture: Gesture) -> Records:
+def to_lights(gesture: Gesture) -> AnyRecords:
     lights = np.zeros((4, 3), np.uint8)
     lights[0, 2] = GESTURES.index(gesture)
     if gesture.leg is not None:
@@ -60,5 +60,5 @@ def to_lights(gesture: Gesture) -> Records:
     return lights
 
 
-def from_lights(lights: Records) -> Gesture:
+def from_lights(lights: AnyRecords) -> Gesture:
     return GESTURES[lights[0, 2]] if lights[0, 2] < len(GESTURES) else NONE

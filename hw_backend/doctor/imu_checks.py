@@ -13,7 +13,8 @@ from visloco.hw_backend.doctor.checkup import Checkup, Finding, setting
 from visloco.hw_backend.laikago.packets import LOW_STATE, Packet
 from visloco.hw_backend.laikago.wiring import Wiring
 from visloco.runtime.config.laikago import Axis, Laikago, axes_matrix
-from visloco.runtime.records import SENSORS, Floats, Records, blank
+from visloco.runtime.legacy_records import SENSORS, AnyRecords, blank
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
 
 BEGUN_RAD, DONE_RAD = math.radians(4), math.radians(15)
@@ -101,11 +102,11 @@ def _explains(settings: Laikago, rest: Take, turns: list[Take]) -> bool:
     return True
 
 
-def _attitude(readings: Records) -> Any:
+def _attitude(readings: AnyRecords) -> Any:
     return Rotation.from_quat(np.roll(readings["quaternion"], -1, axis=1))
 
 
-def _decode(settings: Laikago, take: Take) -> Records:
+def _decode(settings: Laikago, take: Take) -> AnyRecords:
     wiring, packet, sensors = Wiring(settings), Packet(LOW_STATE), blank(SENSORS)
     readings = np.zeros(len(take), SENSORS)
     for index, (sensors["time_s"], packet.data[:]) in enumerate(take):

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from visloco.hw_backend.doctor import gestures
 from visloco.hw_backend.doctor.checkup import Checkup, Finding, limp, setting
 from visloco.hw_backend.doctor.gestures import AWAY_FROM_STOP, STRAIGHT_RAD
-from visloco.runtime.records import CONTROL_PERIOD_S, Floats
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import CONTROL_PERIOD_S
 from visloco.runtime.robot.laikago import JOINTS, LEGS
 
 MOVED_RAD, RETURNED_RAD = 0.3, 0.12

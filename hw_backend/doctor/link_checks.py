@@ -9,7 +9,8 @@ from visloco.hw_backend.doctor import gestures
 from visloco.hw_backend.doctor.checkup import Checkup, Finding, setting
 from visloco.hw_backend.laikago.link_report import DROPS
 from visloco.hw_backend.laikago.packets import TICK_S
-from visloco.runtime.records import CONTROL_PERIOD_S, Records
+from visloco.runtime.legacy_records import AnyRecords
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 MIN_RATE_HZ = 1 / CONTROL_PERIOD_S
 MAX_DROPPED_SHARE = 0.05
@@ -62,5 +63,5 @@ def check_remote(checkup: Checkup) -> Finding:
     return Finding("remote", False, f"{setting('estop_byte', byte)}, and estop_mask = {pressed[byte]:#04x}")
 
 
-def _remote(checkup: Checkup) -> Records:
+def _remote(checkup: Checkup) -> AnyRecords:
     return np.array(checkup.link.port.state.fields["remote"])

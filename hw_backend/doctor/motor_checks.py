@@ -9,7 +9,7 @@ from visloco.hw_backend.doctor.checkup import Checkup, Finding
 from visloco.hw_backend.doctor.joint_checks import joint_names
 from visloco.hw_backend.laikago.packets import BOARD_TIMEOUT_S, BRAKE, JOINT_SLOTS, SEND_PERIOD_S
 from visloco.runtime.daemon.pacer import Pacer
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 
 NUDGES_NM, NUDGE_S = (0.5, 1.0, 2.0, 4.0), 0.04
 ANSWER_RADPS = 1.5

@@ -12,7 +12,8 @@ from visloco.hw_backend.laikago import packets
 from visloco.hw_backend.laikago.packets import JOINT_SLOTS, LOW_COMMAND, LOW_STATE, Packet, intact, seal
 from visloco.runtime.config.laikago import Laikago, axes_matrix
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.records import Floats, Record
+from visloco.runtime.legacy_records import AnyRecord
+from visloco.runtime.record_types import Floats
 
 LOOPBACK = "127.0.0.1"
 Address = tuple[str, int]
@@ -69,7 +70,7 @@ class Board:
             self._torque_nm, self._timed_out = None, True
         return self._torque_nm
 
-    def report(self, sensors: Record, now_s: float) -> None:
+    def report(self, sensors: AnyRecord, now_s: float) -> None:
         if self._host is not None:
             self._fill(sensors, now_s)
             self._carry(self._outbound, now_s, bytes(self.state.data), self._host)
@@ -110,7 +111,7 @@ class Board:
         self.counters["resumptions"] += self._timed_out and self._torque_nm is not None  # the host's fault
         self._timed_out = False
 
-    def _fill(self, sensors: Record, now_s: float) -> None:
+    def _fill(self, sensors: AnyRecord, now_s: float) -> None:
         state, build, to_imu = self.state.fields, self._build, self._imu_from_body
         w, (x, y, z) = float(sensors["quaternion"][0]), (to_imu @ sensors["quaternion"][1:]).tolist()
         state["quaternion"] = (w, x, y, z) if build.quaternion_order == "wxyz" else (x, y, z, w)

@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from visloco.runtime.records import Mode, Record, Records
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
+from visloco.runtime.records import Mode
 from visloco.sim_backend.evaluation.paper_judge import LOADED_N, Judge
 from visloco.sim_backend.terrain.course import Course
 
@@ -23,7 +24,7 @@ class Referee:
         self._loaded_s = [0.0] * 4
         self._stepped_s = -math.inf
 
-    def update(self, truth: Record, boxes: Records, braked: bool) -> None:
+    def update(self, truth: AnyRecord, boxes: AnyRecords, braked: bool) -> None:
         if self.outcome in (None, "halted"):
             self._mode = self._guess_mode(truth, braked)
             outcome = self._judge.update(truth, boxes, self._mode)
@@ -41,7 +42,7 @@ class Referee:
             "touchdowns": self._judge.touchdowns,
         }
 
-    def _guess_mode(self, truth: Record, braked: bool) -> Mode:
+    def _guess_mode(self, truth: AnyRecord, braked: bool) -> Mode:
         time_s, was_up = float(truth["time_s"]), self._mode in (Mode.STANDING, Mode.WALKING)
         for leg, load_n in enumerate(truth["foot_load_n"].tolist()):
             if load_n > LOADED_N or not was_up:

@@ -17,8 +17,9 @@ from visloco.hw_backend.realsense.depth_feed import DepthPublisher
 from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
 from visloco.runtime.config.laikago import Laikago
+from visloco.runtime.legacy_records import CAMERAS
 from visloco.runtime.pinhole import DepthFrame
-from visloco.runtime.records import CAMERA_PERIOD_S, CAMERAS
+from visloco.runtime.records import CAMERA_PERIOD_S
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.sensors.camera import SimCamera
 from visloco.sim_backend.terrain.course import Course
@@ -51,7 +52,7 @@ class Emulator:
             self.world = stack.enter_context(world)
             self._cameras = [
                 stack.enter_context(closing(_Camera(mount, index, seed)))
-                for index, mount in enumerate(self.settings.camera.both())
+                for index, mount in enumerate(self.settings.camera.mounted().values())
             ]
             self.referee = Referee(course)
             self._hands = Hands(world) if suspended else None

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from visloco.hw_backend.doctor.gestures import AWAY_FROM_STOP, NONE, STRAIGHT_RAD, Gesture
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import LINK_M
 from visloco.sim_backend.world import HANGING_HEIGHT_M, World
 

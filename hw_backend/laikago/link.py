@@ -16,7 +16,8 @@ from visloco.hw_backend.laikago.port import Port
 from visloco.hw_backend.laikago.wiring import Wiring
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.daemon.pacer import Pacer
-from visloco.runtime.records import CONTROL_PERIOD_S, Record, Records
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 GAP_S = BOARD_TIMEOUT_S - SEND_PERIOD_S  # the board may see a slightly longer gap than we do
 REPEAT_S = 0.010
@@ -25,7 +26,7 @@ REPORT_PERIOD_S = 0.1
 
 
 class Link:
-    def __init__(self, settings: Laikago, publish: Callable[[Record], None] = lambda report: None) -> None:
+    def __init__(self, settings: Laikago, publish: Callable[[AnyRecord], None] = lambda report: None) -> None:
         self._publish, self._published_s = publish, 0.0
         self._wiring = Wiring(settings)
         self._brake, self._torque = new_command(BRAKE), new_command(SERVO)
@@ -48,7 +49,7 @@ class Link:
         self._tick_s = time.monotonic()
         return late_s
 
-    def read(self, sensors: Record) -> None:
+    def read(self, sensors: AnyRecord) -> None:
         port, now_s = self.port, time.monotonic()
         if now_s - self._sent_s >= GAP_S:
             self._latch("send_gaps")
@@ -65,7 +66,7 @@ class Link:
             self._opened_s = now_s
         sensors["brake_latched"] = self._latched and self._driving
 
-    def drive(self, state: Record) -> None:
+    def drive(self, state: AnyRecord) -> None:
         self._driving, self._asked_s = True, time.monotonic()
         if not self._wiring.encode(state, self._torque):
             self._latch("bad_torques")
@@ -77,7 +78,7 @@ class Link:
         self._send()
         self._latched = False
 
-    def light(self, colours: Records) -> None:
+    def light(self, colours: AnyRecords) -> None:
         """Set the red, green and blue of each foot."""
         for packet in (self._brake, self._torque):
             packet.fields["led"] = colours

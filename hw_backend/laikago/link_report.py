@@ -1,6 +1,6 @@
 """What the link, in the control process, tells the supervisor."""
 
-from visloco.runtime.records import layout
+from visloco.runtime.legacy_records import layout
 
 # Why a datagram was dropped, and what it means when nothing else arrives.
 DROPS = {

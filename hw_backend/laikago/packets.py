@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record, Records, layout
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, layout
 
 LOW_LEVEL = 0xFF
 SERVO, BRAKE = 0x0A, 0x00
@@ -61,8 +61,10 @@ class Packet:
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self.data = bytearray(dtype.itemsize)
         self.words: Words = np.frombuffer(self.data, "<u4")
-        self.boxed: Records = np.frombuffer(self.data, dtype)  # enters a kernel far faster than a bare record
-        self.fields: Record = self.boxed[0]
+        self.boxed: AnyRecords = np.frombuffer(
+            self.data, dtype
+        )  # enters a kernel far faster than a bare record
+        self.fields: AnyRecord = self.boxed[0]
 
 
 def new_command(mode: int) -> Packet:

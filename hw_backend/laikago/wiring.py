@@ -7,7 +7,9 @@ import numpy as np
 from visloco.hw_backend.laikago.packets import BRAKE, LOW_COMMAND, LOW_STATE, Packet, Words, seal
 from visloco.runtime.config.laikago import Laikago, axes_matrix
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import SENSORS, STATE, Floats, LegState, Record, Records, blank, floats, layout
+from visloco.runtime.legacy_records import SENSORS, STATE, AnyRecord, AnyRecords, blank, floats, layout
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import LegState
 from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
 
 # The sensors drift, so each foot's zero follows what it reads in the air, before it could land early.
@@ -37,28 +39,28 @@ class Wiring:
 
     def __init__(self, settings: Laikago) -> None:
         self._boxed = _new_wiring(settings)
-        self._sensors: Record = None
+        self._sensors: AnyRecord = None
         self._boxed_sensors = np.zeros(1, SENSORS)
         self.decode(Packet(LOW_STATE), blank(SENSORS))
         self.encode(blank(STATE), Packet(LOW_COMMAND))
         self.zero_feet(blank(STATE))
         self._boxed = _new_wiring(settings)
 
-    def decode(self, packet: Packet, sensors: Record) -> bool:
+    def decode(self, packet: Packet, sensors: AnyRecord) -> bool:
         """Fill `sensors`, all but its time, from a LOW_STATE. True if every motor reports its brake."""
         if sensors is not self._sensors:
             self._sensors, self._boxed_sensors = sensors, np.frombuffer(sensors, SENSORS)
         return _decode(packet.boxed, self._boxed, self._boxed_sensors)
 
-    def encode(self, state: Record, packet: Packet) -> bool:
+    def encode(self, state: AnyRecord, packet: Packet) -> bool:
         """Put the torques of a STATE in a LOW_COMMAND and seal it. False if one is not finite."""
         return _encode(state["torque_nm"], self._boxed, packet.boxed, packet.words)
 
-    def zero_feet(self, state: Record) -> None:
+    def zero_feet(self, state: AnyRecord) -> None:
         _zero_feet(state["leg_state"], state["phase"], self._boxed)
 
 
-def _new_wiring(settings: Laikago) -> Records:
+def _new_wiring(settings: Laikago) -> AnyRecords:
     boxed = np.zeros(1, WIRING)
     wiring = boxed[0]
     wiring["body_from_imu"] = axes_matrix(settings.imu_axes)
@@ -72,7 +74,7 @@ def _new_wiring(settings: Laikago) -> Records:
 
 
 @kernel
-def _decode(packets: Records, wirings: Records, readings: Records) -> bool:
+def _decode(packets: AnyRecords, wirings: AnyRecords, readings: AnyRecords) -> bool:
     packet, wiring, sensors = packets[0], wirings[0], readings[0]
     _decode_imu(packet, wiring, sensors)
     braked = True
@@ -91,7 +93,7 @@ def _decode(packets: Records, wirings: Records, readings: Records) -> bool:
 
 
 @kernel
-def _decode_imu(packet: Record, wiring: Record, sensors: Record) -> None:
+def _decode_imu(packet: AnyRecord, wiring: AnyRecord, sensors: AnyRecord) -> None:
     sensors.quaternion[0] = packet.quaternion[wiring.w_index]
     for row in range(3):
         turn = gyro = accel = 0.0
@@ -106,7 +108,7 @@ def _decode_imu(packet: Record, wiring: Record, sensors: Record) -> None:
 
 
 @kernel
-def _encode(torques_nm: Floats, wirings: Records, packets: Records, words: Words) -> bool:
+def _encode(torques_nm: Floats, wirings: AnyRecords, packets: AnyRecords, words: Words) -> bool:
     wiring, packet = wirings[0], packets[0]
     for leg in range(4):
         for joint in range(3):
@@ -120,7 +122,7 @@ def _encode(torques_nm: Floats, wirings: Records, packets: Records, words: Words
 
 
 @kernel
-def _zero_feet(leg_state: Records, phase: Floats, wirings: Records) -> None:
+def _zero_feet(leg_state: AnyRecords, phase: Floats, wirings: AnyRecords) -> None:
     wiring = wirings[0]
     for leg in range(4):
         force_n = wiring.foot_force_n[leg]

@@ -174,6 +174,6 @@ def open_camera(settings: Settings, role: str, arrived: threading.Event | None =
 
 def check_cameras(settings: Settings) -> None:
     """Refuse what can be seen to be wrong without the SDK."""
-    for camera in settings.camera.both():
+    for camera in settings.camera.mounted().values():
         if camera.recording:
             check_recording(camera.recording)

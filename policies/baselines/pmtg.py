@@ -9,23 +9,13 @@ from scipy.spatial.transform import Rotation
 from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import ACTION, STATE, AnyRecord, AnyRecords, blank, floats, layout
 from visloco.runtime.policy.contract import OBSERVATION
 from visloco.runtime.policy.network import open_session
 from visloco.runtime.policy.stage import Decider
-from visloco.runtime.records import (
-    ACTION,
-    CONTROL_PERIOD_S,
-    STATE,
-    Mode,
-    Record,
-    Records,
-    Verb,
-    blank,
-    floats,
-    layout,
-)
-from visloco.runtime.robot.kinematics import jacobian, joint_angles, leg_points
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
 from visloco.runtime.robot.laikago import FORE, HIP_X_M, SIDE, TORQUE_LIMIT_NM
+from visloco.runtime.robot.legacy_kinematics import jacobian, joint_angles, leg_points
 from visloco.runtime.vectors import ZERO, Vec, clamp, cross, put, vec
 
 # The generator's frequency (Hz), stride (m), lift (m) and height (m), and how far the policy can move each.
@@ -41,17 +31,17 @@ GENERATOR = layout(modulation=floats(16), cycles=float, walked_s=float)
 
 
 @kernel
-def _phase(generator: Record, leg: int) -> float:
+def _phase(generator: AnyRecord, leg: int) -> float:
     return float((generator.cycles + TROT_PHASE[leg]) % 1)
 
 
 @kernel
-def _setting(generator: Record, index: int) -> float:
+def _setting(generator: AnyRecord, index: int) -> float:
     return float(NOMINAL[index] + SPAN[index] * generator.modulation[12 + index])
 
 
 @kernel
-def _foot_body_m(generator: Record, leg: int) -> Vec:
+def _foot_body_m(generator: AnyRecord, leg: int) -> Vec:
     phase, eased = _phase(generator, leg), min(generator.walked_s / EASE_IN_S, 1.0)
     along, up = 0.5 - (phase - SWING_SHARE) / (1 - SWING_SHARE), 0.0
     if phase < SWING_SHARE:
@@ -65,7 +55,7 @@ def _foot_body_m(generator: Record, leg: int) -> Vec:
 
 
 @kernel
-def _drive(state: Record, generator: Record, sensors: Record) -> None:
+def _drive(state: AnyRecord, generator: AnyRecord, sensors: AnyRecord) -> None:
     generator.cycles += _setting(generator, 0) * CONTROL_PERIOD_S
     generator.walked_s += CONTROL_PERIOD_S
     for leg in range(4):
@@ -80,7 +70,7 @@ def _drive(state: Record, generator: Record, sensors: Record) -> None:
 
 
 @kernel
-def _observe(out: Records, generator: Record, sensors: Record) -> None:
+def _observe(out: AnyRecords, generator: AnyRecord, sensors: AnyRecord) -> None:
     """The contract's `state`, less roll and pitch. Height and velocity come from the loaded legs."""
     spin, height_m, velocity, loaded = vec(sensors.gyro_body_radps), 0.0, ZERO, 0
     for leg in range(4):
@@ -108,7 +98,7 @@ class Modulator:
     def __init__(self, model: bytes, path: Path) -> None:
         self._session = open_session(model, path)
 
-    def decide(self, observation: Record, decision: Record) -> None:
+    def decide(self, observation: AnyRecord, decision: AnyRecord) -> None:
         inputs = {name: observation[name][None] for name in ("depth", "state")}
         decision["modulation"] = self._session.run(None, inputs)[0][0]
 
@@ -122,7 +112,7 @@ class JointController(Controller):
         self._walking = blank(STATE)
         self._walking["mode"] = Mode.WALKING
 
-    def step(self, sensors: Record, action: Record, command: Record) -> Record:
+    def step(self, sensors: AnyRecord, action: AnyRecord, command: AnyRecord) -> AnyRecord:
         if command["verb"] != Verb.WALK:
             return super().step(sensors, action, command)
         self.sensors = sensors
@@ -135,7 +125,7 @@ class JointPilot:
         self._controller, self._network = controller, network
         self._observation, self._no_action = blank(OBSERVATION), blank(ACTION)
 
-    def step(self, states: Records, images: Records) -> Record:
+    def step(self, states: AnyRecords, images: AnyRecords) -> AnyRecord:
         generator, sensors = self._controller.generator, self._controller.sensors
         if sensors is not None:
             state, self._observation["depth"] = self._observation["state"], images["depth_m"]

@@ -6,6 +6,7 @@ import numpy as np
 
 from visloco.policies.teacher.terrain_cost import SURVEY, terrain_cost
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, blank, layout
 from visloco.runtime.policy.contract import (
     LIFT_OFF,
     NEUTRAL,
@@ -17,7 +18,7 @@ from visloco.runtime.policy.contract import (
     TARGET,
     TOUCHDOWN_IN,
 )
-from visloco.runtime.records import Floats, Record, Records, blank, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.runtime.vectors import UP, Vec, clamp, turn_z, vec
 from visloco.sim_backend.world import World
@@ -46,7 +47,7 @@ STYLE_LAYOUT = layout(**{name: (float, np.shape(value)) for name, value in STYLE
 
 
 @kernel
-def _preferred(legs: Floats, leg: int, axis: int, style: Record) -> float:
+def _preferred(legs: Floats, leg: int, axis: int, style: AnyRecord) -> float:
     """The offset from the neutral point that suits the other legs' choices."""
     diagonal, beside, inline = legs[3 - leg], legs[leg ^ 1], legs[leg ^ 2]
     return float(
@@ -58,7 +59,7 @@ def _preferred(legs: Floats, leg: int, axis: int, style: Record) -> float:
 
 
 @kernel
-def _score(scores: Floats, cost: Floats, legs: Floats, leg: int, style: Record) -> None:
+def _score(scores: Floats, cost: Floats, legs: Floats, leg: int, style: AnyRecord) -> None:
     """Good ground near the preferred point; and the further a swing has gone, near its present target."""
     ahead_m, left_m = _preferred(legs, leg, 0, style), _preferred(legs, leg, 1, style)
     loyalty = style.loyalty * legs[leg, SWING_PHASE]
@@ -71,7 +72,7 @@ def _score(scores: Floats, cost: Floats, legs: Floats, leg: int, style: Record) 
 
 
 @kernel
-def _choose_body(body: Floats, observation: Record, style: Record) -> None:
+def _choose_body(body: Floats, observation: AnyRecord, style: AnyRecord) -> None:
     """Dwell on four feet when there is time, and step quickly when fast or off balance."""
     command, state = observation.command, observation.state
     gait = int(command[4] + 2 * command[5])
@@ -87,14 +88,14 @@ def _choose_body(body: Floats, observation: Record, style: Record) -> None:
 
 @kernel
 def _teach_leg(
-    decision: Record,
+    decision: AnyRecord,
     cost: Floats,
     leg: int,
     legs: Floats,
-    truth: Record,
-    boxes: Records,
-    survey: Record,
-    style: Record,
+    truth: AnyRecord,
+    boxes: AnyRecords,
+    survey: AnyRecord,
+    style: AnyRecord,
 ) -> None:
     yaw_rad = math.atan2(truth.rotation[1, 0], truth.rotation[0, 0])
     rolled = vec(legs[leg, NEUTRAL:]) + Vec(style.roll_m, 0.0, 0.0)
@@ -114,14 +115,14 @@ class Teacher:
         self.cost = np.zeros((4, PATCH_ROWS, PATCH_COLUMNS))
         self._survey = blank(SURVEY)
 
-    def _boxes_in(self, time_s: float) -> Records:
+    def _boxes_in(self, time_s: float) -> AnyRecords:
         """Moving stones are judged where they will be when the foot lands."""
         world = self.world
         if world.course.motion is None:
             return world.boxes
         return world.course.boxes_at(world.truth["time_s"] + min(time_s, self.style["foresight_s"]))
 
-    def decide(self, observation: Record, decision: Record) -> None:
+    def decide(self, observation: AnyRecord, decision: AnyRecord) -> None:
         legs, truth = observation["legs"], self.world.truth
         for leg in range(4):
             boxes = self._boxes_in(float(legs[leg, TOUCHDOWN_IN]))

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, floats, layout
 from visloco.runtime.policy.contract import (
     PATCH_AHEAD_M,
     PATCH_CELL_M,
@@ -12,7 +13,7 @@ from visloco.runtime.policy.contract import (
     PATCH_LEFT_M,
     PATCH_ROWS,
 )
-from visloco.runtime.records import Floats, Record, Records, floats, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.vectors import UP, Vec, cross, turn_z, vec
 
 HIGHEST_STEP_M = 0.27
@@ -33,7 +34,7 @@ SURVEY = layout(
 
 
 @kernel
-def _beyond_sides(survey: Record, boxes: Records, i: int, place: Vec) -> tuple[Vec, Vec]:
+def _beyond_sides(survey: AnyRecord, boxes: AnyRecords, i: int, place: Vec) -> tuple[Vec, Vec]:
     """The place in the box's frame, and how far it lies outside the box along each axis."""
     box, cos, sin = boxes[survey.box[i]], survey.cos[i], survey.sin[i]
     away = place - vec(box.centre_m)
@@ -42,7 +43,7 @@ def _beyond_sides(survey: Record, boxes: Records, i: int, place: Vec) -> tuple[V
 
 
 @kernel
-def _gather(survey: Record, boxes: Records, centre: Vec) -> None:
+def _gather(survey: AnyRecord, boxes: AnyRecords, centre: Vec) -> None:
     survey.boxes = 0
     for index in range(1, len(boxes)):
         i = survey.boxes
@@ -57,7 +58,7 @@ def _gather(survey: Record, boxes: Records, centre: Vec) -> None:
 
 
 @kernel
-def _top_at(survey: Record, boxes: Records, place: Vec) -> tuple[float, int]:
+def _top_at(survey: AnyRecord, boxes: AnyRecords, place: Vec) -> tuple[float, int]:
     """The highest top at a place, measured from that place, and its box."""
     top_m, top_box = -math.inf, -1
     for i in range(survey.boxes):
@@ -69,7 +70,7 @@ def _top_at(survey: Record, boxes: Records, place: Vec) -> tuple[float, int]:
 
 @kernel
 def _side_distance(
-    survey: Record, boxes: Records, side: Vec, outward: Vec, inside_m: float, most_m: float
+    survey: AnyRecord, boxes: AnyRecords, side: Vec, outward: Vec, inside_m: float, most_m: float
 ) -> float:
     """To the nearest part of a side that no level top continues. `side` is its nearest point, on the top."""
     for step in range(math.ceil(most_m / SIDE_STEP_M)):
@@ -85,7 +86,7 @@ def _side_distance(
 
 
 @kernel
-def _edge_distance(survey: Record, boxes: Records, i: int, place: Vec, most_m: float) -> float:
+def _edge_distance(survey: AnyRecord, boxes: AnyRecords, i: int, place: Vec, most_m: float) -> float:
     """To the nearest edge of the surface that box `i` is part of, or to the nearest higher box."""
     local, outside = _beyond_sides(survey, boxes, i, place)
     cos, sin = survey.cos[i], survey.sin[i]
@@ -104,7 +105,7 @@ def _edge_distance(survey: Record, boxes: Records, i: int, place: Vec, most_m: f
 
 
 @kernel
-def _calf_overlap(survey: Record, row: int, column: int, lean: float) -> float:
+def _calf_overlap(survey: AnyRecord, row: int, column: int, lean: float) -> float:
     """How far higher ground behind the foot reaches into the calf, which leans back toward the knee."""
     overlap_m = 0.0
     for back in range(1, BEHIND_ROWS + 1):
@@ -114,7 +115,7 @@ def _calf_overlap(survey: Record, row: int, column: int, lean: float) -> float:
 
 
 @kernel
-def _cell_cost(edge_m: float, calf_m: float, style: Record) -> float:
+def _cell_cost(edge_m: float, calf_m: float, style: AnyRecord) -> float:
     near, cramped = max(1 - edge_m / style.margin_m, 0.0), 1 - edge_m / style.room_m
     return float(
         min(style.edge_cost * near**2 + style.room_cost * cramped**2 + style.calf_cost * calf_m**2, FORBIDDEN)
@@ -123,7 +124,7 @@ def _cell_cost(edge_m: float, calf_m: float, style: Record) -> float:
 
 @kernel
 def terrain_cost(
-    cost: Floats, survey: Record, boxes: Records, centre: Vec, yaw_rad: float, style: Record
+    cost: Floats, survey: AnyRecord, boxes: AnyRecords, centre: Vec, yaw_rad: float, style: AnyRecord
 ) -> None:
     """`centre` is the middle of the patch, at the height of the ground that the foot last stood on."""
     _gather(survey, boxes, centre)

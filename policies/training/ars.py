@@ -11,7 +11,7 @@ from visloco.policies.training.checkpoint import Arrays, Entry
 from visloco.policies.training.recipe import Ars
 from visloco.policies.training.run import BEFORE_ARS, POLICY, SEARCHED, Run
 from visloco.policies.training.training_episode import HELD_OUT_SEED
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 
 
 def ars_step(directions: Floats, rewards: Floats, plan: Ars) -> Floats:

@@ -9,7 +9,8 @@ from visloco.policies.training.pilots import open_decider
 from visloco.policies.training.recipe import Recipe
 from visloco.policies.training.training_episode import Practice
 from visloco.policies.training.weights import with_weights
-from visloco.runtime.records import POLICY_PERIOD_S, Record
+from visloco.runtime.legacy_records import AnyRecord
+from visloco.runtime.records import POLICY_PERIOD_S
 
 SIDEWAYS_WEIGHT, YAW_WEIGHT = 1.25, 0.125
 HORIZON = 1.5  # times what the course takes at the commanded speed
@@ -21,7 +22,7 @@ class Attempt(NamedTuple):
     steps: int
 
 
-def reward(truth: Record, speed_mps: float) -> float:
+def reward(truth: AnyRecord, speed_mps: float) -> float:
     """Equation 1 of the paper, whose speed limit is here the commanded speed."""
     forward_mps, sideways_mps, _ = truth["velocity_mps"].tolist()
     yaw_rad = math.atan2(truth["rotation"][1, 0], truth["rotation"][0, 0])

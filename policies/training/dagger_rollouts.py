@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from visloco.policies.teacher.scripted import Teacher
 from visloco.policies.training.recipe import Recipe
 from visloco.policies.training.training_episode import Practice
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.policy.action import best_offset
 from visloco.runtime.policy.network import Network
-from visloco.runtime.records import Record
 from visloco.sim_backend.world import World
 
 Samples: TypeAlias = dict[str, NDArray[np.float16]]
@@ -39,7 +39,7 @@ class Tutor:
         self._teacher = Teacher(world)
         return self
 
-    def decide(self, observation: Record, decision: Record) -> None:
+    def decide(self, observation: AnyRecord, decision: AnyRecord) -> None:
         self._steps += 1
         noted = self._steps > RISING_STEPS and self._steps % EVERY_STEPS == 0
         if noted or self._student is None:

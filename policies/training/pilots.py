@@ -10,9 +10,9 @@ from typing import Any
 from visloco.policies.baselines.pmtg import JointController, JointPilot, Modulator
 from visloco.policies.training.recipe import Recipe
 from visloco.runtime.config import Settings
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
 from visloco.runtime.policy.network import Network
 from visloco.runtime.policy.stage import Decider, PolicyStage
-from visloco.runtime.records import Record, Records
 from visloco.sim_backend.evaluation.episode import Episode
 from visloco.sim_backend.terrain.course import Course
 from visloco.sim_backend.world import World
@@ -21,7 +21,7 @@ from visloco.sim_backend.world import World
 class Forgetful(PolicyStage):
     """Knows the ground only from the newest image of each camera."""
 
-    def step(self, states: Records, images: Records) -> Record:
+    def step(self, states: AnyRecords, images: AnyRecords) -> AnyRecord:
         self.memory["points"]["seen_in"] = 0
         return super().step(states, images)
 
@@ -29,7 +29,7 @@ class Forgetful(PolicyStage):
 class Level(PolicyStage):
     """Aims each foot at the height that it left, and leaves the controller to find the ground."""
 
-    def step(self, states: Records, images: Records) -> Record:
+    def step(self, states: AnyRecords, images: AnyRecords) -> AnyRecord:
         action = super().step(states, images)
         action["foothold_odom_m"][:, 2] = states[-1]["neutral_odom_m"][:, 2]
         return action

@@ -9,8 +9,9 @@ from visloco.policies.training.pilots import piloted_episode
 from visloco.policies.training.recipe import Randomise, Recipe
 from visloco.runtime.config import Settings
 from visloco.runtime.config.control import Payload
+from visloco.runtime.legacy_records import CAMERAS
 from visloco.runtime.policy.stage import Decider
-from visloco.runtime.records import CAMERAS, GAITS, POLICY_PERIOD_S, Mode, Verb
+from visloco.runtime.records import GAITS, POLICY_PERIOD_S, Mode, Verb
 from visloco.sim_backend.world import World
 
 HELD_OUT_SEED = 990_000  # training stays below it, and the benchmark starts at 1,000,000
@@ -25,7 +26,7 @@ def _within(random: np.random.Generator, radius: float) -> list[float]:
 
 def _random_settings(random: np.random.Generator, most: Randomise) -> Settings:
     settings, cameras = Settings(), {}
-    for role, camera in zip(CAMERAS, settings.camera.both(), strict=True):
+    for role, camera in zip(CAMERAS, settings.camera.mounted().values(), strict=True):
         roll_deg, pitch_deg, yaw_deg = _within(random, most.mount_turn_deg)
         position_m = np.add(camera.position_m, _within(random, most.mount_shift_m))
         cameras[role] = camera.model_copy(

@@ -8,7 +8,8 @@ import numpy as np
 
 from visloco.runtime.bus.topics import TOPICS
 from visloco.runtime.faults import explain, fault_names
-from visloco.runtime.records import GAITS, LegState, Mode, Record
+from visloco.runtime.legacy_records import AnyRecord
+from visloco.runtime.records import GAITS, LegState, Mode
 
 _MODES = [mode.name.lower() for mode in Mode]
 _LEG_STATES = [state.name.lower() for state in LegState]
@@ -20,7 +21,7 @@ _IN_WORDS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def to_message(topic: str, step: Record, **others: Any) -> dict[str, Any]:
+def to_message(topic: str, step: AnyRecord, **others: Any) -> dict[str, Any]:
     """The topic's fields of a TICK, POLICY_STEP or CAMERA_STEP, as plain Python values."""
     message = {name: step[part][name].tolist() for part, name in _fields(topic, step.dtype)}
     for name in _IN_WORDS.keys() & message.keys():
@@ -28,7 +29,7 @@ def to_message(topic: str, step: Record, **others: Any) -> dict[str, Any]:
     return message | others
 
 
-def condition(tick: Record | None) -> dict[str, Any]:
+def condition(tick: AnyRecord | None) -> dict[str, Any]:
     """The mode and the faults in words, as `status` and each reply give them."""
     if tick is None:
         return {"mode": "starting", "faults": [], "explanations": []}

@@ -11,7 +11,7 @@ from zlib import crc32
 
 import numpy as np
 
-from visloco.runtime.records import Record, Records
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
 
 _COUNT_BYTES = 64
 _HEADER = struct.Struct("II")  # length, CRC
@@ -80,18 +80,18 @@ class Ring(ByteRing):
         super().__init__(memory, dtype.itemsize, capacity)
         self.dtype = dtype
 
-    def put(self, record: Record) -> None:
+    def put(self, record: AnyRecord) -> None:
         self.write(record.tobytes())
 
-    def get(self, index: int) -> Record | None:
+    def get(self, index: int) -> AnyRecord | None:
         return self._record(self.read(index))
 
-    def newest(self) -> Record | None:
+    def newest(self) -> AnyRecord | None:
         return self._record(self.read_newest())
 
-    def since(self, index: int) -> tuple[Records, int]:
+    def since(self, index: int) -> tuple[AnyRecords, int]:
         entries, following = self.read_since(index)
         return np.frombuffer(bytearray().join(entries), self.dtype), following
 
-    def _record(self, entry: bytes | None) -> Record | None:
+    def _record(self, entry: bytes | None) -> AnyRecord | None:
         return None if entry is None else np.frombuffer(bytearray(entry), self.dtype)[0]

@@ -6,20 +6,20 @@ import numpy as np
 
 from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.pinhole import DepthFrame, Intrinsics
-from visloco.runtime.policy.contract import PATCH_COLUMNS, PATCH_ROWS
-from visloco.runtime.records import (
+from visloco.runtime.legacy_records import (
     ACTION,
     CAMERAS,
     COMMAND,
     IMAGE,
     SENSORS,
     STATE,
-    Record,
+    AnyRecord,
     floats,
     integers,
     layout,
 )
+from visloco.runtime.pinhole import DepthFrame, Intrinsics
+from visloco.runtime.policy.contract import PATCH_COLUMNS, PATCH_ROWS
 
 TIMING = layout(
     monotonic_s=float,  # when the step began
@@ -116,7 +116,7 @@ class Rings:
         self.answered = shared.bell("answered")  # in lockstep: the policy has stepped
 
 
-def write_snapshot(ring: ByteRing, index: int, memory: Record) -> None:
+def write_snapshot(ring: ByteRing, index: int, memory: AnyRecord) -> None:
     """A stage's memory, as it is just before the step that becomes entry `index` of the stage's ring."""
     ring.write(_INDEX.pack(index) + memory.tobytes())
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from visloco.runtime.config.camera import Camera
+from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL
-from visloco.runtime.records import Floats, Records
+from visloco.runtime.record_types import Floats
 
 MIN_FLOOR_SHARE = 0.6  # of the image's cells; the legs hide some
 _TOLERANCE_PER_M = 0.04  # in inverse depth, where a stereo camera's noise is the same at every distance
@@ -22,7 +23,7 @@ class Plane(NamedTuple):
     height_m: float
 
 
-def find_floor(images: Records) -> Plane | None:
+def find_floor(images: AnyRecords) -> Plane | None:
     """The plane, in the optical frame, that fills most of these IMAGE records of one still scene."""
     seen = (images["valid"] == 1) & (images["depth_m"] < 0.99 * MAX_DEPTH_M)
     v, u = np.nonzero(seen.mean(axis=0) > 0.5)

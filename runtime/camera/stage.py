@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from visloco.runtime.camera.reduce import cell_edges, reduce_frame
+from visloco.runtime.legacy_records import IMAGE, AnyRecord, blank
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL, DepthFrame
-from visloco.runtime.records import IMAGE, Record, blank
 
 INPAINT_RADIUS_CELLS = 1
 
@@ -18,7 +18,7 @@ class CameraStage:
         self._depth_m, self._valid = self.image["depth_m"], self.image["valid"]
         self._sums = np.zeros(0, np.uint32)
 
-    def step(self, frame: DepthFrame) -> Record:
+    def step(self, frame: DepthFrame) -> AnyRecord:
         depth, depth_m, valid = np.ascontiguousarray(frame.depth), self._depth_m, self._valid
         if len(self._sums) != depth.shape[1]:
             self._sums = np.zeros(depth.shape[1], np.uint32)

@@ -1,34 +1,28 @@
-"""Settings of the two depth cameras."""
+"""Settings of the depth cameras."""
 
-import math
+from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import numpy as np
 from pydantic import model_validator
 
 from visloco.runtime.config.d435 import DEFAULT_MODE, MODES, DepthMode
-from visloco.runtime.records import Floats
-from visloco.runtime.toml_schema import Section, quantity
+from visloco.runtime.robot.description import Mount
+from visloco.runtime.toml_schema import Section
 
-Offset = Annotated[float, quantity(-0.6, 0.6, "m")]
-Angle = Annotated[float, quantity(-180, 180, "degrees")]
 ModeName = Literal["424x240", "480x270", "640x360", "640x480", "848x480", "1280x720"]
 
 STAIR_CLEARANCE_M = 0.24  # how near below the body's origin a stair comes
 
 
-class Camera(Section):
-    """With all angles zero a camera looks forward, upright. Positive pitch looks down."""
+class Camera(Mount):
+    """What the settings leave out of a mount comes from the robot's file."""
 
+    enabled: bool = True
     serial: str | None = None  # as the RealSense SDK gives it
     mode: ModeName = "480x270"
     recording: Path | None = None  # a .bag or .db3 that plays in a loop in place of the camera
     feed: Path | None = None  # the emulator's socket, in place of the camera
-    position_m: tuple[Offset, Offset, Offset]  # of the left imager, in the body frame
-    roll_deg: Angle = 0.0
-    pitch_deg: Angle
-    yaw_deg: Angle = 0.0
 
     @property
     def depth_mode(self) -> DepthMode:
@@ -56,33 +50,22 @@ class Camera(Section):
             )
         return self
 
-    def rotation_body_from_optical(self) -> Floats:
-        angles_rad = [math.radians(angle) for angle in (self.roll_deg, self.pitch_deg, self.yaw_deg)]
-        (cr, cp, cy), (sr, sp, sy) = np.cos(angles_rad), np.sin(angles_rad)
-        ahead = np.array([cy * cp, sy * cp, -sp])
-        left = np.array([cy * sp * sr - sy * cr, sy * sp * sr + cy * cr, cp * sr])
-        return np.column_stack([-left, np.cross(left, ahead), ahead])
-
-
-class FrontCamera(Camera):
-    position_m: tuple[Offset, Offset, Offset] = (0.32, 0.0, 0.02)
-    pitch_deg: Angle = 61.0
-
-
-class RearCamera(Camera):
-    position_m: tuple[Offset, Offset, Offset] = (-0.2, 0.0, -0.10)
-    pitch_deg: Angle = 65.0
-
 
 class Cameras(Section):
-    front: FrontCamera = FrontCamera()
-    rear: RearCamera = RearCamera()
+    front: Camera
+    rear: Camera | None = None
+    left: Camera | None = None
+    right: Camera | None = None
 
     @model_validator(mode="after")
     def _check(self) -> "Cameras":
-        if self.front.serial and self.front.serial == self.rear.serial:
-            raise ValueError(f"front and rear have the same serial, {self.front.serial!r}")
+        if not self.front.enabled:
+            raise ValueError("the front camera cannot be turned off")
+        for (name, one), (other_name, other) in combinations(self.mounted().items(), 2):
+            if one.serial and one.serial == other.serial:
+                raise ValueError(f"{name} and {other_name} have the same serial, {one.serial!r}")
         return self
 
-    def both(self) -> tuple[Camera, Camera]:
-        return self.front, self.rear
+    def mounted(self) -> dict[str, Camera]:
+        """The cameras in use, by name. Every list of images, frames or mounts has this order."""
+        return {name: camera for name, camera in self if camera is not None and camera.enabled}

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import field_validator
 
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.runtime.toml_schema import Section, quantity
 
 Port = Annotated[int, quantity(1, 65535)]

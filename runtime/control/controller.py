@@ -7,13 +7,13 @@ from visloco.runtime.control.horizon import STEPS
 from visloco.runtime.control.mpc.osqp_solver import OsqpSolver
 from visloco.runtime.control.tick import MEMORY, finish_tick, tick
 from visloco.runtime.control.tuning import default_tuning
-from visloco.runtime.records import ACTION, COMMAND, SENSORS, Record, blank
-from visloco.runtime.robot.dynamics import rigid_body
+from visloco.runtime.legacy_records import ACTION, COMMAND, SENSORS, AnyRecord, blank
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
+from visloco.runtime.robot.legacy_dynamics import rigid_body
 
 
 class Controller:
-    def __init__(self, settings: Settings, tuning: Record | None = None) -> None:
+    def __init__(self, settings: Settings, tuning: AnyRecord | None = None) -> None:
         self._memories = np.zeros(1, MEMORY)
         self.memory = memory = self._memories[0]
         self._state, self._problem = memory["state"], memory["problem"]
@@ -31,7 +31,7 @@ class Controller:
         for name in ("friction", "weights", "force_weight"):
             self._problem[name] = memory["tuning"][name]
 
-    def step(self, sensors: Record, action: Record, command: Record) -> Record:
+    def step(self, sensors: AnyRecord, action: AnyRecord, command: AnyRecord) -> AnyRecord:
         """The new STATE, with the torques to send. The next step overwrites it."""
         if not tick(self._memories, sensors, action, command):
             finish_tick(self.memory, self._osqp.solve(self._problem))

@@ -7,9 +7,10 @@ and the planted feet correct. The three axes have the same noise, so they share 
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats, Record, flags, floats, integers, layout
-from visloco.runtime.robot.kinematics import jacobian, knee_axis, leg_points
+from visloco.runtime.legacy_records import AnyRecord, flags, floats, integers, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M, FORE, GRAVITY_MPS2, SIDE
+from visloco.runtime.robot.legacy_kinematics import jacobian, knee_axis, leg_points
 from visloco.runtime.vectors import (
     UP,
     ZERO,
@@ -65,12 +66,12 @@ ESTIMATE = layout(
 
 
 @kernel
-def position(estimate: Record) -> Vec:
+def position(estimate: AnyRecord) -> Vec:
     return vec(estimate.mean[POSITION])
 
 
 @kernel
-def velocity(estimate: Record) -> Vec:
+def velocity(estimate: AnyRecord) -> Vec:
     return vec(estimate.mean[VELOCITY])
 
 
@@ -93,7 +94,7 @@ def _euler_rates(rpy_rad: Vec, spin_body_radps: Vec) -> Vec:
 
 
 @kernel
-def _track_attitude(estimate: Record, sensors: Record) -> None:
+def _track_attitude(estimate: AnyRecord, sensors: AnyRecord) -> None:
     measured, spin = euler_angles(sensors.quaternion), vec(sensors.gyro_body_radps)
     rpy = vec(estimate.rpy_rad)
     rpy = rpy + _euler_rates(rpy, (spin + vec(estimate.spin_body_radps)) * 0.5) * estimate.step_s
@@ -108,7 +109,7 @@ def _track_attitude(estimate: Record, sensors: Record) -> None:
 
 
 @kernel
-def _cancel_yaw_drift(estimate: Record, feet_fixed: bool) -> None:
+def _cancel_yaw_drift(estimate: AnyRecord, feet_fixed: bool) -> None:
     """Feet that stand still do not turn, whatever the IMU says."""
     along = across = ZERO
     for leg in range(4):
@@ -123,7 +124,7 @@ def _cancel_yaw_drift(estimate: Record, feet_fixed: bool) -> None:
 
 
 @kernel
-def _sense_contact(estimate: Record, sensors: Record, threshold_n: Floats) -> None:
+def _sense_contact(estimate: AnyRecord, sensors: AnyRecord, threshold_n: Floats) -> None:
     for leg in range(4):
         force_n = sensors.foot_force_n[leg]
         pressed = force_n > threshold_n[leg] * (0.5 if estimate.contact[leg] else 1.0)
@@ -142,7 +143,7 @@ def _integrate(covariance: Floats, target: int, source: int, step_s: float) -> N
 
 
 @kernel
-def _predict(estimate: Record, sensors: Record) -> None:
+def _predict(estimate: AnyRecord, sensors: AnyRecord) -> None:
     mean, covariance, step_s = estimate.mean, estimate.covariance, estimate.step_s
     acceleration = (
         rotate(estimate.rotation, vec(sensors.accel_body_mps2)) - UP * GRAVITY_MPS2 - vec(mean[BIAS])
@@ -156,7 +157,7 @@ def _predict(estimate: Record, sensors: Record) -> None:
 
 
 @kernel
-def _correct(estimate: Record, foot: int, foot_from_trunk_m: Vec) -> None:
+def _correct(estimate: AnyRecord, foot: int, foot_from_trunk_m: Vec) -> None:
     mean, covariance, gain = estimate.mean, estimate.covariance, estimate.gain
     for i in range(SIZE):
         gain[i] = covariance[i, foot] - covariance[i, POSITION]
@@ -169,7 +170,7 @@ def _correct(estimate: Record, foot: int, foot_from_trunk_m: Vec) -> None:
 
 
 @kernel
-def _feel_unrest(estimate: Record, leg: int, slip_mps: Vec, planted: bool) -> None:
+def _feel_unrest(estimate: AnyRecord, leg: int, slip_mps: Vec, planted: bool) -> None:
     """A foot slips for a moment, but one that keeps moving stands on ground that moves."""
     creep = vec(estimate.creep_odom_mps[leg])
     creep = creep + (shorten(slip_mps, CREEP_MPS[1]) - creep) * (estimate.step_s / CREEP_S)
@@ -179,7 +180,7 @@ def _feel_unrest(estimate: Record, leg: int, slip_mps: Vec, planted: bool) -> No
 
 
 @kernel
-def _observe_leg(estimate: Record, sensors: Record, leg: int, planted: bool, fixed: bool) -> Vec:
+def _observe_leg(estimate: AnyRecord, sensors: AnyRecord, leg: int, planted: bool, fixed: bool) -> Vec:
     """Correct the estimate by one leg, and return the foot's offset from the trunk."""
     q, dq, spin = vec(sensors.joint_rad[leg]), vec(sensors.joint_radps[leg]), vec(estimate.spin_body_radps)
     foot_body, columns = leg_points(leg, q)[2], jacobian(leg, q)
@@ -205,7 +206,7 @@ def _observe_leg(estimate: Record, sensors: Record, leg: int, planted: bool, fix
 
 
 @kernel
-def _rest(estimate: Record) -> None:
+def _rest(estimate: AnyRecord) -> None:
     """With no foot to go by, the accelerometer alone would run away."""
     put(estimate.mean[VELOCITY], ZERO)
     estimate.unrest_mps = 0.0
@@ -217,7 +218,12 @@ def _rest(estimate: Record) -> None:
 
 @kernel
 def update_estimate(
-    estimate: Record, sensors: Record, threshold_n: Floats, stance: Floats, resting: bool, feet_fixed: bool
+    estimate: AnyRecord,
+    sensors: AnyRecord,
+    threshold_n: Floats,
+    stance: Floats,
+    resting: bool,
+    feet_fixed: bool,
 ) -> None:
     """Take in one reading. `stance` marks the legs that are meant to be on the ground."""
     first = estimate.readings == 0

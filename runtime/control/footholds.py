@@ -5,7 +5,8 @@ import math
 from visloco.runtime.control.estimator import position
 from visloco.runtime.control.gait import airborne, lifts_next, phase, stance_s, touchdown_in_s
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import LegState, Record, flags, floats, integers, layout
+from visloco.runtime.legacy_records import AnyRecord, flags, floats, integers, layout
+from visloco.runtime.records import LegState
 from visloco.runtime.robot.gaits import HALF_WIDTH_M
 from visloco.runtime.robot.laikago import FORE, SIDE
 from visloco.runtime.vectors import Vec, clamp, level, norm, put, rotate, shorten, turn_z, vec
@@ -31,7 +32,7 @@ FOOTHOLDS = layout(
 
 @kernel
 def _neutral(
-    leg: int, clock: Record, estimate: Record, steering: Record, com_body_m: Vec, tuning: Record
+    leg: int, clock: AnyRecord, estimate: AnyRecord, steering: AnyRecord, com_body_m: Vec, tuning: AnyRecord
 ) -> Vec:
     """Under the hip at the middle of the next stance, and further out to catch a velocity error."""
     until_s = touchdown_in_s(clock, leg)
@@ -49,7 +50,7 @@ def _neutral(
 
 
 @kernel
-def _adopt(feet: Record, clock: Record, leg: int, action: Record, step_s: float) -> None:
+def _adopt(feet: AnyRecord, clock: AnyRecord, leg: int, action: AnyRecord, step_s: float) -> None:
     feet.chosen[leg] = action.number > 0 and action.step_number[leg] == clock.step_number[leg]
     if action.number != feet.action_number:
         put(feet.neutral_then_odom_m[leg], vec(feet.neutral_odom_m[leg]))
@@ -68,7 +69,7 @@ def _adopt(feet: Record, clock: Record, leg: int, action: Record, step_s: float)
 
 
 @kernel
-def _time_for(step_m: Vec, tuning: Record) -> float:
+def _time_for(step_m: Vec, tuning: AnyRecord) -> float:
     """The shortest swing that the motors' speed allows."""
     base_s, along_spm, up_spm, overlong_spm = tuning.swing_time
     length_m = norm(level(step_m))
@@ -82,13 +83,13 @@ def _time_for(step_m: Vec, tuning: Record) -> float:
 
 @kernel
 def update_footholds(
-    feet: Record,
-    clock: Record,
-    estimate: Record,
-    steering: Record,
-    action: Record,
+    feet: AnyRecord,
+    clock: AnyRecord,
+    estimate: AnyRecord,
+    steering: AnyRecord,
+    action: AnyRecord,
     com_body_m: Vec,
-    tuning: Record,
+    tuning: AnyRecord,
 ) -> None:
     for leg in range(4):
         landed = feet.step_number[leg] != clock.step_number[leg]  # also in the air, if it found no ground
@@ -108,7 +109,7 @@ def update_footholds(
 
 
 @kernel
-def next_beat_chosen(feet: Record, clock: Record) -> bool:
+def next_beat_chosen(feet: AnyRecord, clock: AnyRecord) -> bool:
     """No leg lifts before the policy has given it somewhere to go."""
     chosen = True
     for leg in range(4):

@@ -1,7 +1,9 @@
 """The gait clock, and the state of each leg: stance, swing, landing or lost contact."""
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats, LegState, Record, flags, floats, integers, layout
+from visloco.runtime.legacy_records import AnyRecord, flags, floats, integers, layout
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import LegState
 from visloco.runtime.robot.gaits import BEAT_OF_LEG, BEATS, DWELL_S, SWING_S
 from visloco.runtime.vectors import clamp
 
@@ -31,13 +33,13 @@ CLOCK = layout(
 
 
 @kernel
-def next_swing_s(clock: Record) -> float:
+def next_swing_s(clock: AnyRecord) -> float:
     calm_s = max(SWING_S[clock.gait] * clock.swing_scale, clock.least_swing_s)
     return float(calm_s + min(clock.hasty_swing_s - calm_s, 0.0) * clock.haste)
 
 
 @kernel
-def dwell_s(clock: Record) -> float:
+def dwell_s(clock: AnyRecord) -> float:
     """A swing that needs longer takes part of the dwell, or each long stride would make the next longer."""
     asked_s = DWELL_S[clock.gait] * clock.dwell_scale
     overrun_s = max(clock.least_swing_s - SWING_S[clock.gait] * clock.swing_scale, 0.0)
@@ -45,33 +47,33 @@ def dwell_s(clock: Record) -> float:
 
 
 @kernel
-def stance_s(clock: Record) -> float:
+def stance_s(clock: AnyRecord) -> float:
     return float(BEATS[clock.gait] * (next_swing_s(clock) + dwell_s(clock)) - next_swing_s(clock))
 
 
 @kernel
-def airborne(clock: Record, leg: int) -> bool:
+def airborne(clock: AnyRecord, leg: int) -> bool:
     return bool(clock.leg_state[leg] == LegState.SWING or clock.leg_state[leg] == LegState.LANDING)
 
 
 @kernel
-def any_airborne(clock: Record) -> bool:
+def any_airborne(clock: AnyRecord) -> bool:
     return airborne(clock, 0) or airborne(clock, 1) or airborne(clock, 2) or airborne(clock, 3)
 
 
 @kernel
-def lifts_next(clock: Record, leg: int) -> bool:
+def lifts_next(clock: AnyRecord, leg: int) -> bool:
     return bool(BEAT_OF_LEG[clock.gait, leg] == clock.beat)
 
 
 @kernel
-def swing_left_s(clock: Record) -> float:
+def swing_left_s(clock: AnyRecord) -> float:
     left_s = float(clock.swing_s - clock.in_air_s)
     return max(left_s, clamp(-left_s, *LANDING_GUESS_S)) if any_airborne(clock) else 0.0
 
 
 @kernel
-def lift_in_s(clock: Record, leg: int) -> float:
+def lift_in_s(clock: AnyRecord, leg: int) -> float:
     """Time until the leg next leaves the ground."""
     beats_before = (BEAT_OF_LEG[clock.gait, leg] - clock.beat) % BEATS[clock.gait]
     dwell_left_s = max(dwell_s(clock) - clock.dwelt_s, 0.0)
@@ -79,12 +81,12 @@ def lift_in_s(clock: Record, leg: int) -> float:
 
 
 @kernel
-def touchdown_in_s(clock: Record, leg: int) -> float:
+def touchdown_in_s(clock: AnyRecord, leg: int) -> float:
     return swing_left_s(clock) if airborne(clock, leg) else lift_in_s(clock, leg) + next_swing_s(clock)
 
 
 @kernel
-def phase(clock: Record, leg: int) -> float:
+def phase(clock: AnyRecord, leg: int) -> float:
     """From 0 to 1 through the leg's present swing or stance."""
     if airborne(clock, leg):
         return min(float(clock.in_air_s / clock.swing_s), 1.0)
@@ -92,7 +94,7 @@ def phase(clock: Record, leg: int) -> float:
 
 
 @kernel
-def _next_leg_state(clock: Record, leg: int, contact: bool) -> int:
+def _next_leg_state(clock: AnyRecord, leg: int, contact: bool) -> int:
     if not airborne(clock, leg):
         lost = clock.unloaded_s[leg] > LOST_AFTER_S
         return LegState.LOST_CONTACT.value if lost else LegState.STANCE.value
@@ -105,7 +107,7 @@ def _next_leg_state(clock: Record, leg: int, contact: bool) -> int:
 
 
 @kernel
-def advance(clock: Record, contact: Floats, ground_force_n: Floats, step_s: float) -> None:
+def advance(clock: AnyRecord, contact: Floats, ground_force_n: Floats, step_s: float) -> None:
     """Let time pass. While a leg is landing the other legs' phases stand still."""
     if any_airborne(clock):
         shrink = 1 + min(clock.hasty_swing_s / clock.swing_s - 1, 0.0) * clock.haste * 0.2
@@ -125,12 +127,12 @@ def advance(clock: Record, contact: Floats, ground_force_n: Floats, step_s: floa
 
 
 @kernel
-def beat_due(clock: Record) -> bool:
+def beat_due(clock: AnyRecord) -> bool:
     return not any_airborne(clock) and clock.dwelt_s >= dwell_s(clock)
 
 
 @kernel
-def lift(clock: Record) -> None:
+def lift(clock: AnyRecord) -> None:
     for leg in range(4):
         if lifts_next(clock, leg):
             clock.leg_state[leg] = LegState.SWING.value
@@ -141,13 +143,13 @@ def lift(clock: Record) -> None:
 
 
 @kernel
-def wait(clock: Record) -> None:
+def wait(clock: AnyRecord) -> None:
     """Put off the next beat, so that there is time to shift the weight for it."""
     clock.dwelt_s = dwell_s(clock) - WEIGHT_SHIFT_S
 
 
 @kernel
-def change_gait(clock: Record, gait: int) -> None:
+def change_gait(clock: AnyRecord, gait: int) -> None:
     """With all four feet down. The leg that was due still goes first."""
     for leg in range(4):
         if lifts_next(clock, leg):
@@ -158,7 +160,7 @@ def change_gait(clock: Record, gait: int) -> None:
 
 
 @kernel
-def plant_all(clock: Record) -> None:
+def plant_all(clock: AnyRecord) -> None:
     for leg in range(4):
         clock.leg_state[leg] = LegState.STANCE.value
         clock.stance[leg] = True

@@ -16,7 +16,9 @@ from visloco.runtime.control.gait import (
 from visloco.runtime.control.legs import pushing_torque
 from visloco.runtime.control.posture import pose_over
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import CONTROL_PERIOD_S, Floats, LegState, Record, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, floats, layout
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import CONTROL_PERIOD_S, LegState
 from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
 from visloco.runtime.vectors import (
     ZERO,
@@ -58,7 +60,7 @@ HORIZON = layout(
 
 
 @kernel
-def _schedule(horizon: Record, clock: Record, stepping: bool) -> None:
+def _schedule(horizon: AnyRecord, clock: AnyRecord, stepping: bool) -> None:
     horizon.swing_s = next_swing_s(clock)
     horizon.cycle_s = stance_s(clock) + horizon.swing_s if stepping else NEVER_S
     for leg in range(4):
@@ -70,7 +72,7 @@ def _schedule(horizon: Record, clock: Record, stepping: bool) -> None:
 
 
 @kernel
-def _foot_at(horizon: Record, leg: int, time_s: float) -> tuple[Vec, bool]:
+def _foot_at(horizon: AnyRecord, leg: int, time_s: float) -> tuple[Vec, bool]:
     """Where the foot is, taking a straight line through the air, and whether it is down."""
     start, end = vec(horizon.start_m[leg]), vec(horizon.end_m[leg])
     lift_s, land_s = horizon.lift_s[leg], horizon.land_s[leg]
@@ -83,7 +85,7 @@ def _foot_at(horizon: Record, leg: int, time_s: float) -> tuple[Vec, bool]:
 
 
 @kernel
-def _step_length_s(horizon: Record, time_s: float, usual_s: float) -> float:
+def _step_length_s(horizon: AnyRecord, time_s: float, usual_s: float) -> float:
     """Near `usual_s`, and such that a step ends just when a foot lifts or lands."""
     gap_s = NEVER_S
     for leg in range(4):
@@ -96,7 +98,7 @@ def _step_length_s(horizon: Record, time_s: float, usual_s: float) -> float:
 
 @kernel
 def _pose_at(
-    horizon: Record, time_s: float, posture: Record, body: Record, tuning: Record
+    horizon: AnyRecord, time_s: float, posture: AnyRecord, body: AnyRecord, tuning: AnyRecord
 ) -> tuple[Vec, float]:
     for leg in range(4):
         put(horizon.feet_m[leg], _foot_at(horizon, leg, time_s)[0])
@@ -111,7 +113,7 @@ def _put_state(row: Floats, rpy: Vec, com: Vec, spin: Vec, com_velocity: Vec) ->
 
 
 @kernel
-def _set_body(problem: Record, horizon: Record, estimate: Record, body: Record) -> Vec:
+def _set_body(problem: AnyRecord, horizon: AnyRecord, estimate: AnyRecord, body: AnyRecord) -> Vec:
     """Set the present state and the body's matrices, and return the velocity of the centre of mass."""
     rpy = level(vec(estimate.rpy_rad))
     set_rotation(horizon.rotation, rpy)
@@ -129,7 +131,7 @@ def _set_body(problem: Record, horizon: Record, estimate: Record, body: Record) 
 
 
 @kernel
-def _set_motor_limits(problem: Record, horizon: Record, sensors: Record) -> None:
+def _set_motor_limits(problem: AnyRecord, horizon: AnyRecord, sensors: AnyRecord) -> None:
     for leg in range(4):
         for axis in range(3):
             torque = pushing_torque(leg, vec(sensors.joint_rad[leg]), vec(horizon.rotation[axis]))
@@ -141,7 +143,13 @@ def _set_motor_limits(problem: Record, horizon: Record, sensors: Record) -> None
 
 @kernel
 def _set_contacts(
-    problem: Record, step: int, horizon: Record, clock: Record, time_s: float, com_m: Vec, tuning: Record
+    problem: AnyRecord,
+    step: int,
+    horizon: AnyRecord,
+    clock: AnyRecord,
+    time_s: float,
+    com_m: Vec,
+    tuning: AnyRecord,
 ) -> None:
     for leg in range(4):
         foot, down = _foot_at(horizon, leg, time_s)
@@ -155,7 +163,7 @@ def _set_contacts(
 
 
 @kernel
-def _inverse_raibert(commanded: Vec, over_feet_m: Vec, in_s: float, tuning: Record) -> Vec:
+def _inverse_raibert(commanded: Vec, over_feet_m: Vec, in_s: float, tuning: AnyRecord) -> Vec:
     """The wanted velocity: between the command, and what brings the body over the footholds in time."""
     pull = over_feet_m * (1 / in_s) - commanded
     return commanded + Vec(pull.x * tuning.inverse_raibert[0], pull.y * tuning.inverse_raibert[1], 0.0)
@@ -163,17 +171,17 @@ def _inverse_raibert(commanded: Vec, over_feet_m: Vec, in_s: float, tuning: Reco
 
 @kernel
 def build_problem(
-    problem: Record,
-    horizon: Record,
-    sensors: Record,
-    estimate: Record,
-    clock: Record,
-    feet: Record,
-    steering: Record,
-    posture: Record,
-    body: Record,
+    problem: AnyRecord,
+    horizon: AnyRecord,
+    sensors: AnyRecord,
+    estimate: AnyRecord,
+    clock: AnyRecord,
+    feet: AnyRecord,
+    steering: AnyRecord,
+    posture: AnyRecord,
+    body: AnyRecord,
     stepping: bool,
-    tuning: Record,
+    tuning: AnyRecord,
 ) -> None:
     yaw_rad = estimate.rpy_rad[2]
     com_odom = position(estimate) + rotate(estimate.rotation, vec(body.com_body_m))

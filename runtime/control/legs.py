@@ -7,10 +7,10 @@ stiff enough for the thigh make the light calf oscillate under a few millisecond
 from visloco.runtime.control.estimator import position, velocity
 from visloco.runtime.control.swing import point_at
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record
-from visloco.runtime.robot.dynamics import leg_torque
-from visloco.runtime.robot.kinematics import jacobian, joint_angles
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
+from visloco.runtime.robot.legacy_dynamics import leg_torque
+from visloco.runtime.robot.legacy_kinematics import jacobian, joint_angles
 from visloco.runtime.vectors import UP, ZERO, Vec, cross, dot, level, norm, shorten, unrotate, vec
 
 LEAD_S = 0.005  # from a reading to the middle of the tick in which its torque acts
@@ -27,7 +27,7 @@ def pushing_torque(leg: int, q_rad: Vec, ground_force_body_n: Vec) -> Vec:
 
 
 @kernel
-def _angles_to_reach(leg: int, estimate: Record, foot_odom_m: Vec, ahead_s: float) -> Vec:
+def _angles_to_reach(leg: int, estimate: AnyRecord, foot_odom_m: Vec, ahead_s: float) -> Vec:
     """Inverse kinematics from where the trunk will be `ahead_s` from now."""
     foot_body = unrotate(estimate.rotation, foot_odom_m - position(estimate) - velocity(estimate) * ahead_s)
     return joint_angles(leg, foot_body - cross(vec(estimate.spin_body_radps), foot_body) * ahead_s)
@@ -35,7 +35,7 @@ def _angles_to_reach(leg: int, estimate: Record, foot_odom_m: Vec, ahead_s: floa
 
 @kernel
 def _moving_torque(
-    leg: int, estimate: Record, sensors: Record, ddq_radps2: Vec, ground_force_odom_n: Vec
+    leg: int, estimate: AnyRecord, sensors: AnyRecord, ddq_radps2: Vec, ground_force_odom_n: Vec
 ) -> Vec:
     q, dq = vec(sensors.joint_rad[leg]), vec(sensors.joint_radps[leg])
     gravity = unrotate(estimate.rotation, UP * -GRAVITY_MPS2)
@@ -44,7 +44,7 @@ def _moving_torque(
 
 
 @kernel
-def _feedback(leg: int, sensors: Record, q_rad: Vec, dq_radps: Vec, tuning: Record) -> Vec:
+def _feedback(leg: int, sensors: AnyRecord, q_rad: Vec, dq_radps: Vec, tuning: AnyRecord) -> Vec:
     stiffness, damping = float(tuning.swing_radps**2), float(2 * tuning.swing_damping * tuning.swing_radps)
     off_rad, off_radps = q_rad - vec(sensors.joint_rad[leg]), dq_radps - vec(sensors.joint_radps[leg])
     return off_rad * stiffness + off_radps * damping
@@ -52,7 +52,13 @@ def _feedback(leg: int, sensors: Record, q_rad: Vec, dq_radps: Vec, tuning: Reco
 
 @kernel
 def swing_torque(
-    leg: int, estimate: Record, sensors: Record, path: Record, time_s: float, landing: bool, tuning: Record
+    leg: int,
+    estimate: AnyRecord,
+    sensors: AnyRecord,
+    path: AnyRecord,
+    time_s: float,
+    landing: bool,
+    tuning: AnyRecord,
 ) -> Vec:
     before = _angles_to_reach(leg, estimate, point_at(path, time_s - LEAD_S), -LEAD_S)
     now = _angles_to_reach(leg, estimate, point_at(path, time_s), 0.0)
@@ -65,7 +71,7 @@ def swing_torque(
 
 
 @kernel
-def swing_reaction(path: Record, time_s: float, tuning: Record) -> Vec:
+def swing_reaction(path: AnyRecord, time_s: float, tuning: AnyRecord) -> Vec:
     """The force that it takes to swing the leg, smoothed over the path's corners."""
     ahead_s = time_s + LEAD_S
     bend_m = (
@@ -84,7 +90,7 @@ def with_grip(force_n: Vec, extra_n: Vec) -> Vec:
 
 @kernel
 def stance_torque(
-    leg: int, estimate: Record, sensors: Record, ground_force_odom_n: Vec, tuning: Record
+    leg: int, estimate: AnyRecord, sensors: AnyRecord, ground_force_odom_n: Vec, tuning: AnyRecord
 ) -> Vec:
     """The MPC's force, and damping that keeps a foot from shooting away if it slips."""
     foot = vec(estimate.foot_odom_m[leg])
@@ -94,13 +100,13 @@ def stance_torque(
 
 
 @kernel
-def holding_torque(leg: int, estimate: Record, sensors: Record, q_rad: Vec, tuning: Record) -> Vec:
+def holding_torque(leg: int, estimate: AnyRecord, sensors: AnyRecord, q_rad: Vec, tuning: AnyRecord) -> Vec:
     return _moving_torque(leg, estimate, sensors, _feedback(leg, sensors, q_rad, ZERO, tuning), ZERO)
 
 
 @kernel
 def groping_torque(
-    leg: int, estimate: Record, sensors: Record, stood_odom_m: Vec, lost_s: float, tuning: Record
+    leg: int, estimate: AnyRecord, sensors: AnyRecord, stood_odom_m: Vec, lost_s: float, tuning: AnyRecord
 ) -> Vec:
     """A leg that has lost the ground bears no load, and feels for it below where it was."""
     below_m = min(GROPING_M[0] + GROPING_MPS * lost_s, GROPING_M[1])

@@ -3,7 +3,7 @@
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD, TORQUE_LIMIT_NM
 from visloco.runtime.vectors import approach, clamp
 
@@ -15,7 +15,7 @@ RANGE_LOOKAHEAD_S = 0.01
 
 @kernel
 def limit_torque(
-    wanted_nm: float, strength: float, last_nm: float, leg: int, joint: int, sensors: Record
+    wanted_nm: float, strength: float, last_nm: float, leg: int, joint: int, sensors: AnyRecord
 ) -> float:
     """Toward either end of its range, the torque that a joint may have falls to zero at the margin."""
     limit_nm = TORQUE_LIMIT_NM[joint]

@@ -15,7 +15,8 @@ from visloco.runtime.control.stand_up import HELD_RADPS, hold, off_centre, rest,
 from visloco.runtime.control.steering import exertion, stay, steer, within_gait
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import LegState, Mode, Record, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, floats, layout
+from visloco.runtime.records import LegState, Mode
 from visloco.runtime.safety.modes import braked
 from visloco.runtime.vectors import ZERO, Vec, level, norm, put, vec
 
@@ -43,7 +44,7 @@ MOTION = layout(
 
 
 @kernel
-def _stand(memory: Record) -> None:
+def _stand(memory: AnyRecord) -> None:
     stand_at(memory, STANDING_HEIGHT_M)
     steering = memory.steering
     yaw_rad = steering.yaw_rad
@@ -53,14 +54,14 @@ def _stand(memory: Record) -> None:
 
 
 @kernel
-def _stopping_margin_m(memory: Record) -> float:
+def _stopping_margin_m(memory: AnyRecord) -> float:
     """How far inside the feet the capture point lies."""
     off, reach = off_centre(memory, CAPTURE_S)
     return min(reach.x - abs(off.x), reach.y - abs(off.y))
 
 
 @kernel
-def _next_beat_seen(memory: Record) -> bool:
+def _next_beat_seen(memory: AnyRecord) -> bool:
     seen = True
     for leg in range(4):
         seen &= memory.inputs.action.foothold_seen[leg] != 0 or not lifts_next(memory.clock, leg)
@@ -68,7 +69,7 @@ def _next_beat_seen(memory: Record) -> bool:
 
 
 @kernel
-def _must_step(memory: Record) -> bool:
+def _must_step(memory: AnyRecord) -> bool:
     """To stop. It goes onto unseen ground only when the other choice is to fall."""
     margin_m = CAPTURE_MARGIN_M if any_airborne(memory.clock) else _stopping_margin_m(memory)
     too_fast = norm(level(vec(memory.steering.command))) > STOPPING_MPS or margin_m < CAPTURE_MARGIN_M
@@ -78,7 +79,7 @@ def _must_step(memory: Record) -> bool:
 
 
 @kernel
-def _give_up_caught_swings(memory: Record) -> None:
+def _give_up_caught_swings(memory: AnyRecord) -> None:
     """A leg that tugs at whatever holds it would pull the trunk over."""
     clock = memory.clock
     for leg in range(4):
@@ -88,13 +89,13 @@ def _give_up_caught_swings(memory: Record) -> None:
 
 
 @kernel
-def _change_gait_once_slow_enough(memory: Record, gait: int) -> None:
+def _change_gait_once_slow_enough(memory: AnyRecord, gait: int) -> None:
     if exertion(vec(memory.steering.command), gait) < 1.01:
         change_gait(memory.clock, gait)
 
 
 @kernel
-def _walk(memory: Record, command: Record) -> None:
+def _walk(memory: AnyRecord, command: AnyRecord) -> None:
     """To halt, slow down, and take no more steps than it takes to stop."""
     motion, clock, action = memory.motion, memory.clock, memory.inputs.action
     halting = memory.modes.goal != Mode.WALKING
@@ -121,7 +122,7 @@ def _walk(memory: Record, command: Record) -> None:
 
 
 @kernel
-def move(memory: Record, command: Record) -> None:
+def move(memory: AnyRecord, command: AnyRecord) -> None:
     motion, mode = memory.motion, memory.modes.mode
     if not motion.holding:
         for leg in range(4):

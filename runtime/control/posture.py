@@ -3,7 +3,8 @@
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats, Record, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, floats, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import FORE, HIP_BODY_M, HIP_X_M
 from visloco.runtime.vectors import ZERO, Vec, approach, level, norm, put, turn_y, vec
 
@@ -22,7 +23,9 @@ POSTURE = layout(
 
 
 @kernel
-def ease_posture(posture: Record, height_m: float, roll_rad: float, pitch_rad: float, step_s: float) -> None:
+def ease_posture(
+    posture: AnyRecord, height_m: float, roll_rad: float, pitch_rad: float, step_s: float
+) -> None:
     posture.height_m = approach(posture.height_m, height_m, HEIGHT_MPS * step_s)
     posture.climb_mps = approach(0.0, 10 * (height_m - posture.height_m), HEIGHT_MPS)
     posture.roll_rad = approach(posture.roll_rad, roll_rad, TILT_RADPS * step_s)
@@ -30,14 +33,14 @@ def ease_posture(posture: Record, height_m: float, roll_rad: float, pitch_rad: f
 
 
 @kernel
-def follow_action(posture: Record, action: Record, step_s: float) -> None:
+def follow_action(posture: AnyRecord, action: AnyRecord, step_s: float) -> None:
     ease_posture(posture, action.height_m, action.roll_rad, action.pitch_offset_rad, step_s)
     offset = action.velocity_offset_heading_mps
     put(posture.velocity_offset_heading_mps, Vec(offset[0], offset[1], 0.0))
 
 
 @kernel
-def pose_over(feet_m: Floats, posture: Record, com_body_m: Vec, tuning: Record) -> tuple[Vec, float]:
+def pose_over(feet_m: Floats, posture: AnyRecord, com_body_m: Vec, tuning: AnyRecord) -> tuple[Vec, float]:
     """The centre of mass and the pitch, for feet given in the heading frame.
 
     The trunk pitches with the slope from rear feet to front feet (the paper's pitch adaptation), and comes

@@ -5,7 +5,8 @@ import math
 from visloco.runtime.control.estimator import FEET, update_estimate
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import LegState, Mode, Record
+from visloco.runtime.legacy_records import AnyRecord
+from visloco.runtime.records import LegState, Mode
 from visloco.runtime.safety.inputs import admit_action, admit_reading, check_command
 from visloco.runtime.safety.leg_monitors import watch_legs
 from visloco.runtime.safety.modes import braked, update_mode
@@ -14,7 +15,7 @@ from visloco.runtime.vectors import norm, vec
 
 
 @kernel
-def _set_thresholds(memory: Record) -> None:
+def _set_thresholds(memory: AnyRecord) -> None:
     """A foot that is caught, or whose sensor is stuck, is taken to be down whenever the gait says so."""
     for leg in range(4):
         threshold_n = memory.contact_threshold_n[leg]
@@ -24,7 +25,7 @@ def _set_thresholds(memory: Record) -> None:
 
 
 @kernel
-def _estimate(memory: Record) -> int:
+def _estimate(memory: AnyRecord) -> int:
     """An estimate that is not finite is taken back, or it would stay so for ever."""
     estimate, mode = memory.estimate, memory.modes.mode
     if not memory.inputs.fresh:
@@ -46,7 +47,7 @@ def _estimate(memory: Record) -> int:
 
 
 @kernel
-def sense(memory: Record, sensors: Record, action: Record, command: Record) -> None:
+def sense(memory: AnyRecord, sensors: AnyRecord, action: AnyRecord, command: AnyRecord) -> None:
     modes, motion, inputs, state = memory.modes, memory.motion, memory.inputs, memory.state
     before = modes.mode
     driving, up = not braked(before), before == Mode.STANDING or before == Mode.WALKING

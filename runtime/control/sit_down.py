@@ -4,9 +4,9 @@ from visloco.runtime.control.posture import LYING_HEIGHT_M
 from visloco.runtime.control.stand_up import hold, note_stance, off_centre, stand_at
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record
-from visloco.runtime.robot.kinematics import joint_angles, leg_points
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.robot.laikago import FORE, GRAVITY_MPS2, JOINT_MIN_RAD, SIDE
+from visloco.runtime.robot.legacy_kinematics import joint_angles, leg_points
 from visloco.runtime.vectors import (
     UP,
     Vec,
@@ -39,7 +39,7 @@ LOAD_SHARE = (1.0, 1.0, 0.47, 0.47)  # a rear leg pushes on the step behind it, 
 
 
 @kernel
-def _sink(memory: Record) -> bool:
+def _sink(memory: AnyRecord) -> bool:
     """Come to rest over the middle of the feet, and on level ground balance down. False when that is over."""
     motion, posture, sensors = memory.motion, memory.posture, memory.inputs.sensors
     step_s, unborne_n = memory.estimate.step_s, memory.problem.mass_kg * GRAVITY_MPS2
@@ -58,7 +58,7 @@ def _sink(memory: Record) -> bool:
 
 
 @kernel
-def _fold(memory: Record) -> bool:
+def _fold(memory: AnyRecord) -> bool:
     """Lower the trunk, and move it uphill, by the legs' positions. False when they have no room left.
 
     Knees and calves soon lean on stairs. The MPC knows only of feet, and would push off from them.
@@ -82,7 +82,7 @@ def _fold(memory: Record) -> bool:
 
 
 @kernel
-def _fold_downhill(memory: Record) -> bool:
+def _fold_downhill(memory: AnyRecord) -> bool:
     """Each calf leans on the step behind it, and would lever the trunk over. So mostly the thighs turn."""
     motion, rpy_rad, room = memory.motion, memory.estimate.rpy_rad, False
     dive = (rpy_rad[1] - motion.slope_rad + NOSE_UP_RAD) / WAITING_PITCH_RAD
@@ -98,7 +98,7 @@ def _fold_downhill(memory: Record) -> bool:
 
 
 @kernel
-def _right(memory: Record, downhill: bool) -> None:
+def _right(memory: AnyRecord, downhill: bool) -> None:
     """Held legs are too soft to keep the trunk from tipping, so the lower ones push harder."""
     motion, rpy_rad, spin_radps = memory.motion, memory.estimate.rpy_rad, memory.estimate.spin_body_radps
     gains = RIGHTING_DOWNHILL if downhill else RIGHTING
@@ -112,7 +112,7 @@ def _right(memory: Record, downhill: bool) -> None:
 
 
 @kernel
-def sit(memory: Record) -> None:
+def sit(memory: AnyRecord) -> None:
     """Sink, fold until the ground has the trunk's weight, and then let go."""
     motion = memory.motion
     downhill = motion.slope_rad > LEVEL_RAD

@@ -8,9 +8,9 @@ from visloco.runtime.control.gait import (
 from visloco.runtime.control.posture import STANDING_HEIGHT_M, ease_posture
 from visloco.runtime.control.steering import stay
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record
-from visloco.runtime.robot.kinematics import SHORTEST_LEG_M, joint_angles, leg_points
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.robot.laikago import FORE, HIP_BODY_M, SIDE, THIGH_OFFSET_M
+from visloco.runtime.robot.legacy_kinematics import SHORTEST_LEG_M, joint_angles, leg_points
 from visloco.runtime.vectors import (
     UP,
     ZERO,
@@ -56,7 +56,7 @@ def _tucking(leg: int, resting_rad: Vec, elapsed_s: float) -> tuple[Vec, bool]:
 
 
 @kernel
-def _let_feet_be(memory: Record) -> None:
+def _let_feet_be(memory: AnyRecord) -> None:
     """Keep everything ready to bear the trunk from the pose that the robot is in."""
     estimate, posture = memory.estimate, memory.posture
     plant_all(memory.clock)
@@ -71,7 +71,7 @@ def _let_feet_be(memory: Record) -> None:
 
 
 @kernel
-def rest(memory: Record) -> None:
+def rest(memory: AnyRecord) -> None:
     motion = memory.motion
     _let_feet_be(memory)
     motion.strength = motion.unborne_n = motion.slope_rad = 0.0
@@ -83,7 +83,7 @@ def rest(memory: Record) -> None:
 
 
 @kernel
-def hold(memory: Record, radps: float) -> bool:
+def hold(memory: AnyRecord, radps: float) -> bool:
     """Move the feet slowly under the trunk, and then down until they find ground. True when there."""
     motion, arrived = memory.motion, True
     _let_feet_be(memory)
@@ -99,7 +99,7 @@ def hold(memory: Record, radps: float) -> bool:
 
 
 @kernel
-def off_centre(memory: Record, ahead_s: float) -> tuple[Vec, Vec]:
+def off_centre(memory: AnyRecord, ahead_s: float) -> tuple[Vec, Vec]:
     """From the middle of the feet: the centre of mass `ahead_s` from now, and how far the feet reach."""
     estimate, reach = memory.estimate, ZERO
     com = position(estimate) + rotate(estimate.rotation, vec(memory.body.com_body_m))
@@ -112,14 +112,14 @@ def off_centre(memory: Record, ahead_s: float) -> tuple[Vec, Vec]:
 
 
 @kernel
-def stand_at(memory: Record, height_m: float) -> None:
+def stand_at(memory: AnyRecord, height_m: float) -> None:
     ease_posture(memory.posture, height_m, 0.0, 0.0, memory.estimate.step_s)
     put(memory.posture.velocity_offset_heading_mps, ZERO)
     wait(memory.clock)
 
 
 @kernel
-def note_stance(memory: Record) -> None:
+def note_stance(memory: AnyRecord) -> None:
     """What folding starts from."""
     motion, share = memory.motion, memory.estimate.step_s / BORNE_S
     motion.slope_rad = memory.estimate.rpy_rad[1]
@@ -129,7 +129,7 @@ def note_stance(memory: Record) -> None:
 
 
 @kernel
-def rise(memory: Record) -> None:
+def rise(memory: AnyRecord) -> None:
     motion = memory.motion
     motion.strength = min(motion.elapsed_s / TAKE_UP_S, 1.0)
     if not motion.tucked:

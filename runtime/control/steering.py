@@ -4,7 +4,7 @@ import math
 
 from visloco.runtime.control.estimator import position, velocity
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, floats, layout
 from visloco.runtime.robot.gaits import HALF_WIDTH_M, TOP_SPEED_MPS
 from visloco.runtime.robot.laikago import HIP_X_M
 from visloco.runtime.vectors import ZERO, Vec, approach, clamp, level, put, shorten, turn_z, vec
@@ -42,7 +42,7 @@ def within_gait(command: Vec, gait: int) -> Vec:
 
 
 @kernel
-def stay(steering: Record, estimate: Record) -> None:
+def stay(steering: AnyRecord, estimate: AnyRecord) -> None:
     """Start a new line from the present pose."""
     put(steering.command, ZERO)
     put(steering.point_odom_m, position(estimate))
@@ -50,7 +50,9 @@ def stay(steering: Record, estimate: Record) -> None:
 
 
 @kernel
-def steer(steering: Record, estimate: Record, wanted: Vec, yaw_rate_offset: float, tuning: Record) -> None:
+def steer(
+    steering: AnyRecord, estimate: AnyRecord, wanted: Vec, yaw_rate_offset: float, tuning: AnyRecord
+) -> None:
     step_s, command = estimate.step_s, steering.command
     for axis in range(3):
         rate = YAW_ACCELERATION_RADPS2 if axis == 2 else ACCELERATION_MPS2

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
-from visloco.runtime.records import ACTION, COMMAND, CONTROL_PERIOD_S, SENSORS, Verb, blank
+from visloco.runtime.legacy_records import ACTION, COMMAND, SENSORS, blank
+from visloco.runtime.records import CONTROL_PERIOD_S, Verb
 from visloco.runtime.robot.laikago import GRAVITY_MPS2, MASS_KG
 
 SLOWEST_STEP_S = 0.75 * CONTROL_PERIOD_S  # the link and the rings need the rest

@@ -1,7 +1,7 @@
 """The path of a swinging foot: five segments from where it stood to a point fixed on the ground."""
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, floats, layout
 from visloco.runtime.vectors import UP, ZERO, Vec, level, norm, put, vec
 
 # The paper's corners, in units of the step's length and of the climb to, or the drop from, the apex.
@@ -22,13 +22,13 @@ def _slope(before: float, after: float) -> float:
 
 
 @kernel
-def _mean_velocity(path: Record, segment: int) -> Vec:
+def _mean_velocity(path: AnyRecord, segment: int) -> Vec:
     travel = vec(path.corner_m[segment + 1]) - vec(path.corner_m[segment])
     return travel * (1 / float(path.corner_s[segment + 1] - path.corner_s[segment]))
 
 
 @kernel
-def plan_swing(path: Record, start_m: Vec, end_m: Vec, clearance_m: float, clock: Record) -> None:
+def plan_swing(path: AnyRecord, start_m: Vec, end_m: Vec, clearance_m: float, clock: AnyRecord) -> None:
     apex_m = max(start_m.z, end_m.z) + clearance_m * (1 - 0.3 * clock.haste)
     path.corner_s[0] = 0.0
     for i in range(CORNERS):
@@ -50,7 +50,7 @@ def plan_swing(path: Record, start_m: Vec, end_m: Vec, clearance_m: float, clock
 
 
 @kernel
-def point_at(path: Record, time_s: float) -> Vec:
+def point_at(path: AnyRecord, time_s: float) -> Vec:
     """Each segment is a cubic, so the foot rounds the corners. Past the end it sinks at a constant speed."""
     late_s: float = time_s - path.corner_s[CORNERS - 1]
     if late_s >= 0:

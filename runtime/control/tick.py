@@ -25,7 +25,8 @@ from visloco.runtime.control.steering import STEERING
 from visloco.runtime.control.swing import PATH, plan_swing, point_at
 from visloco.runtime.control.tuning import TUNING
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import STATE, LegState, Record, Records, floats, layout
+from visloco.runtime.legacy_records import STATE, AnyRecord, AnyRecords, floats, layout
+from visloco.runtime.records import LegState
 from visloco.runtime.safety.inputs import INPUTS
 from visloco.runtime.safety.leg_monitors import LEG_WATCH
 from visloco.runtime.safety.modes import MODES, braked
@@ -58,7 +59,7 @@ MEMORY = layout(
 
 
 @kernel
-def _plan_swings(memory: Record) -> Vec:
+def _plan_swings(memory: AnyRecord) -> Vec:
     """Returns the force that each planted foot adds, so that the swinging legs do not jerk the trunk."""
     clock, feet, reaction_n, planted = memory.clock, memory.feet, ZERO, 0
     clearance_m = memory.tuning.clearance_m + memory.tuning.clearance_s * memory.estimate.unrest_mps
@@ -73,7 +74,7 @@ def _plan_swings(memory: Record) -> Vec:
 
 
 @kernel
-def _leg_torque(memory: Record, sensors: Record, leg: int, reaction_n: Vec) -> Vec:
+def _leg_torque(memory: AnyRecord, sensors: AnyRecord, leg: int, reaction_n: Vec) -> Vec:
     estimate, clock, tuning = memory.estimate, memory.clock, memory.tuning
     memory.leg_watch.astray_m[leg] = 0.0
     if memory.motion.holding:
@@ -95,7 +96,7 @@ def _leg_torque(memory: Record, sensors: Record, leg: int, reaction_n: Vec) -> V
 
 
 @kernel
-def _report(memory: Record, sensors: Record) -> None:
+def _report(memory: AnyRecord, sensors: AnyRecord) -> None:
     state, estimate, clock, feet, modes = (
         memory.state,
         memory.estimate,
@@ -125,7 +126,7 @@ def _report(memory: Record, sensors: Record) -> None:
 
 
 @kernel
-def finish_tick(memory: Record, solved: bool) -> None:
+def finish_tick(memory: AnyRecord, solved: bool) -> None:
     """Torques from the MPC's first forces. If it has failed, the forces of the tick before stay."""
     state, sensors, strength = memory.state, memory.inputs.sensors, memory.motion.strength
     idle, finite = state.brake or memory.motion.holding, True
@@ -147,7 +148,7 @@ def finish_tick(memory: Record, solved: bool) -> None:
 
 
 @kernel
-def tick(memories: Records, sensors: Record, action: Record, command: Record) -> bool:
+def tick(memories: AnyRecords, sensors: AnyRecord, action: AnyRecord, command: AnyRecord) -> bool:
     """The whole tick. If it returns False, the caller solves `memory.problem` and calls `finish_tick`."""
     memory = memories[0]  # Numba takes an array from Python far more quickly than a large record
     state, clock, estimate, inputs = memory.state, memory.clock, memory.estimate, memory.inputs

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from visloco.runtime.records import Record, blank, layout
+from visloco.runtime.legacy_records import AnyRecord, blank, layout
 
 GAINS: dict[str, float | tuple[float, ...]] = {
     # MPC
@@ -40,7 +40,7 @@ GAINS: dict[str, float | tuple[float, ...]] = {
 TUNING = layout(**{name: (float, np.shape(value)) for name, value in GAINS.items()})
 
 
-def default_tuning() -> Record:
+def default_tuning() -> AnyRecord:
     tuning = blank(TUNING)
     for name, value in GAINS.items():
         tuning[name] = value

@@ -9,8 +9,8 @@ from visloco.runtime.bus.ring import Ring
 from visloco.runtime.bus.rings import CAMERA_STEP, Rings, pack_frame
 from visloco.runtime.camera.stage import CameraStage, warm_up
 from visloco.runtime.child import Child
+from visloco.runtime.legacy_records import CAMERAS, AnyRecord, blank
 from visloco.runtime.pinhole import DepthFrame
-from visloco.runtime.records import CAMERAS, Record, blank
 
 # Opening, resetting or stopping a camera can take seconds, in which its SDK may hold the GIL.
 SLOW_CALL_S = 10.0
@@ -37,7 +37,7 @@ def run(child: Child) -> None:
             child.problem = "; ".join(filter(None, (camera.problem() for camera in cameras)))
 
 
-def _process(frame: DepthFrame, stage: CameraStage, step: Record, ring: Ring) -> None:
+def _process(frame: DepthFrame, stage: CameraStage, step: AnyRecord, ring: Ring) -> None:
     began_s = time.monotonic()
     step["image"] = stage.step(frame)
     step["image"]["number"] = ring.count + 1

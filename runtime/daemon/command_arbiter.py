@@ -10,8 +10,9 @@ from visloco.runtime.bus.shared import Shared
 from visloco.runtime.bus.wire import BRAKED_DATAGRAM, ESTOP_DATAGRAM, LEASE_S
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.faults import REFUSALS
+from visloco.runtime.legacy_records import COMMAND, AnyRecord, blank
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import COMMAND, CONTROL_PERIOD_S, GAITS, Mode, Record, Verb, blank
+from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, Mode, Verb
 
 MAX_DATAGRAMS_A_TICK = 16
 LAPSED_S = -1.0  # the `expires_s` of a walk whose sender fell silent, and of every other command
@@ -41,7 +42,7 @@ class Orders:
         self._scripted = plan.unattended
         self._ticks = 0
 
-    def before_tick(self, time_s: float, monotonic_s: float, state: Record) -> None:
+    def before_tick(self, time_s: float, monotonic_s: float, state: AnyRecord) -> None:
         if monotonic_s > self._lease_monotonic_s:
             self._end_walk()
         if self._estop_called():
@@ -52,7 +53,7 @@ class Orders:
         elif self._scripted:
             self._follow_script(time_s, state)
 
-    def after_tick(self, state: Record) -> None:
+    def after_tick(self, state: AnyRecord) -> None:
         """Acknowledge what the controller has now carried out or refused."""
         if self._unanswered and state["command_number"] == self.command["number"]:
             self._unanswered = False
@@ -98,12 +99,12 @@ class Orders:
             elif request["ticket"] == self.ticket and self.command["expires_s"] != LAPSED_S:
                 self._steer(request)
 
-    def _steer(self, request: Record) -> None:
+    def _steer(self, request: AnyRecord) -> None:
         for name in ("velocity_heading_mps", "yaw_rate_radps"):
             self.command[name] = request["command"][name]
         self._lease_monotonic_s = request["deadline_monotonic_s"]
 
-    def _follow_script(self, time_s: float, state: Record) -> None:
+    def _follow_script(self, time_s: float, state: AnyRecord) -> None:
         """Stand, then walk, once. It runs here so that in lockstep each lands on the same tick."""
         self._ticks += 1
         if state["mode"] in (Mode.WALKING, Mode.FAULT):

@@ -13,8 +13,9 @@ from visloco.runtime.daemon.command_arbiter import LAPSED_S, relayed_estops
 from visloco.runtime.daemon.requests import MAX_REQUESTS_A_SECOND, Gate, Request, Walk, parse
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.faults import REFUSALS
+from visloco.runtime.legacy_records import AnyRecord, blank
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import GAITS, Mode, Record, Verb, blank
+from visloco.runtime.records import GAITS, Mode, Verb
 
 BATCH = 32  # requests between two looks at the children
 MAX_PENDING = 32
@@ -150,14 +151,14 @@ class Desk:
                 reply["walk"] = self._walk(self._holder, tick)
         self._socket.send_multipart([peer, wire.pack(reply)])
 
-    def _walk(self, holder: Holder, tick: Record | None) -> str:
+    def _walk(self, holder: Holder, tick: AnyRecord | None) -> str:
         """How the holder's walk is going, or why it is over."""
         if holder.ticket in self._pending:
             return "going"
         return "stopped" if tick is None or tick["ticket"] != holder.ticket else walk_progress(tick)
 
 
-def walk_progress(tick: Record) -> str:
+def walk_progress(tick: AnyRecord) -> str:
     """Of the walk that the tick's command began: going, done, lapsed, halted or stopped."""
     command = tick["command"]
     if command["verb"] != Verb.WALK:

@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 
 from visloco.runtime import addresses
-from visloco.runtime.backend import Robot, open_backend
+from visloco.runtime.backend import RobotLink, open_backend
 from visloco.runtime.bus import run_dir, sockets
 from visloco.runtime.bus.rings import SNAPSHOT_PERIOD_S, TICK, Rings, write_snapshot
 from visloco.runtime.child import Child
@@ -16,7 +16,8 @@ from visloco.runtime.control.step_timer import slow_computer
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.command_arbiter import Orders, relayed_estops
 from visloco.runtime.daemon.pacer import policy_slot
-from visloco.runtime.records import ACTION, CONTROL_PERIOD_S, SENSORS, STATE, Mode, blank
+from visloco.runtime.legacy_records import ACTION, SENSORS, STATE, blank
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode
 
 SNAPSHOT_TICKS = round(SNAPSHOT_PERIOD_S / CONTROL_PERIOD_S)
 PROBLEM_TICKS = round(0.1 / CONTROL_PERIOD_S)
@@ -56,7 +57,7 @@ class ControlLoop:
         self._tick = blank(TICK)
         self._sensors, self._action, self._state = blank(SENSORS), blank(ACTION), blank(STATE)
 
-    def run(self, robot: Robot, announcer: sockets.Socket) -> None:
+    def run(self, robot: RobotLink, announcer: sockets.Socket) -> None:
         write_snapshot(self.rings.control_snapshots, 0, self._controller.memory)
         try:
             while self._child.running():
@@ -71,7 +72,7 @@ class ControlLoop:
         finally:
             robot.brake()
 
-    def _step(self, robot: Robot, index: int, late_s: float) -> None:
+    def _step(self, robot: RobotLink, index: int, late_s: float) -> None:
         sensors, orders, tick = self._sensors, self._orders, self._tick
         began_s = time.monotonic()
         robot.read(sensors)

@@ -18,10 +18,11 @@ from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.errors import InputError
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import CAMERAS, IMAGE, STATE, AnyRecord, AnyRecords, blank
 from visloco.runtime.policy.network import Network, load_policy
 from visloco.runtime.policy.stage import HISTORY_TICKS, MEMORY, PolicyStage, warm_up
 from visloco.runtime.recording.insight import Insight
-from visloco.runtime.records import CAMERAS, IMAGE, POLICY_PERIOD_S, STATE, Record, Records, blank
+from visloco.runtime.records import POLICY_PERIOD_S
 
 SNAPSHOT_STEPS = round(SNAPSHOT_PERIOD_S / POLICY_PERIOD_S)
 BEQUEST_STEPS = 4  # a memory that lacks much more than this many frames leads the robot onto edges
@@ -55,14 +56,14 @@ def _identify(network: Network, rings: Rings) -> None:
 
 
 @kernel
-def _append(history: Records, ticks: Records) -> None:
+def _append(history: AnyRecords, ticks: AnyRecords) -> None:
     """The oldest states make room. NumPy would copy them field by field, in four times as long."""
     kept = len(history) - len(ticks)
     for row in range(len(history)):
         history[row] = history[row + len(ticks)] if row < kept else ticks[row - kept].state
 
 
-def inherit_ground(memory: Record, rings: Rings) -> None:
+def inherit_ground(memory: AnyRecord, rings: Rings) -> None:
     """Take over what the last process remembered: a standing robot cannot see the ground under its feet."""
     if (entry := rings.policy_bequests.read_newest()) is None:
         return

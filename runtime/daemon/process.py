@@ -13,8 +13,8 @@ from typing import NamedTuple
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import heartbeats
 from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import Record
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +128,7 @@ class Process:
             self._restart_s = now_s + BACKOFF_S[-1]
             self._note(f"the {self.name} process cannot be started: {error.strerror}")
 
-    def _heartbeat(self) -> Record | None:
+    def _heartbeat(self) -> AnyRecord | None:
         heartbeat = self._heartbeats.newest()
         return heartbeat if heartbeat is not None and heartbeat["pid"] == self.pid else None
 
@@ -137,7 +137,7 @@ class Process:
             self._hung = True
             self._popen.kill()
 
-    def _bury(self, status: int, heartbeat: Record | None, may_restart: bool) -> None:
+    def _bury(self, status: int, heartbeat: AnyRecord | None, may_restart: bool) -> None:
         self._popen = None
         last_words = heartbeat["problem"].decode(errors="replace") if heartbeat is not None else ""
         cause = last_words if status in (1, 2) and last_words else self._cause(status)

@@ -13,7 +13,7 @@ from visloco.runtime.bus.ring import Ring
 from visloco.runtime.bus.rings import Rings
 from visloco.runtime.bus.topics import TOPICS
 from visloco.runtime.child import Child
-from visloco.runtime.records import CAMERAS
+from visloco.runtime.legacy_records import CAMERAS
 
 SLOW_PERIOD_S = 1 / TOPICS["status"].rate_hz
 MAX_MEMORY_BYTES = 512 << 20

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record, Records, layout
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, layout
 from visloco.runtime.vectors import Vec, clamp, put, vec
 
 CELLS, CELL_M = 128, 0.02
@@ -32,7 +32,7 @@ def cell_of(coordinate_m: float) -> int:
 
 
 @kernel
-def point_in(points: Record, row: int, column: int) -> tuple[Vec, int]:
+def point_in(points: AnyRecord, row: int, column: int) -> tuple[Vec, int]:
     """The cell's point, and the step that saw it: 0 if there is none."""
     point = vec(points.odom_m[row % CELLS, column % CELLS])
     here = abs(point.x - row * CELL_M) + abs(point.y - column * CELL_M) < REACH_M
@@ -40,30 +40,30 @@ def point_in(points: Record, row: int, column: int) -> tuple[Vec, int]:
 
 
 @kernel
-def forget(points: Record, row: int, column: int) -> None:
+def forget(points: AnyRecord, row: int, column: int) -> None:
     points.seen_in[row % CELLS, column % CELLS] = 0
 
 
 @kernel
-def note_change(points: Record, row: int, column: int, rise_m: float) -> None:
+def note_change(points: AnyRecord, row: int, column: int, rise_m: float) -> None:
     rise_m = clamp(change_m(points, row, column) + rise_m, -LARGEST_CHANGE_M, LARGEST_CHANGE_M)
     points.change[row % CELLS, column % CELLS] = int(rise_m / CHANGE_UNIT_M)
 
 
 @kernel
-def change_m(points: Record, row: int, column: int) -> float:
+def change_m(points: AnyRecord, row: int, column: int) -> float:
     return float(points.change[row % CELLS, column % CELLS] * CHANGE_UNIT_M)
 
 
 @kernel
-def fade_changes(points: Record) -> None:
+def fade_changes(points: AnyRecord) -> None:
     for row in range(CELLS):
         for column in range(CELLS):
             points.change[row, column] = int(points.change[row, column] * FADING)
 
 
 @kernel
-def remember(points: Record, point: Vec, on_level: bool, step: int) -> None:
+def remember(points: AnyRecord, point: Vec, on_level: bool, step: int) -> None:
     """A lower point displaces a top only if the ground has sunk: not the face or the floor below an edge."""
     row, column = cell_of(point.x), cell_of(point.y)
     old, seen_in = point_in(points, row, column)
@@ -79,7 +79,7 @@ def in_reach(point: Vec, trunk_m: Vec) -> bool:
 
 
 @kernel
-def forget_out_of_reach(points: Record, trunk_m: Vec, step: int) -> None:
+def forget_out_of_reach(points: AnyRecord, trunk_m: Vec, step: int) -> None:
     """A few rows each step."""
     for row in range(step * SWEPT_ROWS, (step + 1) * SWEPT_ROWS):
         for column in range(CELLS):
@@ -88,7 +88,7 @@ def forget_out_of_reach(points: Record, trunk_m: Vec, step: int) -> None:
 
 
 @kernel
-def nearest_height(points: Record, place: Vec, within_m: float) -> tuple[float, int]:
+def nearest_height(points: AnyRecord, place: Vec, within_m: float) -> tuple[float, int]:
     """The mean height of the four points nearest to `place`, of those within `within_m` of its height.
 
     Also how many it found: it looks two cells to each side.
@@ -107,6 +107,6 @@ def nearest_height(points: Record, place: Vec, within_m: float) -> tuple[float, 
     return total_m / found if found else place.z, found
 
 
-def remembered_points(points: Record) -> Records:
+def remembered_points(points: AnyRecord) -> AnyRecords:
     """All the points, as rows of x, y and z in the odometry frame."""
     return np.array(points["odom_m"][points["seen_in"] > 0])

@@ -1,6 +1,7 @@
 """Takes a depth image into the memory of points, from the pose that the robot had when it was captured."""
 
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, flags, floats, layout
 from visloco.runtime.perception.elevation_map import (
     LARGEST_CHANGE_M,
     cell_of,
@@ -11,8 +12,9 @@ from visloco.runtime.perception.elevation_map import (
     remember,
 )
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL
-from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, Floats, Record, Records, flags, floats, layout
-from visloco.runtime.robot.kinematics import leg_points
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH
+from visloco.runtime.robot.legacy_kinematics import leg_points
 from visloco.runtime.vectors import Vec, clamp, put, rotate, set_rotation, unrotate, vec
 
 FX, FY, CX, CY = MODEL.fx, MODEL.fy, MODEL.cx, MODEL.cy
@@ -38,7 +40,9 @@ def _project(optical_m: Vec) -> tuple[float, float]:
 
 
 @kernel
-def _place_camera(view: Record, before: Record, after: Record, time_s: float, mount: Record) -> Vec:
+def _place_camera(
+    view: AnyRecord, before: AnyRecord, after: AnyRecord, time_s: float, mount: AnyRecord
+) -> Vec:
     span_s = after.time_s - before.time_s
     share = clamp((time_s - before.time_s) / span_s, 0.0, 1.0) if span_s > 0 else 0.0
     trunk_m = vec(before.position_odom_m) * (1 - share) + vec(after.position_odom_m) * share
@@ -50,7 +54,7 @@ def _place_camera(view: Record, before: Record, after: Record, time_s: float, mo
 
 
 @kernel
-def _mask_ball(view: Record, optical_m: Vec) -> None:
+def _mask_ball(view: AnyRecord, optical_m: Vec) -> None:
     if optical_m.z < NEAREST_M:
         return
     v, u = _project(optical_m)
@@ -62,7 +66,7 @@ def _mask_ball(view: Record, optical_m: Vec) -> None:
 
 
 @kernel
-def _mask_legs(view: Record, joint_rad: Floats, mount: Record) -> None:
+def _mask_legs(view: AnyRecord, joint_rad: Floats, mount: AnyRecord) -> None:
     for leg in range(4):
         joints = leg_points(leg, vec(joint_rad[leg]))
         for link in range(2):
@@ -87,20 +91,20 @@ def _straddles_edge(depth_m: Floats, row: int, column: int) -> bool:
 
 
 @kernel
-def _point(view: Record, depth_m: Floats, row: int, column: int) -> Vec:
+def _point(view: AnyRecord, depth_m: Floats, row: int, column: int) -> Vec:
     ray = rotate(view.rotation, Vec((column - CX) / FX, (row - CY) / FY, 1.0))
     return vec(view.position_odom_m) + ray * float(depth_m[row, column])
 
 
 @kernel
-def _on_level(view: Record, depth_m: Floats, row: int, column: int, point: Vec) -> bool:
+def _on_level(view: AnyRecord, depth_m: Floats, row: int, column: int, point: Vec) -> bool:
     above = _point(view, depth_m, max(row - 1, 0), column)
     below = _point(view, depth_m, min(row + 1, IMAGE_HEIGHT - 1), column)
     return max(abs(above.z - point.z), abs(below.z - point.z)) < LEVEL_M
 
 
 @kernel
-def seen_through(view: Record, depth_m: Floats, point: Vec) -> bool:
+def seen_through(view: AnyRecord, depth_m: Floats, point: Vec) -> bool:
     optical_m = unrotate(view.rotation, point - vec(view.position_odom_m))
     if optical_m.z < NEAREST_M:
         return False
@@ -115,7 +119,7 @@ def seen_through(view: Record, depth_m: Floats, point: Vec) -> bool:
 
 
 @kernel
-def _forget_seen_through(points: Record, view: Record, depth_m: Floats) -> None:
+def _forget_seen_through(points: AnyRecord, view: AnyRecord, depth_m: Floats) -> None:
     middle = vec(view.position_odom_m) + rotate(view.rotation, Vec(0.0, 0.0, 0.6))
     for row in range(cell_of(middle.x) - CLEARED_CELLS, cell_of(middle.x) + CLEARED_CELLS):
         for column in range(cell_of(middle.y) - CLEARED_CELLS, cell_of(middle.y) + CLEARED_CELLS):
@@ -127,7 +131,7 @@ def _forget_seen_through(points: Record, view: Record, depth_m: Floats) -> None:
 
 @kernel
 def take_frame(
-    points: Record, view: Record, image: Record, mount: Record, states: Records, step: int
+    points: AnyRecord, view: AnyRecord, image: AnyRecord, mount: AnyRecord, states: AnyRecords, step: int
 ) -> None:
     """Inpainted cells and the robot's own legs never become points."""
     if image.time_s < states[0].time_s:

@@ -4,9 +4,10 @@ import math
 
 from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW, BODY_SIZE
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.perception.elevation_map import nearest_height
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_COLUMNS, PATCH_LEFT_M, PATCH_ROWS
-from visloco.runtime.records import Floats, Record
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.runtime.vectors import UP, Vec, clamp, put, turn_z, vec
 
@@ -34,7 +35,7 @@ def best_offset(scores: Floats) -> tuple[float, float]:
 
 
 @kernel
-def _bring_into_range(decision: Record) -> bool:
+def _bring_into_range(decision: AnyRecord) -> bool:
     """False if the decision is not finite."""
     total = 0.0
     for leg in range(4):
@@ -49,7 +50,9 @@ def _bring_into_range(decision: Record) -> bool:
 
 
 @kernel
-def _place_foothold(action: Record, leg: int, offset_m: Floats, state: Record, points: Record) -> None:
+def _place_foothold(
+    action: AnyRecord, leg: int, offset_m: Floats, state: AnyRecord, points: AnyRecord
+) -> None:
     offset = turn_z(Vec(float(offset_m[0]), float(offset_m[1]), 0.0), state.rpy_rad[2])
     place = vec(state.neutral_odom_m[leg]) + offset - UP * FOOT_RADIUS_M
     height_m, found = nearest_height(points, place, HIGHEST_STEP_M)
@@ -58,7 +61,7 @@ def _place_foothold(action: Record, leg: int, offset_m: Floats, state: Record, p
 
 
 @kernel
-def act(action: Record, decision: Record, scored: bool, state: Record, points: Record) -> bool:
+def act(action: AnyRecord, decision: AnyRecord, scored: bool, state: AnyRecord, points: AnyRecord) -> bool:
     """A decision that is not finite changes nothing, so the old action goes stale and the robot halts."""
     if scored:
         for leg in range(4):

@@ -3,7 +3,8 @@
 import numpy as np
 
 from visloco.runtime.action_ranges import BODY_SIZE
-from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, layout
+from visloco.runtime.legacy_records import layout
+from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH
 
 FORMAT_VERSION = 1
 

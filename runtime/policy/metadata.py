@@ -9,17 +9,12 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from visloco.runtime.action_ranges import BODY_RANGES
+from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Cameras
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import CAMERAS
 from visloco.runtime.policy.contract import FORMAT_VERSION
-from visloco.runtime.records import (
-    CAMERAS,
-    CONTROL_PERIOD_S,
-    GAITS,
-    IMAGE_HEIGHT,
-    IMAGE_WIDTH,
-    POLICY_PERIOD_S,
-)
+from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, IMAGE_HEIGHT, IMAGE_WIDTH, POLICY_PERIOD_S
 
 KEY = "visloco"
 MUST_MATCH = ("policy_hz", "control_hz", "image_size", "body_ranges")
@@ -40,7 +35,7 @@ class _Versioned(BaseModel):
 def _mounts(cameras: Cameras) -> tuple[Mount, Mount]:
     front, rear = (
         Mount(position_m=camera.position_m, rotation=camera.rotation_body_from_optical().tolist())
-        for camera in cameras.both()
+        for camera in cameras.mounted().values()
     )
     return front, rear
 
@@ -88,7 +83,7 @@ def describe(
         image_size=(IMAGE_WIDTH, IMAGE_HEIGHT),
         body_ranges=BODY_RANGES,
         gaits=gaits,
-        mounts=_mounts(cameras or Cameras()),
+        mounts=_mounts(cameras or Settings().camera),
         mount_tolerance_m=mount_tolerance_m,
         mount_tolerance_deg=mount_tolerance_deg,
         trained_by=trained_by,

@@ -10,9 +10,9 @@ import onnxruntime
 
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError, check_name
+from visloco.runtime.legacy_records import AnyRecord, blank
 from visloco.runtime.policy.contract import DECISION, OBSERVATION
 from visloco.runtime.policy.metadata import read_metadata
-from visloco.runtime.records import Record, blank
 
 MAX_BYTES = 64 * 2**20
 
@@ -94,7 +94,7 @@ class Network:
                 )
         return [tensor.name for tensor in tensors]
 
-    def _bind(self, observation: Record, decision: Record) -> None:
+    def _bind(self, observation: AnyRecord, decision: AnyRecord) -> None:
         self._observation, self._decision = observation, decision  # this keeps their memory alive
         self._binding = binding = self._session.io_binding()
         for bind, record, names in (
@@ -104,7 +104,7 @@ class Network:
             for name in names:
                 bind(name, "cpu", 0, np.float32, (1, *record[name].shape), record[name].ctypes.data)
 
-    def decide(self, observation: Record, decision: Record) -> None:
+    def decide(self, observation: AnyRecord, decision: AnyRecord) -> None:
         """Reads and writes the records in place, so it is quickest when given the same two each time."""
         if observation is not self._observation or decision is not self._decision:
             self._bind(observation, decision)

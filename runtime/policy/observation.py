@@ -2,6 +2,7 @@
 
 from visloco.runtime.action_ranges import BODY_SIZE
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
 from visloco.runtime.perception.elevation_map import cell_of, change_m, point_in
 from visloco.runtime.policy.contract import (
     FRESH,
@@ -18,7 +19,8 @@ from visloco.runtime.policy.contract import (
     TARGET,
     TOUCHDOWN_IN,
 )
-from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, Floats, LegState, Record, Records
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, LegState
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 from visloco.runtime.vectors import Vec, clamp, put, turn_z, vec
 
@@ -26,12 +28,12 @@ FRESH_STEPS = 3
 
 
 @kernel
-def _airborne(state: Record, leg: int) -> bool:
+def _airborne(state: AnyRecord, leg: int) -> bool:
     return bool(state.leg_state[leg] == LegState.SWING or state.leg_state[leg] == LegState.LANDING)
 
 
 @kernel
-def _observe_state(out: Floats, state: Record, last: Record) -> None:
+def _observe_state(out: Floats, state: AnyRecord, last: AnyRecord) -> None:
     trunk_m, yaw_rad = vec(state.position_odom_m), state.rpy_rad[2]
     height_m = trunk_m.z
     for leg in range(4):
@@ -51,7 +53,7 @@ def _observe_state(out: Floats, state: Record, last: Record) -> None:
 
 
 @kernel
-def _observe_leg(out: Floats, state: Record, leg: int) -> None:
+def _observe_leg(out: Floats, state: AnyRecord, leg: int) -> None:
     neutral, yaw_rad = vec(state.neutral_odom_m[leg]), state.rpy_rad[2]
     put(out[NEUTRAL:], turn_z(neutral - vec(state.position_odom_m), -yaw_rad))
     put(out[LIFT_OFF:], turn_z(vec(state.lift_off_odom_m[leg]) - neutral, -yaw_rad))
@@ -62,7 +64,7 @@ def _observe_leg(out: Floats, state: Record, leg: int) -> None:
 
 @kernel
 def _observe_ground(
-    out: Floats, motion: Floats, points: Record, neutral: Vec, yaw_rad: float, step: int
+    out: Floats, motion: Floats, points: AnyRecord, neutral: Vec, yaw_rad: float, step: int
 ) -> None:
     ahead, left = turn_z(Vec(1.0, 0.0, 0.0), yaw_rad), turn_z(Vec(0.0, 1.0, 0.0), yaw_rad)
     ground_m = neutral.z - FOOT_RADIUS_M
@@ -80,7 +82,12 @@ def _observe_ground(
 
 @kernel
 def observe(
-    observation: Record, state: Record, images: Records, points: Record, last: Record, step: int
+    observation: AnyRecord,
+    state: AnyRecord,
+    images: AnyRecords,
+    points: AnyRecord,
+    last: AnyRecord,
+    step: int,
 ) -> None:
     """`last` is the policy's decision of the step before."""
     for camera in range(2):

@@ -8,21 +8,21 @@ from visloco.runtime.action_ranges import BODY_SIZE
 from visloco.runtime.config import Settings
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import (
+    ACTION,
+    IMAGE,
+    STATE,
+    AnyRecord,
+    AnyRecords,
+    floats,
+    integers,
+    layout,
+)
 from visloco.runtime.perception.elevation_map import CELLS, POINTS, fade_changes, forget, forget_out_of_reach
 from visloco.runtime.perception.frames import VIEW, take_frame
 from visloco.runtime.policy.action import act
 from visloco.runtime.policy.contract import DECISION, OBSERVATION
 from visloco.runtime.policy.observation import observe
-from visloco.runtime.records import (
-    ACTION,
-    IMAGE,
-    STATE,
-    Record,
-    Records,
-    floats,
-    integers,
-    layout,
-)
 from visloco.runtime.safety.guard import GUARD, find_faults, note_image
 from visloco.runtime.vectors import vec
 
@@ -46,11 +46,11 @@ class Decider(Protocol):
 
     scored: bool  # it fills `scores`, not `foothold`
 
-    def decide(self, observation: Record, decision: Record) -> None: ...
+    def decide(self, observation: AnyRecord, decision: AnyRecord) -> None: ...
 
 
 @kernel
-def _forget_if_lost(points: Record, states: Records) -> None:
+def _forget_if_lost(points: AnyRecord, states: AnyRecords) -> None:
     """The ground is no longer where it was seen once the robot has been carried, or has tumbled."""
     lost = False
     for index in range(len(states)):
@@ -60,7 +60,7 @@ def _forget_if_lost(points: Record, states: Records) -> None:
 
 
 @kernel
-def _perceive(wholes: Records, mounts: Records, states: Records, images: Records) -> None:
+def _perceive(wholes: AnyRecords, mounts: AnyRecords, states: AnyRecords, images: AnyRecords) -> None:
     memory, observation, state = wholes[0].memory, wholes[0].observation, states[len(states) - 1]
     if memory.step == 0:
         memory.guard.first_s = state.time_s
@@ -80,7 +80,9 @@ def _perceive(wholes: Records, mounts: Records, states: Records, images: Records
 
 
 @kernel
-def _conclude(wholes: Records, scored: bool, mounts: Records, states: Records, images: Records) -> None:
+def _conclude(
+    wholes: AnyRecords, scored: bool, mounts: AnyRecords, states: AnyRecords, images: AnyRecords
+) -> None:
     memory, decision = wholes[0].memory, wholes[0].decision
     action, state = memory.action, states[len(states) - 1]
     action.number, action.faults = memory.step, Fault.POLICY_OUTPUT.value
@@ -104,11 +106,12 @@ class PolicyStage:
         self.memory["guard"]["enabled"] = guard
         self.memory["guard"]["blind_reach_m"] = settings.safety.blind_reach_m
         mounts = [
-            (camera.position_m, camera.rotation_body_from_optical()) for camera in settings.camera.both()
+            (camera.position_m, camera.rotation_body_from_optical())
+            for camera in settings.camera.mounted().values()
         ]
         self._mounts = np.array(mounts, MOUNT)
 
-    def step(self, states: Records, images: Records) -> Record:
+    def step(self, states: AnyRecords, images: AnyRecords) -> AnyRecord:
         """The new ACTION, from the last HISTORY_TICKS states and each camera's newest image."""
         _perceive(self._wholes, self._mounts, states, images)
         self._network.decide(self.observation, self.decision)

@@ -12,11 +12,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from visloco.runtime.legacy_records import CAMERAS
 from visloco.runtime.recording.channels import INITIAL_MEMORY, RAW_FRAMES, TICKS, raw_frame
 from visloco.runtime.recording.incident import Incident
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.writer import RecordingWriter
-from visloco.runtime.records import CAMERAS, CONTROL_PERIOD_S
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 BEFORE_S, AFTER_S = 45.0, 10.0
 JOURNAL_TIMEOUT_S = 10

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from visloco.runtime.bus.rings import CAMERA_STEP, GROUND, POLICY_STEP, SCORES, TICK
+from visloco.runtime.legacy_records import ACTION, CAMERAS, SENSORS, AnyRecord, AnyRecords, layout
 from visloco.runtime.pinhole import DepthFrame, Intrinsics
 from visloco.runtime.recording.layouts import Layout, describe, from_description, packed
-from visloco.runtime.records import ACTION, CAMERAS, CONTROL_PERIOD_S, SENSORS, Record, Records, layout
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 TICKS, STEPS, SCORE_MAPS, GROUND_MAPS, STATUS = "tick", "policy", "scores", "ground", "status"
 IMAGES = tuple(f"image/{name}" for name in CAMERAS)
@@ -26,7 +27,7 @@ _EXACT = {"torque_nm", "monotonic_s", *(SENSORS.names or ())}
 class Batch:
     """A fraction of a second of a run, by topic. In the file it is one chunk."""
 
-    records: dict[str, Records] = field(default_factory=dict)
+    records: dict[str, AnyRecords] = field(default_factory=dict)
     statuses: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -60,7 +61,7 @@ def memory_layouts(control: Layout, policy: Layout) -> dict[str, Layout]:
 _LENS = np.dtype(list(Intrinsics.__annotations__.items()))
 
 
-def raw_record(known_tick: int, known_time_s: float, frame: DepthFrame) -> Records:
+def raw_record(known_tick: int, known_time_s: float, frame: DepthFrame) -> AnyRecords:
     """Its tick follows from the time of another, unless a fault has left a time that is not one."""
     ticks = (frame.time_s - known_time_s) / CONTROL_PERIOD_S
     tick = max(known_tick + round(ticks), 0) if abs(ticks) < 1e6 else known_tick
@@ -69,6 +70,6 @@ def raw_record(known_tick: int, known_time_s: float, frame: DepthFrame) -> Recor
     return np.array([(tick, *frame)], packed(raw))
 
 
-def raw_frame(record: Record) -> DepthFrame:
+def raw_frame(record: AnyRecord) -> DepthFrame:
     lens = Intrinsics(*record["intrinsics"].tolist())
     return DepthFrame(float(record["time_s"]), record["depth"], float(record["scale_m"]), lens)

@@ -7,12 +7,13 @@ import numpy as np
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.rings import POLICY_STEP, SNAPSHOT_PERIOD_S, Rings, unpack_snapshot
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
 from visloco.runtime.policy.stage import HISTORY_TICKS
 from visloco.runtime.policy.stage import MEMORY as POLICY_LAYOUT
 from visloco.runtime.recording import channels
 from visloco.runtime.recording.channels import LAYOUTS, Batch
 from visloco.runtime.recording.layouts import convert
-from visloco.runtime.records import CONTROL_PERIOD_S, Record, Records
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 STATUS_TICKS = round(1.0 / CONTROL_PERIOD_S)
 # The policy's memory is large, so few of its snapshots are kept: those that come late enough after a
@@ -26,7 +27,7 @@ class _Snapshots:
         self._ring, self._cursor = ring, 0
         self._waiting: dict[int, bytes] = {}
 
-    def take(self, indices: Records) -> list[tuple[int, bytes]]:
+    def take(self, indices: AnyRecords) -> list[tuple[int, bytes]]:
         """The snapshots from just before these steps, each with its place in `indices`."""
         entries, self._cursor = self._ring.read_since(self._cursor)
         self._waiting.update(map(unpack_snapshot, entries))
@@ -36,7 +37,7 @@ class _Snapshots:
 
 
 class Collector:
-    def __init__(self, rings: Rings, initial_memory: Record) -> None:
+    def __init__(self, rings: Rings, initial_memory: AnyRecord) -> None:
         self.next_tick = 0
         self._rings, self._control_layout = rings, initial_memory.dtype
         self._memories = channels.memory_layouts(initial_memory.dtype, POLICY_LAYOUT)
@@ -71,7 +72,7 @@ class Collector:
         }
         return Batch(records, self._statuses())
 
-    def _steps(self) -> Records:
+    def _steps(self) -> AnyRecords:
         """Those that answer a tick that is not yet collected wait for it."""
         new, self._next_step = self._rings.policy_steps.since(self._next_step)
         steps = np.concatenate([self._early_steps, new], dtype=POLICY_STEP)
@@ -79,7 +80,7 @@ class Collector:
         self._early_steps = steps[~ready]
         return np.asarray(steps[ready])
 
-    def _control_memory(self, ticks: Records) -> Records:
+    def _control_memory(self, ticks: AnyRecords) -> AnyRecords:
         snapshots = self._control_snapshots.take(ticks["index"])
         records = np.zeros(len(snapshots), self._memories[channels.CONTROL_MEMORY])
         for record, (place, memory) in zip(records, snapshots, strict=True):
@@ -91,7 +92,7 @@ class Collector:
                 record["action"] = step["action"]
         return records
 
-    def _policy_memory(self, steps: Records) -> Records:
+    def _policy_memory(self, steps: AnyRecords) -> AnyRecords:
         kept = []
         for place, snapshot in self._policy_snapshots.take(steps["action"]["number"] - 1):
             memory, tick = np.frombuffer(snapshot, POLICY_LAYOUT)[0], int(steps["last_tick"][place])
@@ -101,7 +102,7 @@ class Collector:
                 kept.append((tick, steps["action"]["number"][place], restarted, memory))
         return np.array(kept, self._memories[channels.POLICY_MEMORY])
 
-    def _images(self, camera: int, steps: Records, policy_memory: Records) -> Records:
+    def _images(self, camera: int, steps: AnyRecords, policy_memory: AnyRecords) -> AnyRecords:
         """Those that the policy took, again with its snapshot; or the newest, if the policy is down."""
         ring, found, found_ticks = self._rings.camera_steps[camera], [], []
         wanted = list(
@@ -127,7 +128,7 @@ class Collector:
         return [{"tick": max(self.next_tick - 1, 0), **status}]
 
 
-def _stored(topic: str, records: Records, ticks: Any) -> Records:
+def _stored(topic: str, records: AnyRecords, ticks: Any) -> AnyRecords:
     stored = convert(records, LAYOUTS[topic])
     stored["tick"] = ticks
     return stored

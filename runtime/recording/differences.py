@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.recording.layouts import FieldPath, Layout, convert, field, leaves, missing
-from visloco.runtime.records import Records
 
 LARGEST_MOVES = 5
 NOTABLE_MOVE_M = 0.01
@@ -41,7 +41,9 @@ class Differences:
         self.first_tick = self.last_tick = -1
         self.fields: dict[str, Spread] = {}
 
-    def compare(self, ticks: Records, recorded: Records, replayed: Records, tolerance: float = 0.0) -> bool:
+    def compare(
+        self, ticks: AnyRecords, recorded: AnyRecords, replayed: AnyRecords, tolerance: float = 0.0
+    ) -> bool:
         """Whether these differ. With no tolerance, one bit is enough."""
         if not len(ticks):
             return False
@@ -60,10 +62,12 @@ class Differences:
                     found = True
         return found
 
-    def _note(self, ticks: Records, path: FieldPath, old: Records, new: Records, sizes: Records) -> None:
+    def _note(
+        self, ticks: AnyRecords, path: FieldPath, old: AnyRecords, new: AnyRecords, sizes: AnyRecords
+    ) -> None:
         differs = sizes >= 0
 
-        def difference(measure: Records) -> Difference:
+        def difference(measure: AnyRecords) -> Difference:
             place = tuple(map(int, np.unravel_index(measure.argmax(), measure.shape)))
             return Difference(
                 int(ticks[place[0]]), ".".join(path), place[1:], old[place].item(), new[place].item()
@@ -89,9 +93,9 @@ class FootholdMoves:
     def __init__(self) -> None:
         self.touchdowns = self.moved = 0
         self.largest: list[Move] = []
-        self._before: tuple[Records, ...] = ()
+        self._before: tuple[AnyRecords, ...] = ()
 
-    def compare(self, ticks: Records, recorded: Records, replayed: Records) -> None:
+    def compare(self, ticks: AnyRecords, recorded: AnyRecords, replayed: AnyRecords) -> None:
         now = ticks, recorded["step_number"], replayed["foothold_odom_m"] - recorded["foothold_odom_m"]
         ticks, numbers, shifts_m = map(np.concatenate, zip(*filter(None, (self._before, now)), strict=True))
         self._before = ticks[-1:], numbers[-1:], shifts_m[-1:]

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from visloco.runtime.records import Mode, Records
+from visloco.runtime.legacy_records import AnyRecords
+from visloco.runtime.records import Mode
 
 
 class Change(NamedTuple):
@@ -28,7 +29,7 @@ class Changes:
     def __init__(self) -> None:
         self._last: Change | None = None
 
-    def find(self, ticks: Records) -> list[tuple[Change, Change]]:
+    def find(self, ticks: AnyRecords) -> list[tuple[Change, Change]]:
         """Each change with the one before. The first tick ever given is its own predecessor."""
         state = ticks["state"]
         columns = (state["mode"], state["faults"], state["command_number"], ticks["command"]["verb"])

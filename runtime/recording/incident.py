@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.recording.channels import STATUS, TICKS
 from visloco.runtime.recording.events import Change, Changes
 from visloco.runtime.recording.header import Header
 from visloco.runtime.recording.reader import Recording
-from visloco.runtime.records import CONTROL_PERIOD_S, Record
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 CHAIN_TICKS = round(10.0 / CONTROL_PERIOD_S)  # an uncleared fault this near may have led to the next
 MAX_EVENTS = 24
@@ -20,7 +21,7 @@ class History:
     header: Header
     changes: list[tuple[Change, Change]] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)  # of the processes, as each arose
-    last: Record | None = None
+    last: AnyRecord | None = None
 
 
 @dataclass

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from visloco.runtime.records import Records
+from visloco.runtime.legacy_records import AnyRecords
 
 Layout = np.dtype[Any]
 FieldPath = tuple[str, ...]
@@ -61,7 +61,7 @@ def _leaves(layout: Layout, path: FieldPath, shape: tuple[int, ...]) -> Iterator
         yield from _leaves(layout[name].base, (*path, name), shape + layout[name].shape)
 
 
-def field(records: Records, path: FieldPath) -> Any:
+def field(records: AnyRecords, path: FieldPath) -> Any:
     return reduce(getitem, path, records)  # type: ignore[arg-type]
 
 
@@ -70,7 +70,7 @@ def missing(given: Layout, wanted: Layout) -> list[FieldPath]:
     return [path for path, shape in leaves(wanted).items() if leaves(given).get(path) != shape]
 
 
-def copy_by_name(source: Records, target: Records) -> None:
+def copy_by_name(source: AnyRecords, target: AnyRecords) -> None:
     """Fields that `source` lacks keep their values."""
     given = leaves(source.dtype)
     with np.errstate(all="ignore"):  # what does not fit 32 bits becomes infinite
@@ -79,7 +79,7 @@ def copy_by_name(source: Records, target: Records) -> None:
                 field(target, path)[...] = field(source, path)
 
 
-def convert(records: Records, layout: Layout) -> Records:
+def convert(records: AnyRecords, layout: Layout) -> AnyRecords:
     """The records in another layout. Fields that they lack are zero."""
     if records.dtype == layout:
         return records

@@ -13,6 +13,7 @@ import numpy as np
 
 from visloco.runtime.config.recorder import Recorder
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.recording import flight
 from visloco.runtime.recording.channels import (
@@ -26,7 +27,6 @@ from visloco.runtime.recording.header import Header
 from visloco.runtime.recording.layouts import Layout
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.writer import RecordingWriter
-from visloco.runtime.records import Records
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Preface:
 
     header: Callable[[], Header]  # asked anew, since the computer's clock may have been set meanwhile
     layouts: Mapping[str, Layout]
-    initial_memory: Records
+    initial_memory: AnyRecords
     policy: bytes | None
 
     def open(self, path: Path) -> RecordingWriter:
@@ -92,7 +92,7 @@ class FlightOutput:
             batch = self._preface.with_memory(batch)
         self._writer.write(batch)
 
-    def keep_fault(self, ticks: Records, frames: list[list[DepthFrame]]) -> None:
+    def keep_fault(self, ticks: AnyRecords, frames: list[list[DepthFrame]]) -> None:
         """The file that marks this one tick's minutes as worth keeping. It holds each camera's raw frames."""
         tick, time_s = int(ticks["tick"][0]), float(ticks["sensors"]["time_s"][0])
         raw = {

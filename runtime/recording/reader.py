@@ -18,10 +18,11 @@ from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError, frame_content_size
 
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.recording.channels import INITIAL_MEMORY, LAYOUTS, STATUS, TICK_NS, TICKS, Batch
 from visloco.runtime.recording.header import FORMAT_VERSION, KEY, POLICY_ATTACHMENT, Header
 from visloco.runtime.recording.layouts import Layout, convert, from_description
-from visloco.runtime.records import CONTROL_PERIOD_S, Records
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 MAX_CHUNK_BYTES = 128 << 20
 _RECORD = struct.Struct("<BQ")  # opcode, length
@@ -39,7 +40,7 @@ class Recording:
         self.path, self._span = path, (from_s / CONTROL_PERIOD_S - 1e-6, to_s / CONTROL_PERIOD_S - 1e-6)
         self.policy: bytes | None = None
         self.layouts: dict[str, Layout] = {}
-        self.initial_memory: Records | None = None
+        self.initial_memory: AnyRecords | None = None
         self.notes: list[str] = []
         self._topics: dict[int, str] = {}
         try:

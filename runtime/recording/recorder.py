@@ -14,6 +14,7 @@ from visloco.runtime.bus import wire
 from visloco.runtime.bus.rings import RECORDED, Rings, unpack_frame
 from visloco.runtime.child import Child
 from visloco.runtime.control.controller import Controller
+from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.plan import Plan
 from visloco.runtime.recording.channels import TICK_NS, TICKS, Batch
@@ -23,7 +24,7 @@ from visloco.runtime.recording.events import Changes
 from visloco.runtime.recording.flight import MINUTE_TICKS
 from visloco.runtime.recording.header import Header, new_header
 from visloco.runtime.recording.outputs import FileOutput, FlightOutput, Preface
-from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Records
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ class Recorder:
             self._faults = Disk(folder, max_jobs=2), flight
         self._changes = Changes()
         self._kept_faults = (-1, 0)  # a minute, and the faults kept in it
-        self._last_tick: Records | None = None
+        self._last_tick: AnyRecords | None = None
         self._due_s = 0.0
 
     @property
@@ -113,7 +114,7 @@ class Recorder:
                 self._kept_faults = minute, kept | change.raised(before)
                 self._keep_fault(ticks[ticks["tick"] == change.tick])
 
-    def _keep_fault(self, tick: Records) -> None:
+    def _keep_fault(self, tick: AnyRecords) -> None:
         if self._faults:
             disk, flight = self._faults
             frames = [list(map(unpack_frame, ring.read_since(0)[0])) for ring in self._rings.raw_frames]
@@ -124,7 +125,7 @@ class Recorder:
         return new_header(self._plan, status, max(time.time_ns() - self._rings.ticks.count * TICK_NS, 0))
 
 
-def _save_fault(flight: FlightOutput, tick: Records, frames: list[list[DepthFrame]]) -> None:
+def _save_fault(flight: FlightOutput, tick: AnyRecords, frames: list[list[DepthFrame]]) -> None:
     try:
         flight.keep_fault(tick, frames)
     except OSError as error:

@@ -10,6 +10,16 @@ import numpy as np
 
 from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
+from visloco.runtime.legacy_records import (
+    ACTION,
+    COMMAND,
+    IMAGE,
+    SENSORS,
+    STATE,
+    AnyRecord,
+    AnyRecords,
+    blank,
+)
 from visloco.runtime.policy.stage import Decider, PolicyStage
 from visloco.runtime.recording.channels import (
     CONTROL_MEMORY,
@@ -23,7 +33,6 @@ from visloco.runtime.recording.channels import (
 from visloco.runtime.recording.differences import Differences, FootholdMoves
 from visloco.runtime.recording.layouts import FieldPath, Layout, copy_by_name, field, leaves, missing
 from visloco.runtime.recording.reader import Recording
-from visloco.runtime.records import ACTION, COMMAND, IMAGE, SENSORS, STATE, Record, Records, blank
 
 KEPT_STATES = 512  # a policy step may be written this many ticks after the first state that it saw
 KEPT_NUMBERS = 16
@@ -63,7 +72,7 @@ class ControlReplay:
         self._next_tick = 0
         self._actions = Numbered(ACTION)
 
-    def run(self, batch: Batch) -> list[tuple[Records, Records]]:
+    def run(self, batch: Batch) -> list[tuple[AnyRecords, AnyRecords]]:
         """The ticks that could be replayed, and their states: exact if they match, else as recorded."""
         ticks = batch.records[TICKS]
         snapshots = {int(snapshot["tick"]): snapshot for snapshot in batch.records.get(CONTROL_MEMORY, ())}
@@ -71,7 +80,9 @@ class ControlReplay:
         stretches = np.split(ticks, ticks["tick"].searchsorted(sorted(snapshots)))
         return [self._run_stretch(stretch, snapshots) for stretch in stretches]
 
-    def _run_stretch(self, ticks: Records, snapshots: dict[int, Record]) -> tuple[Records, Records]:
+    def _run_stretch(
+        self, ticks: AnyRecords, snapshots: dict[int, AnyRecord]
+    ) -> tuple[AnyRecords, AnyRecords]:
         sensors, commands = _aligned(ticks["sensors"], SENSORS), _aligned(ticks["command"], COMMAND)
         rows, outputs = [], []
         for row, (tick, number) in enumerate(ticks[["tick", "action_number"]].tolist()):
@@ -90,7 +101,7 @@ class ControlReplay:
                 field(states, path)[...] = field(done["state"], path)
         return done["tick"], states
 
-    def _start(self, tick: int, snapshot: Record) -> None:
+    def _start(self, tick: int, snapshot: AnyRecord) -> None:
         """A controller that differs drifts from a robot that does not obey it, so it too starts afresh."""
         if tick == 0:
             self._controller = Controller(self._settings)  # so a whole run needs no snapshot, of any layout
@@ -112,7 +123,7 @@ class PolicyReplay:
         self._ticks, self._states = np.zeros(0, np.int64), np.zeros(0, STATE)
         self._images = [Numbered(IMAGE) for _ in IMAGES]
 
-    def take_states(self, ticks: Records, states: Records) -> None:
+    def take_states(self, ticks: AnyRecords, states: AnyRecords) -> None:
         self._ticks = np.concatenate([self._ticks, ticks])
         self._states = np.concatenate([self._states.view(np.uint8), states.view(np.uint8)]).view(STATE)
 
@@ -138,7 +149,7 @@ class PolicyReplay:
         self.differences.compare(done["tick"], done["action"], actions, tolerance)
         self.footholds.compare(done["tick"], done["action"], actions)
 
-    def _inputs(self, step: Record) -> tuple[Records, Records] | None:
+    def _inputs(self, step: AnyRecord) -> tuple[AnyRecords, AnyRecords] | None:
         last_tick, count = int(step["last_tick"]), int(step["tick_count"])
         start, end = self._ticks.searchsorted([last_tick + 1 - count, last_tick + 1])
         images = [
@@ -148,7 +159,7 @@ class PolicyReplay:
             return None
         return self._states[start:end], np.array(images, IMAGE)
 
-    def _start(self, snapshot: Record) -> None:
+    def _start(self, snapshot: AnyRecord) -> None:
         if self._network and (self._stage is None or snapshot["restarted"]):
             self._stage = PolicyStage(self._settings, self._network)
             if snapshot["number"] > 1:
@@ -161,16 +172,18 @@ class Numbered:
     def __init__(self, layout: Layout) -> None:
         self._layout, self._records = layout, {0: blank(layout)}
 
-    def add(self, *batches: Records) -> None:
+    def add(self, *batches: AnyRecords) -> None:
         kept = {number: self._records[number] for number in (0, *sorted(self._records)[-KEPT_NUMBERS:])}
         new = chain.from_iterable(_aligned(records, self._layout) for records in batches)
         self._records = {int(record["number"]): record for record in new} | kept
 
-    def get(self, number: int) -> Record | None:
+    def get(self, number: int) -> AnyRecord | None:
         return self._records.get(number)
 
 
-def _restore(recording: Recording, stage: str, memory: Record, saved: Record, initial: Record | None) -> None:
+def _restore(
+    recording: Recording, stage: str, memory: AnyRecord, saved: AnyRecord, initial: AnyRecord | None
+) -> None:
     """What the run has not changed since `initial` is settings and tuning, and those are to be today's."""
     absent = _note_missing(recording, f"snapshot of {stage}", saved.dtype, memory.dtype)
     for path in leaves(memory.dtype).keys() - absent:
@@ -189,7 +202,7 @@ def _in_file(recording: Recording, topic: str, part: str) -> Layout:
     return recording.layouts.get(topic, LAYOUTS[topic])[part]
 
 
-def _aligned(records: Records, layout: Layout) -> Records:
+def _aligned(records: AnyRecords, layout: Layout) -> AnyRecords:
     """Always a copy, since the kernels are compiled for this very layout."""
     aligned = np.zeros(len(records), layout)
     copy_by_name(records, aligned)

@@ -1,1 +1,1 @@
-"""The Laikago's constants, leg kinematics and leg dynamics."""
+"""What a robot is: its file, its record, its legs' kinematics and dynamics, and its gaits."""

@@ -3,27 +3,26 @@
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.kinematics import HIP_AXIS, knee_axis, leg_points
-from visloco.runtime.robot.laikago import (
-    HIP_BODY_M,
-    LINK_COM_M,
-    LINK_INERTIA_KGM2,
-    LINK_MASS_KG,
-    TRUNK_COM_M,
-    TRUNK_INERTIA_KGM2,
-    TRUNK_MASS_KG,
-)
+from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import ZERO, Vec, cross, dot, rotate, turn_x, turn_y, vec
 
 STANDING_RAD = Vec(0.0, 0.75, -1.5)
 
 
 @kernel
-def _link_frames(leg: int, q_rad: Vec) -> tuple[tuple[Vec, Vec, Vec, Vec], tuple[float, float, float, float]]:
+def _link_frames(
+    robot: Robot, leg: int, q_rad: Vec
+) -> tuple[tuple[Vec, Vec, Vec, Vec], tuple[float, float, float, float]]:
     """The origin and the pitch of hip, thigh, calf and foot. All four roll with the hip joint."""
-    thigh, knee, foot = leg_points(leg, q_rad)
-    return (vec(HIP_BODY_M[leg]), thigh, knee, foot), (0.0, q_rad.y, q_rad.y + q_rad.z, q_rad.y + q_rad.z)
+    thigh, knee, foot = leg_points(robot, leg, q_rad)
+    return (vec(robot.hip_body_m[leg]), thigh, knee, foot), (
+        0.0,
+        q_rad.y,
+        q_rad.y + q_rad.z,
+        q_rad.y + q_rad.z,
+    )
 
 
 @kernel
@@ -32,9 +31,9 @@ def _to_body(v_link: Vec, roll_rad: float, pitch_rad: float) -> Vec:
 
 
 @kernel
-def _times_inertia(leg: int, link: int, roll_rad: float, pitch_rad: float, v_body: Vec) -> Vec:
+def _times_inertia(robot: Robot, leg: int, link: int, roll_rad: float, pitch_rad: float, v_body: Vec) -> Vec:
     v_link = turn_y(turn_x(v_body, -roll_rad), -pitch_rad)
-    return _to_body(rotate(LINK_INERTIA_KGM2[leg, link], v_link), roll_rad, pitch_rad)
+    return _to_body(rotate(robot.link_inertia_kgm2[leg, link], v_link), roll_rad, pitch_rad)
 
 
 @kernel
@@ -44,9 +43,11 @@ def _carried(spin: Vec, spin_rate: Vec, arm: Vec) -> Vec:
 
 
 @kernel
-def leg_torque(leg: int, q_rad: Vec, dq_radps: Vec, ddq_radps2: Vec, gravity_body_mps2: Vec) -> Vec:
+def leg_torque(
+    robot: Robot, leg: int, q_rad: Vec, dq_radps: Vec, ddq_radps2: Vec, gravity_body_mps2: Vec
+) -> Vec:
     """Newton-Euler inverse dynamics of a free leg on a trunk that does not turn."""
-    origins, pitches = _link_frames(leg, q_rad)
+    origins, pitches = _link_frames(robot, leg, q_rad)
     axes = (HIP_AXIS, knee_axis(q_rad), knee_axis(q_rad))
     spin, spin_rate, acceleration = ZERO, ZERO, gravity_body_mps2 * -1.0
     hip_nm = thigh_nm = calf_nm = 0.0
@@ -56,10 +57,10 @@ def leg_torque(leg: int, q_rad: Vec, dq_radps: Vec, ddq_radps2: Vec, gravity_bod
         if link < 3:
             spin_rate = spin_rate + axes[link] * ddq_radps2[link] + cross(spin, axes[link]) * dq_radps[link]
             spin = spin + axes[link] * dq_radps[link]
-        arm = _to_body(vec(LINK_COM_M[leg, link]), q_rad.x, pitches[link])
-        force = (acceleration + _carried(spin, spin_rate, arm)) * LINK_MASS_KG[link]
-        momentum = _times_inertia(leg, link, q_rad.x, pitches[link], spin)
-        moment = _times_inertia(leg, link, q_rad.x, pitches[link], spin_rate) + cross(spin, momentum)
+        arm = _to_body(vec(robot.link_com_m[leg, link]), q_rad.x, pitches[link])
+        force = (acceleration + _carried(spin, spin_rate, arm)) * robot.link_mass_kg[link]
+        momentum = _times_inertia(robot, leg, link, q_rad.x, pitches[link], spin)
+        moment = _times_inertia(robot, leg, link, q_rad.x, pitches[link], spin_rate) + cross(spin, momentum)
         centre = origins[link] + arm
         hip_nm += dot(axes[0], moment + cross(centre - origins[0], force))
         if link >= 1:
@@ -69,15 +70,21 @@ def leg_torque(leg: int, q_rad: Vec, dq_radps: Vec, ddq_radps2: Vec, gravity_bod
     return Vec(hip_nm, thigh_nm, calf_nm)
 
 
-def rigid_body(payload_kg: float, payload_body_m: tuple[float, float, float]) -> tuple[float, Floats, Floats]:
+def rigid_body(
+    robot: Robot, payload_kg: float, payload_body_m: tuple[float, float, float]
+) -> tuple[float, Floats, Floats]:
     """Mass, centre of mass and inertia about it, of the standing robot with its payload."""
-    masses, centres, inertia = [TRUNK_MASS_KG, payload_kg], [TRUNK_COM_M, payload_body_m], TRUNK_INERTIA_KGM2
+    masses, centres, inertia = (
+        [robot.trunk_mass_kg, payload_kg],
+        [robot.trunk_com_m, payload_body_m],
+        robot.trunk_inertia_kgm2,
+    )
     for leg in range(4):
-        for link, (origin, pitch_rad) in enumerate(zip(*_link_frames(leg, STANDING_RAD), strict=True)):
+        for link, (origin, pitch_rad) in enumerate(zip(*_link_frames(robot, leg, STANDING_RAD), strict=True)):
             axes = np.array([_to_body(Vec(*axis), 0.0, pitch_rad) for axis in np.eye(3)]).T
-            masses.append(LINK_MASS_KG[link])
-            centres.append(np.array(origin) + axes @ LINK_COM_M[leg, link])
-            inertia = inertia + axes @ LINK_INERTIA_KGM2[leg, link] @ axes.T
+            masses.append(robot.link_mass_kg[link])
+            centres.append(np.array(origin) + axes @ robot.link_com_m[leg, link])
+            inertia = inertia + axes @ robot.link_inertia_kgm2[leg, link] @ axes.T
     com = np.average(np.array(centres), axis=0, weights=masses)
     arms = np.array(centres) - com
     spread = (arms.T * masses) @ arms

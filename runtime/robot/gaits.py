@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from visloco.runtime.records import GAITS
-from visloco.runtime.robot.laikago import LEGS
+from visloco.runtime.records import GAITS, LEGS
 
 
 class Gait(NamedTuple):

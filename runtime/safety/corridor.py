@@ -3,8 +3,9 @@
 import math
 
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import AnyRecord, floats, layout
 from visloco.runtime.perception.elevation_map import CELL_M, cell_of, point_in
-from visloco.runtime.records import Floats, Record, floats, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.vectors import UP, Vec, level
 
 HIGHEST_RISE_M, DEEPEST_DROP_M, WIDEST_GAP_M = 0.245, 0.3, 0.34
@@ -24,7 +25,7 @@ CORRIDOR = layout(
 
 
 @kernel
-def _level_m(corridor: Record, end: int) -> float:
+def _level_m(corridor: AnyRecord, end: int) -> float:
     """The highest of the last few tops, since lower ones may be points on the side of a gap."""
     level_m = -math.inf
     for strip in range(max(end - LEVEL_STRIPS, 0), max(end, 1)):
@@ -33,7 +34,7 @@ def _level_m(corridor: Record, end: int) -> float:
 
 
 @kernel
-def _point_at(points: Record, place: Vec) -> tuple[Vec, int]:
+def _point_at(points: AnyRecord, place: Vec) -> tuple[Vec, int]:
     return point_in(points, cell_of(place.x), cell_of(place.y))
 
 
@@ -46,7 +47,7 @@ def _insert(heights_m: Floats, count: int, height_m: float) -> None:
 
 @kernel
 def _survey_strip(
-    corridor: Record, points: Record, start: Vec, ahead: Vec, outward: Vec, low_m: float, high_m: float
+    corridor: AnyRecord, points: AnyRecord, start: Vec, ahead: Vec, outward: Vec, low_m: float, high_m: float
 ) -> tuple[int, int, float]:
     """How many points lie between the two heights, how many stand in the way above them, and the top.
 
@@ -69,7 +70,7 @@ def _survey_strip(
 
 @kernel
 def follow_ground(
-    corridor: Record, points: Record, start: Vec, ahead: Vec, outward: Vec, length_m: float
+    corridor: AnyRecord, points: AnyRecord, start: Vec, ahead: Vec, outward: Vec, length_m: float
 ) -> tuple[bool, bool, Vec]:
     """Whether the ground ends within `length_m` of `start`, whether in a wall, and where."""
     corridor.tops_m[0], count, edge_m = start.z, 1, 0.0
@@ -90,7 +91,7 @@ def follow_ground(
 
 
 @kernel
-def ground_near(points: Record, place: Vec) -> bool:
+def ground_near(points: AnyRecord, place: Vec) -> bool:
     """Shadows and holes leave patches of a few centimetres unseen, which the next frames fill in."""
     for row in range(cell_of(place.x) - AROUND_CELLS, cell_of(place.x) + AROUND_CELLS + 1):
         for column in range(cell_of(place.y) - AROUND_CELLS, cell_of(place.y) + AROUND_CELLS + 1):

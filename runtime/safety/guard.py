@@ -2,8 +2,9 @@
 
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, floats, layout
 from visloco.runtime.perception.frames import CX, CY, FX, FY, seen_through
-from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, LegState, Mode, Record, Records, floats, layout
+from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, LegState, Mode
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M, FORE, HIP_X_M, SIDE
 from visloco.runtime.safety.corridor import CORRIDOR, follow_ground, ground_near
 from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, put, rotate, set_rotation, turn_z, vec
@@ -42,7 +43,7 @@ GUARD = layout(
 
 
 @kernel
-def note_image(guard: Record, camera: int, image: Record) -> tuple[bool, float]:
+def note_image(guard: AnyRecord, camera: int, image: AnyRecord) -> tuple[bool, float]:
     """Whether it is more than a frozen copy of the one before, and the share of it that is measured."""
     count, fingerprint = 0, 0.0
     for row in range(IMAGE_HEIGHT):
@@ -59,12 +60,12 @@ def note_image(guard: Record, camera: int, image: Record) -> tuple[bool, float]:
 
 
 @kernel
-def _is_up(state: Record) -> bool:
+def _is_up(state: AnyRecord) -> bool:
     return bool(state.mode == Mode.STANDING or state.mode == Mode.WALKING)
 
 
 @kernel
-def _camera_faults(guard: Record, state: Record, max_age_s: float) -> int:
+def _camera_faults(guard: AnyRecord, state: AnyRecord, max_age_s: float) -> int:
     """A lying robot's cameras are too near the ground to measure it, and a new stage has no images yet."""
     up, faults = _is_up(state), 0
     for camera in range(2):
@@ -76,19 +77,19 @@ def _camera_faults(guard: Record, state: Record, max_age_s: float) -> int:
 
 
 @kernel
-def _from_place_m(guard: Record, point: Vec) -> float:
+def _from_place_m(guard: AnyRecord, point: Vec) -> float:
     return norm(level(point - vec(guard.place_odom_m)))
 
 
 @kernel
-def _may_step_blind(guard: Record, state: Record) -> bool:
+def _may_step_blind(guard: AnyRecord, state: AnyRecord) -> bool:
     """On plain floor, while the trunk can stop within `blind_reach_m` of where it got up."""
     stopped = vec(state.position_odom_m) + vec(state.velocity_odom_mps) * STOPPING_S
     return bool(guard.plain and _from_place_m(guard, stopped) < guard.blind_reach_m)
 
 
 @kernel
-def _shows_plain_floor(guard: Record, state: Record, image: Record, mount: Record) -> bool:
+def _shows_plain_floor(guard: AnyRecord, state: AnyRecord, image: AnyRecord, mount: AnyRecord) -> bool:
     """Hardly a ray that should meet the floor within blind reach passes through it."""
     camera = vec(state.position_odom_m) + rotate(guard.rotation, vec(mount.position_body_m))
     misses = 0
@@ -107,7 +108,7 @@ def _shows_plain_floor(guard: Record, state: Record, image: Record, mount: Recor
 
 
 @kernel
-def _survey_place(guard: Record, state: Record, images: Records, mounts: Records) -> None:
+def _survey_place(guard: AnyRecord, state: AnyRecord, images: AnyRecords, mounts: AnyRecords) -> None:
     """The cameras cannot see behind a robot that has just got up, but it has lain there a moment ago."""
     guard.placed &= state.mode != Mode.RISING and not state.odometry_lost
     if guard.placed or not _is_up(state):
@@ -125,7 +126,7 @@ def _survey_place(guard: Record, state: Record, images: Records, mounts: Records
 
 
 @kernel
-def _is_void(view: Record, image: Record, edge: Vec, ahead: Vec) -> bool:
+def _is_void(view: AnyRecord, image: AnyRecord, edge: Vec, ahead: Vec) -> bool:
     """The camera sees through where the ground would go on. Else it may only be hidden, or out of view."""
     for left_m in (-0.06, 0.0, 0.06):
         place, void = edge + cross(UP, ahead) * left_m - UP * VOID_BELOW_M, True
@@ -137,7 +138,7 @@ def _is_void(view: Record, image: Record, edge: Vec, ahead: Vec) -> bool:
 
 
 @kernel
-def _lane_fault(memory: Record, state: Record, image: Record, request_mps: Vec, side: float) -> int:
+def _lane_fault(memory: AnyRecord, state: AnyRecord, image: AnyRecord, request_mps: Vec, side: float) -> int:
     """Of the lane of the leading foot on one side of the direction of travel."""
     guard, points, view, speed_mps = memory.guard, memory.points, memory.views[0], norm(request_mps)
     heading = request_mps * (1 / speed_mps)
@@ -166,7 +167,7 @@ def _lane_fault(memory: Record, state: Record, image: Record, request_mps: Vec, 
 
 
 @kernel
-def _unknown(state: Record, action: Record, points: Record, leg: int) -> bool:
+def _unknown(state: AnyRecord, action: AnyRecord, points: AnyRecord, leg: int) -> bool:
     """A foothold far ahead will come into view before the swing is settled."""
     foothold = vec(action.foothold_odom_m[leg])
     if action.foothold_seen[leg] or norm(foothold - vec(state.lift_off_odom_m[leg])) < 2 * FOOT_RADIUS_M:
@@ -176,7 +177,7 @@ def _unknown(state: Record, action: Record, points: Record, leg: int) -> bool:
 
 
 @kernel
-def _ground_faults(memory: Record, state: Record, front: Record) -> int:
+def _ground_faults(memory: AnyRecord, state: AnyRecord, front: AnyRecord) -> int:
     """A robot that has been pushed must catch itself, whether it has seen the ground there or not."""
     faults, request = 0, level(vec(state.request_heading))
     if norm(request) > SLOWEST_MPS:
@@ -195,7 +196,7 @@ def _ground_faults(memory: Record, state: Record, front: Record) -> int:
 
 
 @kernel
-def find_faults(memory: Record, state: Record, images: Records, mounts: Records) -> int:
+def find_faults(memory: AnyRecord, state: AnyRecord, images: AnyRecords, mounts: AnyRecords) -> int:
     """The ground is judged only while the robot is to walk on, and in the direction that it is asked to."""
     _survey_place(memory.guard, state, images, mounts)
     faults = _camera_faults(memory.guard, state, MAX_IMAGE_AGE_S)

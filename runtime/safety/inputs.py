@@ -8,7 +8,8 @@ import math
 from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW, BODY_SIZE
 from visloco.runtime.faults import Fault, Response, bits_with
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import ACTION, GAITS, SENSORS, Record, layout
+from visloco.runtime.legacy_records import ACTION, SENSORS, AnyRecord, layout
+from visloco.runtime.records import GAITS
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD
 from visloco.runtime.vectors import norm, vec
 
@@ -32,7 +33,7 @@ INPUTS = layout(
 
 
 @kernel
-def _plausible(sensors: Record) -> bool:
+def _plausible(sensors: AnyRecord) -> bool:
     """The bounds lie far beyond any fall or impact. A reading of all zeros fails too."""
     length = math.hypot(sensors.quaternion[0], norm(vec(sensors.quaternion[1:])))
     sound = math.isfinite(sensors.time_s) & (0.9 < length < 1.1)
@@ -50,7 +51,7 @@ def _plausible(sensors: Record) -> bool:
 
 
 @kernel
-def admit_reading(inputs: Record, sensors: Record, driving: bool) -> int:
+def admit_reading(inputs: AnyRecord, sensors: AnyRecord, driving: bool) -> int:
     """One bad reading is ridden out like a lost one. So is one whose values have frozen under a new stamp."""
     stamped = sensors.time_s != inputs.sensors.time_s
     sound = _plausible(sensors)
@@ -69,7 +70,7 @@ def admit_reading(inputs: Record, sensors: Record, driving: bool) -> int:
 
 
 @kernel
-def _in_range(action: Record, state: Record) -> bool:
+def _in_range(action: AnyRecord, state: AnyRecord) -> bool:
     body = (
         action.height_m,
         action.roll_rad,
@@ -91,7 +92,7 @@ def _in_range(action: Record, state: Record) -> bool:
 
 
 @kernel
-def admit_action(inputs: Record, action: Record, state: Record) -> int:
+def admit_action(inputs: AnyRecord, action: AnyRecord, state: AnyRecord) -> int:
     """The faults of the policy, and those that its guard reports. `state` is that of the tick before."""
     age_s = inputs.sensors.time_s - (action.time_s if action.number > 0 else inputs.first_s)
     faults = int(action.faults & HALTING)
@@ -105,7 +106,7 @@ def admit_action(inputs: Record, action: Record, state: Record) -> int:
 
 
 @kernel
-def check_command(command: Record) -> int:
+def check_command(command: AnyRecord) -> int:
     velocity = command.velocity_heading_mps
     size = abs(velocity[0]) + abs(velocity[1]) + abs(command.yaw_rate_radps)
     sound = size < FASTEST_COMMAND and 0 <= command.gait < GAIT_COUNT

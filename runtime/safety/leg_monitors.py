@@ -2,7 +2,8 @@
 
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Mode, Record, floats, integers, layout
+from visloco.runtime.legacy_records import AnyRecord, floats, integers, layout
+from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Mode
 from visloco.runtime.robot.laikago import SPEED_LIMIT_RADPS
 from visloco.runtime.vectors import Vec, clamp, dot, level, norm, vec
 
@@ -28,7 +29,7 @@ LEG_WATCH = layout(
 
 
 @kernel
-def _disobeyed_ticks(watch: Record, leg: int, sensors: Record, state: Record) -> int:
+def _disobeyed_ticks(watch: AnyRecord, leg: int, sensors: AnyRecord, state: AnyRecord) -> int:
     longest = 0
     for joint in range(3):
         asked_nm = state.torque_nm[leg, joint]
@@ -40,14 +41,14 @@ def _disobeyed_ticks(watch: Record, leg: int, sensors: Record, state: Record) ->
 
 
 @kernel
-def _blocked(watch: Record, leg: int, speed_mps: float) -> bool:
+def _blocked(watch: AnyRecord, leg: int, speed_mps: float) -> bool:
     stuck = watch.astray_m[leg] > ASTRAY_M and speed_mps < STUCK_MPS
     watch.blocked_s[leg] = max(watch.blocked_s[leg] + (1 if stuck else -1) * CONTROL_PERIOD_S, 0.0)
     return bool(watch.blocked_s[leg] > BLOCKED_S)
 
 
 @kernel
-def _slips(watch: Record, leg: int, state: Record, foot_mps: Vec) -> bool:
+def _slips(watch: AnyRecord, leg: int, state: AnyRecord, foot_mps: Vec) -> bool:
     """A sliding foot goes the way that it is pushed. One on a moving platform goes the other way as often."""
     if state.leg_state[leg] == LegState.STANCE:
         grip_n = level(vec(state.ground_force_odom_n[leg]))
@@ -59,7 +60,7 @@ def _slips(watch: Record, leg: int, state: Record, foot_mps: Vec) -> bool:
 
 
 @kernel
-def _sensor_lies(watch: Record, leg: int, state: Record, speed_mps: float) -> bool:
+def _sensor_lies(watch: AnyRecord, leg: int, state: AnyRecord, speed_mps: float) -> bool:
     """A leg that pushes hard without moving is on the ground, and one that swings freely is not."""
     if state.contact[leg]:
         risen_m = state.foot_odom_m[leg, 2] - state.lift_off_odom_m[leg, 2]
@@ -74,7 +75,7 @@ def _sensor_lies(watch: Record, leg: int, state: Record, speed_mps: float) -> bo
 
 
 @kernel
-def _lacks_footing(watch: Record, leg: int, state: Record) -> bool:
+def _lacks_footing(watch: AnyRecord, leg: int, state: AnyRecord) -> bool:
     """On three feet the trunk would topple once it is up."""
     groping = state.mode == Mode.RISING and state.leg_state[leg] == LegState.LOST_CONTACT
     watch.groping_s[leg] = watch.groping_s[leg] + CONTROL_PERIOD_S if groping else 0.0
@@ -82,13 +83,15 @@ def _lacks_footing(watch: Record, leg: int, state: Record) -> bool:
 
 
 @kernel
-def _forget(watch: Record, leg: int) -> None:
+def _forget(watch: AnyRecord, leg: int) -> None:
     watch.blocked_s[leg] = watch.sliding_mps[leg] = 0.0
     watch.false_contact_s[leg] = watch.missed_contact_s[leg] = 0.0
 
 
 @kernel
-def watch_legs(watch: Record, sensors: Record, state: Record, estimate: Record, afoot: bool) -> int:
+def watch_legs(
+    watch: AnyRecord, sensors: AnyRecord, state: AnyRecord, estimate: AnyRecord, afoot: bool
+) -> int:
     """`state` is that of the tick before. `afoot`: the robot stands or walks on the ground."""
     faults = dropouts = doubtful_legs = 0
     for leg in range(4):

@@ -2,7 +2,8 @@
 
 from visloco.runtime.faults import Clears, Fault, Response, bits_with
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Record, Verb, layout
+from visloco.runtime.legacy_records import AnyRecord, layout
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
 
 BRAKING = bits_with(Response.BRAKE)
 SITTING = bits_with(Response.SIT)
@@ -42,7 +43,7 @@ def _obstacles(mode: int, verb: int, present: int) -> int:
 
 
 @kernel
-def _obey(modes: Record, verb: int) -> None:
+def _obey(modes: AnyRecord, verb: int) -> None:
     if verb == Verb.ESTOP:
         modes.kept |= Fault.ESTOP.value
     elif verb == Verb.STOP:
@@ -56,7 +57,7 @@ def _obey(modes: Record, verb: int) -> None:
 
 
 @kernel
-def _respond(modes: Record, present: int) -> None:
+def _respond(modes: AnyRecord, present: int) -> None:
     """Motors that are braked already need no latch: there a fault only bars `stand`, while it lasts."""
     modes.since_walk_s = 0.0 if modes.goal == Mode.WALKING else modes.since_walk_s + CONTROL_PERIOD_S
     if modes.since_walk_s > LINGER_S:
@@ -87,7 +88,7 @@ def _next_mode(mode: int, goal: int, motion_done: bool) -> int:
 
 
 @kernel
-def update_mode(modes: Record, command: Record, present: int, motion_done: bool, time_s: float) -> None:
+def update_mode(modes: AnyRecord, command: AnyRecord, present: int, motion_done: bool, time_s: float) -> None:
     """`present`: the faults detected now. `motion_done`: it has risen, sat down or ended its last step."""
     if command.number != modes.command_number:
         obstacles = _obstacles(modes.mode, command.verb, present)

@@ -2,7 +2,8 @@
 
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Record, layout
+from visloco.runtime.legacy_records import AnyRecord, layout
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode
 from visloco.runtime.robot.laikago import GRAVITY_MPS2
 from visloco.runtime.vectors import norm, vec
 
@@ -33,7 +34,7 @@ WATCH = layout(
 
 
 @kernel
-def _watch_motors(watch: Record, sensors: Record) -> int:
+def _watch_motors(watch: AnyRecord, sensors: AnyRecord) -> int:
     power_w = 0.0
     for leg in range(4):
         bit, hottest_c = Fault.HOT_MOTOR.value << leg, 0.0
@@ -49,7 +50,7 @@ def _watch_motors(watch: Record, sensors: Record) -> int:
 
 
 @kernel
-def _watch_stillness(watch: Record, sensors: Record) -> None:
+def _watch_stillness(watch: AnyRecord, sensors: AnyRecord) -> None:
     unrest = abs(norm(vec(sensors.accel_body_mps2)) - GRAVITY_MPS2) / STILL_MPS2
     unrest = max(unrest, norm(vec(sensors.gyro_body_radps)) / STILL_RADPS)
     for leg in range(4):
@@ -59,7 +60,7 @@ def _watch_stillness(watch: Record, sensors: Record) -> None:
 
 
 @kernel
-def _watch_support(watch: Record, sensors: Record, driving: bool) -> None:
+def _watch_support(watch: AnyRecord, sensors: AnyRecord, driving: bool) -> None:
     """In a leap or a fall the feet are free too, but then the accelerometer reads nothing."""
     load_n = 0.0
     for leg in range(4):
@@ -73,7 +74,7 @@ def _watch_support(watch: Record, sensors: Record, driving: bool) -> None:
 
 
 @kernel
-def _has_collapsed(watch: Record, state: Record) -> bool:
+def _has_collapsed(watch: AnyRecord, state: AnyRecord) -> bool:
     height_m = state.position_odom_m[2]
     for leg in range(4):
         height_m -= state.foot_odom_m[leg, 2] / 4
@@ -83,7 +84,7 @@ def _has_collapsed(watch: Record, state: Record) -> bool:
 
 
 @kernel
-def watch_robot(watch: Record, sensors: Record, state: Record, step_s: float, driving: bool) -> int:
+def watch_robot(watch: AnyRecord, sensors: AnyRecord, state: AnyRecord, step_s: float, driving: bool) -> int:
     """`state` is that of the tick before, and `step_s` the time between its reading and this one."""
     # A lost packet makes one step short and the next long, so only ticks that were missed move the mean.
     watch.lateness_s += SLOW_SHARE * ((step_s - CONTROL_PERIOD_S) * driving - watch.lateness_s)

@@ -10,22 +10,18 @@ from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.errors import check_name
 from visloco.runtime.jit import kernel
-from visloco.runtime.policy.stage import HISTORY_TICKS
-from visloco.runtime.records import (
+from visloco.runtime.legacy_records import (
     ACTION,
     CAMERAS,
     COMMAND,
-    CONTROL_PERIOD_S,
-    GAITS,
     IMAGE,
-    POLICY_PERIOD_S,
     STATE,
-    Mode,
-    Record,
-    Records,
-    Verb,
+    AnyRecord,
+    AnyRecords,
     blank,
 )
+from visloco.runtime.policy.stage import HISTORY_TICKS
+from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, POLICY_PERIOD_S, Mode, Verb
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.evaluation.paper_judge import Judge
 from visloco.sim_backend.sensors.camera_rig import Eyes
@@ -38,7 +34,7 @@ NO_IMAGES = np.zeros(len(CAMERAS), IMAGE)
 
 
 class Pilot(Protocol):
-    def step(self, states: Records, images: Records) -> Record:
+    def step(self, states: AnyRecords, images: AnyRecords) -> AnyRecord:
         """The ACTION that answers the last states, oldest first, and the newest image of each camera."""
 
 
@@ -84,7 +80,7 @@ class Episode:
         return self.ticks * CONTROL_PERIOD_S
 
     @property
-    def states(self) -> Records:
+    def states(self) -> AnyRecords:
         """The last states, oldest first. The next tick overwrites them."""
         end = (self.ticks - 1) % HISTORY_TICKS + HISTORY_TICKS + 1
         return self._history[end - min(self.ticks, HISTORY_TICKS) : end]
@@ -150,7 +146,7 @@ class Episode:
 
 
 @kernel
-def _remember(history: Records, tick: int, state: Record) -> tuple[int, bool]:
+def _remember(history: AnyRecords, tick: int, state: AnyRecord) -> tuple[int, bool]:
     """Each state is kept twice, so that the last ones always lie in a row."""
     history[tick % HISTORY_TICKS] = state
     history[tick % HISTORY_TICKS + HISTORY_TICKS] = state

@@ -3,7 +3,7 @@
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Record, Records
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
 from visloco.sim_backend.terrain.course import FLOOR
 
 EDGE_MARGIN_M = 0.02
@@ -13,19 +13,19 @@ RIM_POINTS = 64
 
 
 @kernel
-def _top_m(box: Record) -> float:
+def _top_m(box: AnyRecord) -> float:
     return float(box.centre_m[2] + box.size_m[2] / 2)
 
 
 @kernel
-def _in_box_frame(box: Record, x_m: float, y_m: float) -> tuple[float, float]:
+def _in_box_frame(box: AnyRecord, x_m: float, y_m: float) -> tuple[float, float]:
     cos, sin = math.cos(box.yaw_rad), math.sin(box.yaw_rad)
     dx_m, dy_m = x_m - box.centre_m[0], y_m - box.centre_m[1]
     return cos * dx_m + sin * dy_m, cos * dy_m - sin * dx_m
 
 
 @kernel
-def _inside_m(box: Record, x_m: float, y_m: float) -> float:
+def _inside_m(box: AnyRecord, x_m: float, y_m: float) -> float:
     """How far inside the box's outline a point is; negative outside."""
     if abs(x_m - box.centre_m[0]) > box.size_m[0] + box.size_m[1]:
         return -math.inf
@@ -34,7 +34,7 @@ def _inside_m(box: Record, x_m: float, y_m: float) -> float:
 
 
 @kernel
-def _box_below(boxes: Records, x_m: float, y_m: float, z_m: float) -> int:
+def _box_below(boxes: AnyRecords, x_m: float, y_m: float, z_m: float) -> int:
     """The highest box straight below a point."""
     below, highest_m = FLOOR, -math.inf
     for index in range(FLOOR + 1, len(boxes)):
@@ -44,13 +44,13 @@ def _box_below(boxes: Records, x_m: float, y_m: float, z_m: float) -> int:
 
 
 @kernel
-def _on_surface(boxes: Records, x_m: float, y_m: float, top_m: float) -> bool:
+def _on_surface(boxes: AnyRecords, x_m: float, y_m: float, top_m: float) -> bool:
     below = _box_below(boxes, x_m, y_m, top_m + TOUCHING_M)
     return below != FLOOR and _top_m(boxes[below]) >= top_m - TOUCHING_M
 
 
 @kernel
-def stands_clear(boxes: Records, x_m: float, y_m: float, z_m: float) -> bool:
+def stands_clear(boxes: AnyRecords, x_m: float, y_m: float, z_m: float) -> bool:
     """Whether a foot rests on a surface, with its centre clear of that surface's edge."""
     below = _box_below(boxes, x_m, y_m, z_m)
     top_m = _top_m(boxes[below])
@@ -70,7 +70,7 @@ def stands_clear(boxes: Records, x_m: float, y_m: float, z_m: float) -> bool:
 
 @kernel
 def _nearest_top(
-    boxes: Records, x_m: float, y_m: float, away_x_m: float, away_y_m: float
+    boxes: AnyRecords, x_m: float, y_m: float, away_x_m: float, away_y_m: float
 ) -> tuple[float, float, float]:
     """The way to the nearest top that does not lie towards `away`, and its height (infinite if none)."""
     nearest, least_m2 = (0.0, 0.0, math.inf), math.inf
@@ -89,7 +89,7 @@ def _nearest_top(
 
 
 @kernel
-def in_gap(boxes: Records, x_m: float, y_m: float, z_m: float) -> bool:
+def in_gap(boxes: AnyRecords, x_m: float, y_m: float, z_m: float) -> bool:
     """Whether a foot's centre is over no top, and below the nearest top and the nearest opposite that."""
     if _box_below(boxes, x_m, y_m, z_m) != FLOOR:
         return False

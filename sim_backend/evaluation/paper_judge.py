@@ -3,7 +3,8 @@
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Mode, Record, Records, blank, flags, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, blank, flags, floats, layout
+from visloco.runtime.records import Mode
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD
 from visloco.sim_backend.evaluation.footing import in_gap, stands_clear
 from visloco.sim_backend.evaluation.scores import Touchdown
@@ -43,7 +44,7 @@ class Judge:
         self._tally["furthest_x"] = -math.inf
         self._tally["time_limit_s"] = slack * course.finish_x / abs(speed_mps) + 3 if speed_mps else math.inf
 
-    def update(self, truth: Record, boxes: Records, mode: int) -> str | None:
+    def update(self, truth: AnyRecord, boxes: AnyRecords, mode: int) -> str | None:
         """Call on every control tick."""
         outcome, landings = _judge(self._tally, truth, boxes, int(mode))
         if landings:
@@ -79,7 +80,7 @@ class Judge:
 
 
 @kernel
-def _check_feet(tally: Record, truth: Record, boxes: Records) -> tuple[bool, int]:
+def _check_feet(tally: AnyRecord, truth: AnyRecord, boxes: AnyRecords) -> tuple[bool, int]:
     """Note the touchdowns. Returns whether every foot is sound, and how many have just landed."""
     all_sound, landings = True, 0
     for leg in range(4):
@@ -98,7 +99,7 @@ def _check_feet(tally: Record, truth: Record, boxes: Records) -> tuple[bool, int
 
 
 @kernel
-def _has_fallen(truth: Record) -> bool:
+def _has_fallen(truth: AnyRecord) -> bool:
     loaded, clearance_m = 0, 0.0
     for leg in range(4):
         if truth.foot_load_n[leg] > LOADED_N:
@@ -110,7 +111,7 @@ def _has_fallen(truth: Record) -> bool:
 
 
 @kernel
-def _knee_overruns(truth: Record) -> bool:
+def _knee_overruns(truth: AnyRecord) -> bool:
     overrun_rad = 0.0
     for leg in range(4):
         knee_rad = truth.joint_rad[leg, 2]
@@ -119,7 +120,7 @@ def _knee_overruns(truth: Record) -> bool:
 
 
 @kernel
-def _judge(tally: Record, truth: Record, boxes: Records, mode: int) -> tuple[int, int]:
+def _judge(tally: AnyRecord, truth: AnyRecord, boxes: AnyRecords, mode: int) -> tuple[int, int]:
     if mode == Mode.WALKING and math.isnan(tally.started_s):
         tally.started_s, tally.started_x = truth.time_s, truth.position_m[0]
     if not math.isnan(tally.started_s):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 
 Z_95 = 1.959964
 

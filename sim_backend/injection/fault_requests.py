@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from visloco.runtime.config.camera import Camera
+from visloco.runtime.legacy_records import SENSORS, AnyRecord, blank
 from visloco.runtime.pinhole import DepthFrame
-from visloco.runtime.records import CONTROL_PERIOD_S, SENSORS, Floats, Record, blank
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import CONTROL_PERIOD_S
 from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.world import World
 
@@ -55,7 +57,7 @@ class Inbox:
         else:
             log.warning("unknown mishap %.40r; choose from %s", name, ", ".join([*BODILY, *LASTING]))
 
-    def sensors(self) -> Record:
+    def sensors(self) -> AnyRecord:
         if self._lasting == "nan":
             self._world.sensors["gyro_body_radps"] = np.nan
         if self._lasting == "zeros":

@@ -3,7 +3,8 @@
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats, Records, floats, layout
+from visloco.runtime.legacy_records import AnyRecords, floats, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import SPEED_LIMIT_RADPS, TORQUE_LIMIT_NM
 
 PHYSICS_STEP_S = 0.002
@@ -28,7 +29,7 @@ MOTORS = layout(
 )
 
 
-def make_motors(delay_s: float, strength: float, direction: Floats) -> Records:
+def make_motors(delay_s: float, strength: float, direction: Floats) -> AnyRecords:
     if not 0 <= delay_s <= MAX_DELAY_S:
         raise ValueError(f"the delay must be from 0 to {MAX_DELAY_S} s, not {delay_s}")
     motors = np.zeros(1, MOTORS)
@@ -38,7 +39,7 @@ def make_motors(delay_s: float, strength: float, direction: Floats) -> Records:
 
 
 @kernel
-def drive(motor_array: Records, torque_nm: Floats, joint_radps: Floats, bullet_nm: Floats) -> None:
+def drive(motor_array: AnyRecords, torque_nm: Floats, joint_radps: Floats, bullet_nm: Floats) -> None:
     """Take a command, and fill `bullet_nm` with the mean torques of each physics step that it lasts."""
     motors = motor_array[0]
     old_share = motors.delay_steps % 1  # of a step, before the delayed command takes over

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 
 Colour = tuple[int, int, int]
 Picture = NDArray[np.uint8]

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from visloco.runtime.records import Floats, Records
+from visloco.runtime.legacy_records import AnyRecords
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import LEGS
 from visloco.sim_backend.evaluation.scores import Result, Touchdown
 from visloco.sim_backend.terrain.course import FLOOR, Course, tops_m
@@ -59,7 +60,7 @@ def episode_figure(course: Course, result: Result) -> Figure:
     return figure
 
 
-def _outlines_m(boxes: Records) -> Floats:
+def _outlines_m(boxes: AnyRecords) -> Floats:
     corners_m = boxes["size_m"][:, None, :2] / 2 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
     turned_m = (corners_m[..., X] + 1j * corners_m[..., Y]) * np.exp(1j * boxes["yaw_rad"])[:, None]
     return np.asarray(np.stack([turned_m.real, turned_m.imag], axis=-1) + boxes["centre_m"][:, None, :2])

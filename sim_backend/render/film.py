@@ -8,9 +8,11 @@ import cv2
 import numpy as np
 
 from visloco.runtime.errors import VislocoError
+from visloco.runtime.legacy_records import CAMERAS, AnyRecord, AnyRecords
 from visloco.runtime.perception.elevation_map import remembered_points
 from visloco.runtime.policy.stage import PolicyStage
-from visloco.runtime.records import CAMERAS, CONTROL_PERIOD_S, Floats, Mode, Record, Records
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import CONTROL_PERIOD_S, Mode
 from visloco.runtime.robot import laikago
 from visloco.runtime.vectors import Vec, set_rotation
 from visloco.sim_backend.evaluation.episode import Episode
@@ -69,7 +71,7 @@ def _rotation(roll_rad: float, pitch_rad: float, yaw_rad: float) -> Floats:
     return rotation
 
 
-def _in_course(points_odom_m: Floats, state: Record, truth: Record) -> Floats:
+def _in_course(points_odom_m: Floats, state: AnyRecord, truth: AnyRecord) -> Floats:
     """Where the robot believes them to be, as seen from where it really is."""
     yaw_rad = math.atan2(truth["rotation"][1, 0], truth["rotation"][0, 0]) - state["rpy_rad"][2]
     return np.asarray(
@@ -77,7 +79,7 @@ def _in_course(points_odom_m: Floats, state: Record, truth: Record) -> Floats:
     )
 
 
-def _draw_course(canvas: Canvas, boxes: Records) -> None:
+def _draw_course(canvas: Canvas, boxes: AnyRecords) -> None:
     for box in boxes[FLOOR + 1 :]:
         cut_m = np.array([0.0, 0.0, max(box["size_m"][2] - THICKEST_M, 0.0)])
         canvas.box(
@@ -85,7 +87,7 @@ def _draw_course(canvas: Canvas, boxes: Records) -> None:
         )
 
 
-def _draw_robot(canvas: Canvas, truth: Record) -> None:
+def _draw_robot(canvas: Canvas, truth: AnyRecord) -> None:
     rotation, position_m = truth["rotation"], truth["position_m"]
     canvas.box(
         position_m + rotation @ laikago.TRUNK_CENTRE_BODY_M, rotation, np.array(laikago.TRUNK_SIZE_M), TRUNK
@@ -101,7 +103,7 @@ def _draw_robot(canvas: Canvas, truth: Record) -> None:
     canvas.dots(truth["leg_points_m"][:, 2], laikago.FOOT_RADIUS_M, INK)
 
 
-def _draw_images(picture: Picture, images: Records) -> None:
+def _draw_images(picture: Picture, images: AnyRecords) -> None:
     """Near is light, and what was not measured is black."""
     zoom, (near_m, far_m) = max(picture.shape[1] // 300, 1), DEPTH_RANGE_M
     left = margin = 4 * zoom

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from visloco.runtime.config.camera import Camera, FrontCamera
+from visloco.runtime.config import Settings
+from visloco.runtime.config.camera import Camera
 from visloco.runtime.config.d435 import DEPTH_UNIT_M, MODES, DepthMode
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, blank
 from visloco.runtime.pinhole import MODEL, DepthFrame, Intrinsics
-from visloco.runtime.records import Record, Records, blank
 from visloco.sim_backend.sensors.depth_noise import DepthNoise
 from visloco.sim_backend.sensors.raycast import draw_scene
 from visloco.sim_backend.truth import BOX, TRUTH
@@ -59,12 +60,12 @@ class SimCamera:
         self._lens = rays.fx, rays.fy, rays.cx, rays.cy
         self._canvas = np.zeros((rays.height, rays.width), np.float32)
 
-    def inverse_depth(self, truth: Record, boxes: Records) -> NDArray[np.float32]:
+    def inverse_depth(self, truth: AnyRecord, boxes: AnyRecords) -> NDArray[np.float32]:
         """The perfect image, in 1/m and 0 where a ray meets nothing. The next call overwrites it."""
         draw_scene(self._canvas, self._lens, self._mount_body, truth, boxes)
         return self._canvas
 
-    def render(self, truth: Record, boxes: Records) -> DepthFrame:
+    def render(self, truth: AnyRecord, boxes: AnyRecords) -> DepthFrame:
         depth = self._noise.measure(self.inverse_depth(truth, boxes))
         time_s = float(truth["time_s"]) + STAMP_ERROR_S * (2 * self._stamps.random() - 1)
         return DepthFrame(time_s, depth, DEPTH_UNIT_M, self.intrinsics)
@@ -75,4 +76,4 @@ class SimCamera:
 
 
 def warm_up() -> None:
-    SimCamera(FrontCamera(), 0, 0).render(blank(TRUTH), np.zeros(1, BOX))
+    SimCamera(Settings().camera.front, 0, 0).render(blank(TRUTH), np.zeros(1, BOX))

@@ -6,23 +6,24 @@ import numpy as np
 
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
+from visloco.runtime.legacy_records import IMAGE, AnyRecord, AnyRecords
 from visloco.runtime.pinhole import DepthFrame
-from visloco.runtime.records import CAMERA_PERIOD_S, IMAGE, Record, Records
+from visloco.runtime.records import CAMERA_PERIOD_S
 from visloco.sim_backend.conditions import Stream, generator
 from visloco.sim_backend.sensors.camera import SimCamera
 
 
 class Eyes:
     def __init__(self, settings: Settings, seed: int, native: tuple[int, int] | None = None) -> None:
-        mounts = settings.camera.both()
+        mounts = settings.camera.mounted().values()
         self.cameras = [SimCamera(mount, index, seed, native) for index, mount in enumerate(mounts)]
         self._stages = [CameraStage() for _ in mounts]
         self._images = np.zeros(len(mounts), IMAGE)
         # The cameras are not synchronised, with each other or with the policy.
         self._due_s = generator(seed, Stream.SHUTTERS).uniform(0, CAMERA_PERIOD_S, len(mounts)).tolist()
-        self._in_flight: list[deque[tuple[float, Record, Records]]] = [deque() for _ in mounts]
+        self._in_flight: list[deque[tuple[float, AnyRecord, AnyRecords]]] = [deque() for _ in mounts]
 
-    def expose(self, time_s: float, truth: Record, boxes: Records) -> None:
+    def expose(self, time_s: float, truth: AnyRecord, boxes: AnyRecords) -> None:
         """Call on every tick. Keeps the scene that a camera captures now, with the time it will arrive."""
         for index, due_s in enumerate(self._due_s):
             if time_s >= due_s:
@@ -39,7 +40,7 @@ class Eyes:
             frames.append(camera.render(*scene) if scene else None)
         return frames
 
-    def images(self, time_s: float) -> Records:
+    def images(self, time_s: float) -> AnyRecords:
         """The newest image that has arrived from each camera."""
         for index, frame in enumerate(self.frames(time_s)):
             if frame:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from visloco.runtime.config.d435 import BASELINE_M, DEPTH_UNIT_M, DepthMode
 from visloco.runtime.jit import kernel, vector_kernel
+from visloco.runtime.legacy_records import AnyRecord, blank, layout
 from visloco.runtime.pinhole import Intrinsics
-from visloco.runtime.records import Floats, Record, blank, layout
+from visloco.runtime.record_types import Floats
 
 Field = NDArray[np.float32]
 Blend = tuple[tuple[float, float], ...]  # shares of the variance, each with its Gaussian blur in pixels
@@ -70,7 +71,9 @@ def _corner(place: Floats) -> tuple[int, int]:
 
 
 @vector_kernel
-def _measure_row(stereo: Record, true: Field, noise: Field, ripple: Field, depth: NDArray[np.uint16]) -> None:
+def _measure_row(
+    stereo: AnyRecord, true: Field, noise: Field, ripple: Field, depth: NDArray[np.uint16]
+) -> None:
     focal_baseline, nearest = stereo.focal_baseline, stereo.nearest
     noise_px, ripple_px = stereo.noise_px, stereo.ripple_px
     units_from_steps = np.float32(focal_baseline * DISPARITY_STEPS / DEPTH_UNIT_M)
@@ -84,7 +87,7 @@ def _measure_row(stereo: Record, true: Field, noise: Field, ripple: Field, depth
 
 @vector_kernel
 def _punch_holes(
-    stereo: Record, canvas: Field, v: int, lasting: Field, fresh: Field, depth: NDArray[np.uint16]
+    stereo: AnyRecord, canvas: Field, v: int, lasting: Field, fresh: Field, depth: NDArray[np.uint16]
 ) -> None:
     """Matching fails in blobs, and more often on a surface seen at a grazing angle."""
     above, true, below = canvas[max(v - 1, 0)], canvas[v], canvas[min(v + 1, len(canvas) - 1)]
@@ -100,7 +103,7 @@ def _punch_holes(
 
 
 @kernel
-def _hide_from_right_imager(stereo: Record, true: Field, ragged: float, depth: NDArray[np.uint16]) -> None:
+def _hide_from_right_imager(stereo: AnyRecord, true: Field, ragged: float, depth: NDArray[np.uint16]) -> None:
     """Drop what lies outside its view (the band), or behind something nearer on the right (shadows)."""
     shift = np.float32(stereo.rays_per_tan[0] * BASELINE_M)
     shadow_shift, band_end = shift * stereo.shadow_gain, stereo.band_end + stereo.band_ragged * ragged
@@ -113,7 +116,7 @@ def _hide_from_right_imager(stereo: Record, true: Field, ragged: float, depth: N
 
 @kernel
 def _measure(
-    stereo: Record,
+    stereo: AnyRecord,
     canvas: Field,
     textures: tuple[Field, Field, Field],
     places: Floats,

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Floats, Record, Records, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, floats, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import GRAVITY_MPS2, HIP_BODY_M, LINK_M, SIDE, THIGH_OFFSET_M
 
 Vector = tuple[float, float, float]
@@ -68,8 +69,8 @@ def _rotate(q: Quaternion, v: Vector) -> Vector:
 
 @kernel
 def _read_trunk(
-    probe: Record,
-    truth: Record,
+    probe: AnyRecord,
+    truth: AnyRecord,
     pose: tuple[Vector, Quaternion],
     twist: tuple[Vector, Vector],
     elapsed_s: float,
@@ -97,7 +98,7 @@ def _read_trunk(
 
 
 @kernel
-def _place_leg(truth: Record, leg: int) -> None:
+def _place_leg(truth: AnyRecord, leg: int) -> None:
     hip_rad, thigh_rad, calf_rad = truth.joint_rad[leg]
     cos, sin = math.cos(hip_rad), math.sin(hip_rad)
     out_m, back_m, down_m = SIDE[leg] * THIGH_OFFSET_M, 0.0, 0.0
@@ -113,7 +114,7 @@ def _place_leg(truth: Record, leg: int) -> None:
 
 
 @kernel
-def _read_legs(probe: Record, truth: Record, joint_states: Any) -> None:
+def _read_legs(probe: AnyRecord, truth: AnyRecord, joint_states: Any) -> None:
     for leg in range(4):
         for joint in range(3):
             state, direction = joint_states[3 * leg + joint], probe.direction[leg, joint]
@@ -123,7 +124,7 @@ def _read_legs(probe: Record, truth: Record, joint_states: Any) -> None:
 
 
 @kernel
-def _noisy_attitude(probe: Record, time_s: float, noise: Floats) -> Quaternion:
+def _noisy_attitude(probe: AnyRecord, time_s: float, noise: Floats) -> Quaternion:
     x, y, z, w = probe.attitude_xyzw
     ex, ey, ez = noise[ATTITUDE] / 2, noise[ATTITUDE + 1] / 2, noise[ATTITUDE + 2] / 2
     scale = 1 / math.sqrt(1 + ex * ex + ey * ey + ez * ez)
@@ -133,7 +134,9 @@ def _noisy_attitude(probe: Record, time_s: float, noise: Floats) -> Quaternion:
 
 
 @kernel
-def _measure(probe: Record, truth: Record, motors: Record, noise: Floats, sensors: Record) -> None:
+def _measure(
+    probe: AnyRecord, truth: AnyRecord, motors: AnyRecord, noise: Floats, sensors: AnyRecord
+) -> None:
     """In 32 bits, as the robot's packets give them."""
     sensors.time_s = truth.time_s
     attitude = _noisy_attitude(probe, truth.time_s, noise)
@@ -155,10 +158,10 @@ def _measure(probe: Record, truth: Record, motors: Record, noise: Floats, sensor
 
 @kernel
 def sense(
-    probes: Records,
-    truths: Records,
-    motors: Records,
-    sensors: Records,
+    probes: AnyRecords,
+    truths: AnyRecords,
+    motors: AnyRecords,
+    sensors: AnyRecords,
     time_s: float,
     elapsed_s: float,
     pose: tuple[Vector, Quaternion],

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visloco.runtime.jit import kernel, vector_kernel
-from visloco.runtime.records import Floats, Record, Records
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import (
     CALF_RADIUS_M,
     FOOT_RADIUS_M,
@@ -162,7 +163,7 @@ def _draw_capsule(canvas: Canvas, lens: Lens, a: Vector, b: Vector, radius: floa
 
 
 @kernel
-def _draw_terrain(canvas: Canvas, lens: Lens, eye_course: Vector, view: Axes, boxes: Records) -> None:
+def _draw_terrain(canvas: Canvas, lens: Lens, eye_course: Vector, view: Axes, boxes: AnyRecords) -> None:
     for box in boxes:
         offset, size = _mix(1.0, _vector(box.centre_m), -1.0, eye_course), _vector(box.size_m)
         if max(abs(offset[0]), abs(offset[1])) < FAR_M + 0.5 * (size[0] + size[1]):
@@ -187,7 +188,7 @@ def _draw_legs(canvas: Canvas, lens: Lens, eye_course: Vector, view: Axes, point
 
 
 @kernel
-def draw_scene(canvas: Canvas, lens: Lens, mount_body: Floats, truth: Record, boxes: Records) -> None:
+def draw_scene(canvas: Canvas, lens: Lens, mount_body: Floats, truth: AnyRecord, boxes: AnyRecords) -> None:
     """Draw the terrain and the robot. The rows of `mount_body` are the camera's axes and its position."""
     for v in range(canvas.shape[0]):
         for u in range(canvas.shape[1]):

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from visloco.runtime.records import Floats, Records, floats, layout
+from visloco.runtime.legacy_records import AnyRecords, floats, layout
+from visloco.runtime.record_types import Floats
 from visloco.sim_backend.truth import BOX
 
 FLOOR = 0  # its index in every array of boxes
@@ -17,13 +18,13 @@ MOTION = layout(amplitude_m=floats(3), frequency_hz=float, phase_rad=float)
 @dataclass(frozen=True, eq=False)
 class Course:
     name: str
-    boxes: Records  # BOX, at rest; the floor comes first
+    boxes: AnyRecords  # BOX, at rest; the floor comes first
     finish_x: float
-    motion: Records | None = None  # MOTION, one for each box
+    motion: AnyRecords | None = None  # MOTION, one for each box
     marks_x: tuple[float, ...] = ()  # lines that are scored leg by leg
     hazard_x: float | None = None  # where an impassable course cannot be passed
 
-    def boxes_at(self, time_s: float) -> Records:
+    def boxes_at(self, time_s: float) -> AnyRecords:
         if self.motion is None:
             return self.boxes
         boxes = self.boxes.copy()
@@ -31,16 +32,16 @@ class Course:
         return boxes
 
 
-def swing(motion: Records, time_s: float) -> Floats:
+def swing(motion: AnyRecords, time_s: float) -> Floats:
     """How far along its amplitude each box is, from -1 to 1."""
     return np.asarray(np.sin(2 * np.pi * time_s * motion["frequency_hz"] + motion["phase_rad"]))
 
 
-def tops_m(boxes: Records) -> Floats:
+def tops_m(boxes: AnyRecords) -> Floats:
     return np.asarray(boxes["centre_m"][:, 2] + boxes["size_m"][:, 2] / 2)
 
 
-def with_floor(boxes: Records, floor_z_m: float) -> Records:
+def with_floor(boxes: AnyRecords, floor_z_m: float) -> AnyRecords:
     """Put a floor under all of `boxes`, first in the array."""
     reach_m = np.hypot(*boxes["size_m"][:, :2].T)[:, None] / 2 + FLOOR_MARGIN_M
     low_m = (boxes["centre_m"][:, :2] - reach_m).min(axis=0)
@@ -49,7 +50,7 @@ def with_floor(boxes: Records, floor_z_m: float) -> Records:
     return np.concatenate([np.array([floor], BOX), boxes])
 
 
-def distances_m(boxes: Records, point_m: Floats) -> Floats:
+def distances_m(boxes: AnyRecords, point_m: Floats) -> Floats:
     """From a point to each box, seen from above; 0 over it."""
     dx_m, dy_m = (point_m[:2] - boxes["centre_m"][:, :2]).T
     cos, sin = np.cos(boxes["yaw_rad"]), np.sin(boxes["yaw_rad"])

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from visloco.runtime.errors import InputError
-from visloco.runtime.records import Records
+from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.toml_file import load_toml
 from visloco.runtime.toml_schema import Section, quantity
 from visloco.sim_backend.conditions import Stream, generator
@@ -53,7 +53,7 @@ def redraw_floor(course: Course, seed: int) -> Course:
     return replace(course, boxes=with_floor(boxes, tops_m(boxes).min() - depth_m))
 
 
-def _start_problem(boxes: Records) -> str | None:
+def _start_problem(boxes: AnyRecords) -> str | None:
     top_m = tops_m(boxes)
     near = distances_m(boxes, np.zeros(2)) < 1.0
     raised = np.flatnonzero(near & (top_m > LEVEL_M) & (top_m - boxes["size_m"][:, 2] < LYING_HEIGHT_M))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from visloco.runtime.errors import check_name
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.sim_backend.conditions import Stream, generator
 from visloco.sim_backend.terrain.course import FLOOR_DEPTH_M, MOTION, Course, tops_m, with_floor
 from visloco.sim_backend.truth import BOX

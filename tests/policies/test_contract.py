@@ -16,11 +16,11 @@ from visloco.policies.check import examine, make_up
 from visloco.runtime.action_ranges import BODY_RANGES
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.policy import network as loader
 from visloco.runtime.policy.contract import DECISION, OBSERVATION
 from visloco.runtime.policy.metadata import KEY, Metadata, describe
 from visloco.runtime.policy.network import load_policy, shipped_policies
-from visloco.runtime.records import blank
 from visloco.runtime.toml_file import validate
 from visloco.sim_backend.evaluation.trial import Trial, run_trial
 

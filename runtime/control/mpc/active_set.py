@@ -12,7 +12,7 @@ from visloco.runtime.control.mpc.feet import FOOT, answer_price, hold, release, 
 from visloco.runtime.control.mpc.force_set import LIMITS, write_limits
 from visloco.runtime.control.mpc.riccati import MODEL, STAGE, find_prices, prepare
 from visloco.runtime.jit import kernel, vector_kernel
-from visloco.runtime.records import Record, layout
+from visloco.runtime.legacy_records import AnyRecord, layout
 from visloco.runtime.vectors import ZERO, dot, put, rotate, vec
 
 MAX_ITERATIONS = 200
@@ -32,7 +32,7 @@ def workspace_layout(steps: int) -> np.dtype[np.void]:
 
 
 @kernel
-def solve(problem: Record, work: Record) -> bool:
+def solve(problem: AnyRecord, work: AnyRecord) -> bool:
     """Fill `problem.force_n`. False on non-finite input, infeasibility or the iteration limit."""
     work.iterations = 0
     solved = _is_well_posed(problem) and _iterate(problem, work)
@@ -45,7 +45,7 @@ def solve(problem: Record, work: Record) -> bool:
 
 
 @kernel
-def _is_well_posed(problem: Record) -> bool:
+def _is_well_posed(problem: AnyRecord) -> bool:
     """Checks what the arithmetic would not turn into NaN."""
     good = 0.0 < problem.mass_kg < math.inf and 0.0 < problem.force_weight < math.inf
     good &= 0.0 <= problem.friction < math.inf
@@ -60,7 +60,7 @@ def _is_well_posed(problem: Record) -> bool:
 
 
 @kernel
-def _iterate(problem: Record, work: Record) -> bool:
+def _iterate(problem: AnyRecord, work: AnyRecord) -> bool:
     _start(problem, work)
     while work.iterations < MAX_ITERATIONS:
         work.iterations += 1
@@ -74,7 +74,7 @@ def _iterate(problem: Record, work: Record) -> bool:
 
 
 @kernel
-def _start(problem: Record, work: Record) -> None:
+def _start(problem: AnyRecord, work: AnyRecord) -> None:
     prepare(problem, work.model)
     for leg in range(4):
         write_limits(problem, leg, work.limits[leg])
@@ -89,7 +89,7 @@ def _start(problem: Record, work: Record) -> None:
 
 
 @kernel
-def _plan(problem: Record, work: Record) -> None:
+def _plan(problem: AnyRecord, work: AnyRecord) -> None:
     """Find the best plan on the present faces."""
     steps, turn = len(problem.step_s), work.model.turn
     for k in range(steps):
@@ -100,7 +100,7 @@ def _plan(problem: Record, work: Record) -> None:
 
 
 @vector_kernel
-def _try(problem: Record, work: Record, share: float) -> tuple[float, float, float]:
+def _try(problem: AnyRecord, work: AnyRecord, share: float) -> tuple[float, float, float]:
     """Choose the faces and the answer at `share` of the way to the new plan.
 
     Returns the squared gap between the planned and the allowed forces, which is zero only at the optimum,
@@ -126,7 +126,7 @@ def _try(problem: Record, work: Record, share: float) -> tuple[float, float, flo
 
 
 @kernel
-def _search(problem: Record, work: Record, slope: float, curvature: float) -> float:
+def _search(problem: AnyRecord, work: AnyRecord, slope: float, curvature: float) -> float:
     """The share of the way at which the slope vanishes, by Newton's method inside a shrinking bracket."""
     low, high, share = 0.0, 1.0, 1.0
     for _ in range(_MAX_TRIALS):
@@ -141,7 +141,7 @@ def _search(problem: Record, work: Record, slope: float, curvature: float) -> fl
 
 
 @vector_kernel
-def _advance(work: Record, share: float) -> None:
+def _advance(work: AnyRecord, share: float) -> None:
     for foot in work.feet.flat:
         for i in range(3):
             foot.wish[i] += share * (foot.new_wish[i] - foot.wish[i])

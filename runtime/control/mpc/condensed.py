@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from visloco.runtime.records import Floats, Record
+from visloco.runtime.legacy_records import AnyRecord
+from visloco.runtime.record_types import Floats
 
 
 class DenseProgram(NamedTuple):
@@ -31,12 +32,12 @@ class DenseProgram(NamedTuple):
         return matrix.tocsc(), self.lower[used], self.upper[used]
 
 
-def condense(problem: Record) -> DenseProgram:
+def condense(problem: AnyRecord) -> DenseProgram:
     step, leg = np.nonzero(problem["stance"])
     return DenseProgram(*_cost(problem, step, leg), *_limits(problem, step, leg))
 
 
-def _cost(problem: Record, step: NDArray[np.intp], leg: NDArray[np.intp]) -> tuple[Floats, Floats]:
+def _cost(problem: AnyRecord, step: NDArray[np.intp], leg: NDArray[np.intp]) -> tuple[Floats, Floats]:
     step_s, state = problem["step_s"], problem["state"]
     weights = problem["weights"] / problem["force_weight"]
     end_s = np.cumsum(step_s)
@@ -66,7 +67,9 @@ def _cost(problem: Record, step: NDArray[np.intp], leg: NDArray[np.intp]) -> tup
     return hessian, gradient
 
 
-def _limits(problem: Record, step: NDArray[np.intp], leg: NDArray[np.intp]) -> tuple[Floats, Floats, Floats]:
+def _limits(
+    problem: AnyRecord, step: NDArray[np.intp], leg: NDArray[np.intp]
+) -> tuple[Floats, Floats, Floats]:
     mu = problem["friction"]
     rows = np.empty((len(step), 8, 3))
     rows[:, :5] = [[0, 0, 1], [1, 0, mu], [-1, 0, mu], [0, 1, mu], [0, -1, mu]]

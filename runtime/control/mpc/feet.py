@@ -8,7 +8,8 @@ from visloco.runtime.control.mpc.blocks import load, outer, store
 from visloco.runtime.control.mpc.force_set import project
 from visloco.runtime.control.mpc.riccati import CONSTANT, UNIT
 from visloco.runtime.jit import kernel, vector_kernel
-from visloco.runtime.records import Floats, Record, Records, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, AnyRecords, floats, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.vectors import ZERO, Vec, cross, put, rotate, vec
 
 FOOT = layout(
@@ -23,7 +24,7 @@ FOOT = layout(
 
 
 @kernel
-def release(foot: Record) -> None:
+def release(foot: AnyRecord) -> None:
     """Put the foot on no limit."""
     put(foot.anchor, ZERO)
     for axis in range(3):
@@ -31,7 +32,7 @@ def release(foot: Record) -> None:
 
 
 @vector_kernel
-def hold(problem: Record, k: int, leg: int, wish: Vec, limits: Record, foot: Record) -> Vec:
+def hold(problem: AnyRecord, k: int, leg: int, wish: Vec, limits: AnyRecord, foot: AnyRecord) -> Vec:
     """Put the foot on the face of the allowed force that is nearest to `wish`, and return that force."""
     allowed = project(problem, k, leg, wish, limits, foot.free)
     put(foot.anchor, allowed - rotate(foot.free, wish))
@@ -39,7 +40,7 @@ def hold(problem: Record, k: int, leg: int, wish: Vec, limits: Record, foot: Rec
 
 
 @vector_kernel
-def write_response(problem: Record, k: int, feet: Records, turn: Floats, response: Floats) -> None:
+def write_response(problem: AnyRecord, k: int, feet: AnyRecords, turn: Floats, response: Floats) -> None:
     """Step k's acceleration as an affine map of its price."""
     about_x, about_y, about_z, constant = load(turn[0]), load(turn[1]), load(turn[2]), load(UNIT[CONSTANT])
     per_kg = 1.0 / problem.mass_kg
@@ -62,7 +63,7 @@ def write_response(problem: Record, k: int, feet: Records, turn: Floats, respons
 
 
 @vector_kernel
-def answer_price(problem: Record, k: int, feet: Records, turn: Floats, price: Floats) -> None:
+def answer_price(problem: AnyRecord, k: int, feet: AnyRecords, turn: Floats, price: Floats) -> None:
     """Set the new wish and the new force of step k's feet."""
     scale = -1.0 / (problem.force_weight * problem.step_weight[k])
     torque = rotate(turn, vec(price)) * scale

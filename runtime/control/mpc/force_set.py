@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from visloco.runtime.jit import kernel, vector_kernel
-from visloco.runtime.records import Floats, Record, floats, integers, layout
+from visloco.runtime.legacy_records import AnyRecord, floats, integers, layout
+from visloco.runtime.record_types import Floats
 from visloco.runtime.vectors import ZERO, Vec, clamp, cross, dot, norm, put, vec
 
 # One leg's limits, as rows `normal @ force <= bound` with unit normals. At most three are held at a time.
@@ -16,7 +17,7 @@ _AXES = np.eye(3)
 
 
 @kernel
-def write_limits(problem: Record, leg: int, limits: Record) -> None:
+def write_limits(problem: AnyRecord, leg: int, limits: AnyRecord) -> None:
     """All but the vertical bounds, which change from step to step."""
     cos = 1.0 / math.sqrt(1.0 + problem.friction**2)
     for side, sign in enumerate((1.0, -1.0)):
@@ -33,7 +34,7 @@ def write_limits(problem: Record, leg: int, limits: Record) -> None:
 
 
 @vector_kernel
-def project(problem: Record, k: int, leg: int, wish: Vec, limits: Record, free: Floats) -> Vec:
+def project(problem: AnyRecord, k: int, leg: int, wish: Vec, limits: AnyRecord, free: Floats) -> Vec:
     """The allowed force nearest to `wish`, or NaN if none is. `free` gets the projector along its face."""
     low, high = problem.min_force_n[k, leg], problem.max_force_n[k, leg]
     force = _onto_pyramid(problem.friction, low, high, wish, free)
@@ -66,7 +67,7 @@ def _onto_pyramid(mu: float, low: float, high: float, wish: Vec, free: Floats) -
 
 
 @kernel
-def _onto_polytope(limits: Record, wish: Vec, free: Floats) -> Vec:
+def _onto_polytope(limits: AnyRecord, wish: Vec, free: Floats) -> Vec:
     """Limits that leave only a point or a line can look empty through rounding, so they get more slack."""
     size = 1e5 + norm(wish)
     for slack in (1e-14, 1e-12, 1e-10):
@@ -77,7 +78,7 @@ def _onto_polytope(limits: Record, wish: Vec, free: Floats) -> Vec:
 
 
 @kernel
-def _dual_method(limits: Record, wish: Vec, tolerance: float, free: Floats) -> Vec:
+def _dual_method(limits: AnyRecord, wish: Vec, tolerance: float, free: Floats) -> Vec:
     """Goldfarb and Idnani's, which keeps the held rows independent."""
     force, count, pressure = wish, 0, 0.0
     row = _most_violated(limits, force, tolerance)
@@ -107,7 +108,7 @@ def _dual_method(limits: Record, wish: Vec, tolerance: float, free: Floats) -> V
 
 
 @kernel
-def _most_violated(limits: Record, force: Vec, tolerance: float) -> int:
+def _most_violated(limits: AnyRecord, force: Vec, tolerance: float) -> int:
     """-1 if every row holds. A row with a NaN in it never does."""
     worst, worst_excess = -1, tolerance
     for row in range(12):
@@ -120,7 +121,7 @@ def _most_violated(limits: Record, force: Vec, tolerance: float) -> int:
 
 
 @kernel
-def _split(limits: Record, count: int, normal: Vec) -> tuple[Vec, Vec]:
+def _split(limits: AnyRecord, count: int, normal: Vec) -> tuple[Vec, Vec]:
     """`normal` as shares of the held normals, and the rest, which is square to them all."""
     if count == 0:
         return ZERO, normal
@@ -135,6 +136,6 @@ def _split(limits: Record, count: int, normal: Vec) -> tuple[Vec, Vec]:
 
 
 @kernel
-def _write_projector(limits: Record, count: int, free: Floats) -> None:
+def _write_projector(limits: AnyRecord, count: int, free: Floats) -> None:
     for axis in range(3):
         put(free[axis], _split(limits, count, vec(_AXES[axis]))[1])

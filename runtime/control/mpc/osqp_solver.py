@@ -5,7 +5,7 @@ import osqp
 from scipy import sparse
 
 from visloco.runtime.control.mpc.condensed import DenseProgram, condense
-from visloco.runtime.records import Record
+from visloco.runtime.legacy_records import AnyRecord
 
 # Past this, rounding can make the Hessian indefinite, and OSQP prints an error.
 _LARGEST = 1e13
@@ -27,7 +27,7 @@ class OsqpSolver:
             "verbose": False,
         }
 
-    def solve(self, problem: Record) -> bool:
+    def solve(self, problem: AnyRecord) -> bool:
         """Fill `problem["force_n"]`. False on non-finite input, infeasibility or the iteration limit."""
         problem["force_n"] = 0.0
         with np.errstate(all="ignore"):
@@ -50,7 +50,7 @@ class OsqpSolver:
         return sparse.csc_matrix((program.hessian[rows, columns], rows, starts))
 
 
-def _is_well_posed(problem: Record, program: DenseProgram) -> bool:
+def _is_well_posed(problem: AnyRecord, program: DenseProgram) -> bool:
     arrays = program.hessian, program.gradient, program.rows, program.lower.clip(min=0)
     return bool(
         all((abs(array) < _LARGEST).all() for array in arrays)

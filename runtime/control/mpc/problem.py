@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from visloco.runtime.records import flags, floats, layout
+from visloco.runtime.legacy_records import flags, floats, layout
 
 
 def problem_layout(steps: int) -> np.dtype[np.void]:

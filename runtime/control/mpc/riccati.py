@@ -8,7 +8,8 @@ import numpy as np
 
 from visloco.runtime.control.mpc.blocks import load, outer, row_sums, store
 from visloco.runtime.jit import kernel, vector_kernel
-from visloco.runtime.records import Floats, Record, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, floats, layout
+from visloco.runtime.record_types import Floats
 
 UNIT = np.eye(8)
 IDENTITY = np.eye(6, 8)
@@ -29,7 +30,7 @@ MODEL = layout(
 
 
 @kernel
-def prepare(problem: Record, model: Record) -> None:
+def prepare(problem: AnyRecord, model: AnyRecord) -> None:
     """Work out what is the same in every step."""
     store(model.pose_slope, 0.0)
     store(model.pose_cost, 0.0)
@@ -46,7 +47,7 @@ def prepare(problem: Record, model: Record) -> None:
 
 
 @vector_kernel
-def _add_state_cost(problem: Record, k: int, model: Record) -> None:
+def _add_state_cost(problem: AnyRecord, k: int, model: AnyRecord) -> None:
     weight, reference = problem.step_weight[k], problem.reference[k]
     pp, pv, vv = model.value[0], model.value[1], model.value[3]
     slope = (load(problem.state) - load(reference)) @ load(model.pose_slope)
@@ -81,7 +82,7 @@ def _eliminate(system: Floats) -> None:
 
 
 @kernel
-def _step_back(h: float, stage: Record, value: Floats) -> None:
+def _step_back(h: float, stage: AnyRecord, value: Floats) -> None:
     """Find the step's gain, and carry the cost to go from the step's end to its start."""
     half, constant = 0.5 * h * h, load(UNIT[CONSTANT])
     price_p = half * load(value[0]) + h * load(value[2])
@@ -105,7 +106,7 @@ def _step_back(h: float, stage: Record, value: Floats) -> None:
 
 
 @kernel
-def find_prices(problem: Record, stages: Record, model: Record) -> None:
+def find_prices(problem: AnyRecord, stages: AnyRecord, model: AnyRecord) -> None:
     """Fill each stage's `price`, given each stage's `response`."""
     steps = len(problem.step_s)
     for i in range(4):

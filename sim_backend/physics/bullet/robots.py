@@ -8,7 +8,7 @@ import numpy as np
 
 from visloco.runtime.config.control import Payload
 from visloco.runtime.errors import check_name
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import JOINT_MIN_RAD
 from visloco.sim_backend.physics.bullet import mesh
 from visloco.sim_backend.physics.bullet.library import pybullet

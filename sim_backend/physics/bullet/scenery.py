@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from visloco.runtime.records import Floats, Records
+from visloco.runtime.legacy_records import AnyRecords
+from visloco.runtime.record_types import Floats
 from visloco.sim_backend.physics.bullet.library import pybullet
 from visloco.sim_backend.physics.motors import PHYSICS_STEP_S
 from visloco.sim_backend.terrain.course import FLOOR, Course, distances_m
@@ -17,7 +18,7 @@ TERRAIN_GROUP, ROBOT_GROUP = 2, 1  # Bullet's own bits for static and dynamic bo
 
 
 class Scenery:
-    boxes: Records  # those in sight, where they are now
+    boxes: AnyRecords  # those in sight, where they are now
 
     def __init__(self, client: int, course: Course, friction: float, start_s: float) -> None:
         self._client, self._course, self._friction = client, course, friction

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from visloco.runtime.config.control import Payload
-from visloco.runtime.records import Floats
+from visloco.runtime.record_types import Floats
 from visloco.runtime.robot import laikago
 
 Mass = tuple[float, Floats, Floats]  # kg, its centre, and the inertia about that

@@ -5,7 +5,7 @@ import math
 import os
 
 from visloco.runtime.errors import InputError
-from visloco.runtime.records import Record
+from visloco.runtime.legacy_records import AnyRecord
 from visloco.sim_backend.physics.bullet.library import pybullet, silenced
 from visloco.sim_backend.physics.bullet.robots import JOINTS, Body, RobotModel, load_robot
 from visloco.sim_backend.physics.bullet.scenery import Scenery
@@ -54,7 +54,7 @@ class Window:
         yaw_deg, pitch_deg, distance_m = pybullet.getDebugVisualizerCamera(client)[8:11]  # the viewer's own
         pybullet.resetDebugVisualizerCamera(distance_m, yaw_deg, pitch_deg, position_m, client)
 
-    def _show_box(self, index: int, box: Record) -> None:
+    def _show_box(self, index: int, box: AnyRecord) -> None:
         client, centre_m = self._client, box["centre_m"].tolist()
         if index not in self._bodies:
             shape = pybullet.createVisualShape(

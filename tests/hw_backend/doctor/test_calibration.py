@@ -12,7 +12,8 @@ from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.records import ACTION, CAMERAS, COMMAND, Mode, Verb, blank
+from visloco.runtime.legacy_records import ACTION, CAMERAS, COMMAND, blank
+from visloco.runtime.records import Mode, Verb
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.sensors.camera import SimCamera
 from visloco.sim_backend.terrain.generators import make_course
@@ -33,7 +34,7 @@ ACTUAL = Settings.model_validate(
 def stand(seed=0, actual=ACTUAL, strength=1.0):
     """Three seconds of states and images, from a daemon that has the default settings."""
     controller, command, action = Controller(Settings()), blank(COMMAND), blank(ACTION)
-    cameras = [SimCamera(mount, index, seed) for index, mount in enumerate(actual.camera.both())]
+    cameras = [SimCamera(mount, index, seed) for index, mount in enumerate(actual.camera.mounted().values())]
     states, images = [], ([], [])
     with World(make_course("flat", seed), seed, actual, conditions=Conditions(strength=strength)) as world:
         for tick in range(2250):

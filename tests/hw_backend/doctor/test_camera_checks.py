@@ -11,10 +11,9 @@ from visloco.hw_backend.realsense.depth_feed import DepthPublisher
 from visloco.runtime.camera.floor import find_floor
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
-from visloco.runtime.config.camera import Cameras
 from visloco.sim_backend.sensors.camera import SimCamera
 
-FRONT, REAR = Cameras().both()
+FRONT, REAR = Settings().camera.mounted().values()
 
 
 def changed(mount, **changes):
@@ -38,7 +37,7 @@ def test_each_wrong_mount_is_named(truth, front, rear, expected):
         role: find_floor(np.array([CameraStage().step(SimCamera(mount, 0, 5).render(truth, FLOOR))]))
         for role, mount in (("front", front), ("rear", rear))
     }
-    findings = judge_mounts(Cameras(), floors, truth["rotation"][2])
+    findings = judge_mounts(Settings().camera, floors, truth["rotation"][2])
     failures = {finding.name: finding.text for finding in findings if not finding.ok}
     assert failures.keys() == expected.keys()
     assert all(words in failures[name] for name, words in expected.items())

@@ -29,8 +29,9 @@ from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.jit import cache_root
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import Verb, blank
+from visloco.runtime.records import Verb
 
 REPOSITORY = Path(__file__).parents[3]
 NOBODY = 65534

@@ -15,7 +15,8 @@ from visloco.hw_backend.laikago.link import Link
 from visloco.hw_backend.laikago.link_report import LATCHES
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.records import SENSORS, STATE, LegState, blank
+from visloco.runtime.legacy_records import SENSORS, STATE, blank
+from visloco.runtime.records import LegState
 
 TORQUE_NM = np.arange(1.0, 13.0).reshape(4, 3)
 ODD_BUILD = {

@@ -11,7 +11,7 @@ from visloco.hw_backend.laikago import packets
 from visloco.hw_backend.laikago.packets import LOW_COMMAND, LOW_STATE, Packet
 from visloco.hw_backend.laikago.wiring import Wiring
 from visloco.runtime.config.laikago import Laikago
-from visloco.runtime.records import SENSORS, STATE, blank
+from visloco.runtime.legacy_records import SENSORS, STATE, blank
 
 GOLDEN = Path(__file__).parents[4] / "shared/data/laikago-packets.json"
 PLAIN = Laikago(address="127.0.0.1")

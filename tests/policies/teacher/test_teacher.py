@@ -5,8 +5,8 @@ import pytest
 
 from visloco.policies.teacher.scripted import STYLE, STYLE_LAYOUT
 from visloco.policies.teacher.terrain_cost import FORBIDDEN, SIDE_STEP_M, SURVEY, terrain_cost
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_LEFT_M
-from visloco.runtime.records import blank
 from visloco.runtime.vectors import Vec
 from visloco.sim_backend.terrain.course import with_floor
 from visloco.sim_backend.truth import BOX

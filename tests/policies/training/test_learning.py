@@ -21,11 +21,11 @@ from visloco.policies.training.run import NETWORKS
 from visloco.policies.training.weights import read_weights, with_weights
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import remembered_points
 from visloco.runtime.policy.contract import HEIGHT, OBSERVATION, SEEN
 from visloco.runtime.policy.metadata import describe
 from visloco.runtime.policy.network import Network, open_session, shipped_policies
-from visloco.runtime.records import blank
 from visloco.sim_backend.terrain.generators import make_course
 from visloco.sim_backend.truth import TRUTH
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.rings import pack_frame, unpack_frame
 from visloco.runtime.bus.shared import Shared
+from visloco.runtime.legacy_records import blank, integers, layout
 from visloco.runtime.pinhole import DepthFrame, Intrinsics
-from visloco.runtime.records import blank, integers, layout
 
 ENTRY = layout(values=integers(512))
 

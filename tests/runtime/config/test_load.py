@@ -67,7 +67,7 @@ def test_paths_are_from_the_files_folder_or_from_home(tmp_path, monkeypatch):
         '[camera.front]\nrecording = "bags/a.bag"\n[camera.rear]\nrecording = "/bags/b.bag"\n'
         f'[daemon.tcp]\naddress = "127.0.0.1"\nsecret_key_file = "~/robot.key"\nwatch_keys = ["{"a" * 40}"]',
     )
-    assert [camera.recording for camera in loaded.camera.both()] == [
+    assert [camera.recording for camera in loaded.camera.mounted().values()] == [
         tmp_path / "bags/a.bag",
         Path("/bags/b.bag"),
     ]

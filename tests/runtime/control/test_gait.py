@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from visloco.runtime.control import gait
-from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, LegState, blank
+from visloco.runtime.legacy_records import blank
+from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, LegState
 from visloco.runtime.robot.laikago import LEGS
 
 PUSHING_N = np.tile([0.0, 0.0, 100.0], (4, 1))

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visloco.runtime.control.limits import LARGEST_CHANGE, limit_torque
-from visloco.runtime.records import SENSORS, blank
+from visloco.runtime.legacy_records import SENSORS, blank
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD, TORQUE_LIMIT_NM
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from visloco.runtime.control.gait import CLOCK
 from visloco.runtime.control.swing import LANDING_MPS, PATH, plan_swing, point_at
-from visloco.runtime.records import blank
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.vectors import Vec
 
 START = Vec(1.0, 2.0, 0.5)

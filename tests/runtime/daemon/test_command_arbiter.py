@@ -9,8 +9,9 @@ from visloco.runtime.bus.rings import DROPPED, REQUEST, Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.bus.wire import LEASE_S
 from visloco.runtime.daemon.command_arbiter import Orders, relayed_estops
+from visloco.runtime.legacy_records import STATE, blank
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import STATE, Verb, blank
+from visloco.runtime.records import Verb
 
 
 class Bench:

@@ -11,9 +11,9 @@ from visloco.runtime.bus.rings import TICK, Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.config import Settings
 from visloco.runtime.daemon.policy_loop import BEQUEST_STEPS, PolicyLoop
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import remembered_points
 from visloco.runtime.policy.stage import PolicyStage
-from visloco.runtime.records import blank
 
 
 @pytest.mark.parametrize(

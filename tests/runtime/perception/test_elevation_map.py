@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rigs import Rig
 
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import (
     CELL_M,
     CELLS,
@@ -18,7 +19,6 @@ from visloco.runtime.perception.elevation_map import (
 )
 from visloco.runtime.policy.action import best_offset
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_LEFT_M
-from visloco.runtime.records import blank
 from visloco.runtime.vectors import Vec
 from visloco.sim_backend.terrain.course import distances_m, tops_m
 

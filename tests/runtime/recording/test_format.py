@@ -20,11 +20,11 @@ from recordings import read_all, recorded_walk, rewrite
 from visloco.client.digest import Digest
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import floats, layout
 from visloco.runtime.recording.channels import Batch
 from visloco.runtime.recording.layouts import convert, describe, from_description, missing
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.writer import RecordingWriter
-from visloco.runtime.records import floats, layout
 
 CODES = {"bool": "?", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I"}
 CODES |= {"int64": "q", "uint64": "Q", "float32": "f", "float64": "d", "time": "Q"}

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visloco.runtime.config import Settings
-from visloco.runtime.robot.dynamics import leg_torque, rigid_body
-from visloco.runtime.robot.kinematics import LONGEST_LEG_M, jacobian, joint_angles, leg_points
 from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD, MASS_KG
+from visloco.runtime.robot.legacy_dynamics import leg_torque, rigid_body
+from visloco.runtime.robot.legacy_kinematics import LONGEST_LEG_M, jacobian, joint_angles, leg_points
 from visloco.runtime.vectors import Vec
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.physics.bullet.library import pybullet

@@ -12,12 +12,12 @@ from camera_scenes import boxes_of, pose
 from visloco.policies.training.checkpoint import read_arrays
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
-from visloco.runtime.config.camera import FrontCamera
+from visloco.runtime.config.camera import Camera
 from visloco.runtime.errors import InputError
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.policy.contract import DECISION, OBSERVATION
 from visloco.runtime.policy.network import load_policy
 from visloco.runtime.recording.durable import DurableFile
-from visloco.runtime.records import blank
 from visloco.sim_backend.sensors.camera import SimCamera
 
 ROOT = Path(__file__).parents[3]
@@ -54,7 +54,7 @@ def test_a_recording_is_on_the_disk_after_each_commit(tmp_path, monkeypatch):
 
 def test_depth_is_in_metres_along_the_optical_axis():
     """At the image's corners, the range to this box would be a third longer."""
-    camera = SimCamera(FrontCamera(position_m=(0.45, 0.0, 0.0), pitch_deg=90.0), 0, 0)
+    camera = SimCamera(Camera(position_m=(0.45, 0.0, 0.0), pitch_deg=90.0), 0, 0)
     frame = camera.render(pose((0, 0, 1.0), thigh_rad=1.5), boxes_of(((0, 0, 0), (9, 9, 0.8), 0)))
     image = CameraStage().step(frame)
     assert image["valid"].mean() > 0.8

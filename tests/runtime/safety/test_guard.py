@@ -6,8 +6,9 @@ from constant_policy import Constant
 from rigs import Rig
 
 from visloco.runtime.config import Settings
+from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import POINTS, remember, remembered_points
-from visloco.runtime.records import Mode, Verb, blank
+from visloco.runtime.records import Mode, Verb
 from visloco.runtime.safety.corridor import CORRIDOR, follow_ground
 from visloco.runtime.vectors import ZERO, Vec
 from visloco.sim_backend.injection import robot_faults

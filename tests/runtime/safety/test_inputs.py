@@ -10,7 +10,8 @@ from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.control.step_timer import slow_computer
 from visloco.runtime.faults import fault_names
-from visloco.runtime.records import ACTION, COMMAND, SENSORS, STATE, Mode, Verb, blank
+from visloco.runtime.legacy_records import ACTION, COMMAND, SENSORS, STATE, blank
+from visloco.runtime.records import Mode, Verb
 from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
 
 

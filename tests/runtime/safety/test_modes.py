@@ -10,7 +10,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from visloco.runtime.faults import REFUSALS, TABLE, Fault, Response, bits_with, explain, fault_names
-from visloco.runtime.records import COMMAND, Mode, Verb, blank
+from visloco.runtime.legacy_records import COMMAND, blank
+from visloco.runtime.records import Mode, Verb
 from visloco.runtime.safety.modes import MODES, update_mode
 
 MANUAL = Path(__file__).parents[3] / "docs" / "safety.md"

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from visloco.runtime.records import Mode, blank
+from visloco.runtime.legacy_records import blank
+from visloco.runtime.records import Mode
 from visloco.sim_backend.evaluation.footing import in_gap, stands_clear
 from visloco.sim_backend.evaluation.paper_judge import Judge
 from visloco.sim_backend.terrain.course import MOTION, Course, with_floor

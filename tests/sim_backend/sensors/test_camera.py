@@ -3,10 +3,10 @@ import pytest
 from camera_scenes import FLOOR, piles, pose, random_pose
 
 from visloco.runtime.camera.stage import CameraStage
-from visloco.runtime.config.camera import Cameras
+from visloco.runtime.config import Settings
 from visloco.sim_backend.sensors.camera import SimCamera
 
-FRONT, REAR = Cameras().both()
+FRONT, REAR = Settings().camera.mounted().values()
 NATIVE = 480, 270
 
 

@@ -4,7 +4,8 @@ import pytest
 from camera_scenes import FLOOR, boxes_of, piles, pose, random_pose
 from scipy.spatial.transform import Rotation
 
-from visloco.runtime.config.camera import Camera, Cameras
+from visloco.runtime.config import Settings
+from visloco.runtime.config.camera import Camera
 from visloco.runtime.robot import laikago
 from visloco.sim_backend.sensors.camera import SimCamera
 
@@ -59,7 +60,10 @@ def pybullet_depth_m(camera, truth, boxes):
 
 
 @pytest.mark.parametrize("native", [None, (424, 240)])
-@pytest.mark.parametrize(("seed", "mount"), list(enumerate([*Cameras().both(), *Cameras().both(), BACKWARD])))
+@pytest.mark.parametrize(
+    ("seed", "mount"),
+    list(enumerate([*Settings().camera.mounted().values(), *Settings().camera.mounted().values(), BACKWARD])),
+)
 def test_it_agrees_with_pybullets_renderer(seed, mount, native):
     rng = np.random.default_rng(seed)
     truth, boxes = random_pose(rng), piles(rng)
@@ -100,7 +104,7 @@ def test_legs_agree_with_marching_along_each_ray(seed):
 def test_boxes_out_of_view_change_nothing():
     rng = np.random.default_rng(0)
     truth, long_course = random_pose(rng), piles(rng, rows=1500)
-    camera = SimCamera(Cameras().front, 0, 0)
+    camera = SimCamera(Settings().camera.front, 0, 0)
     expected = camera.inverse_depth(truth, long_course[:200]).copy()
     behind = boxes_of(((-2, 0, 0.5), (1, 9, 3), 0))
     np.testing.assert_array_equal(camera.inverse_depth(truth, np.append(long_course, behind)), expected)

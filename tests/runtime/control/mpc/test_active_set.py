@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from mpc_cases import CORPUS, corpus_problems, exact_forces, hostile_problem, walking_problem, worst_violation
 
 from visloco.runtime.control.mpc.active_set import solve, workspace_layout
-from visloco.runtime.records import CONTROL_PERIOD_S, blank
+from visloco.runtime.legacy_records import blank
+from visloco.runtime.records import CONTROL_PERIOD_S
 
 SEEDS = st.integers(0, 2**32)
 

@@ -7,7 +7,7 @@ from mpc_cases import exact_forces, walking_problem
 from visloco.runtime.control.mpc import active_set
 from visloco.runtime.control.mpc.osqp_solver import OsqpSolver
 from visloco.runtime.control.mpc.problem import problem_layout
-from visloco.runtime.records import blank
+from visloco.runtime.legacy_records import blank
 
 INPUTS = [name for name in problem_layout(10).names if name not in ("stance", "motor_limited", "force_n")]
 UPPER_BOUNDS = ("max_force_n", "torque_high_nm")
