@@ -54,8 +54,8 @@ def _out_of_range(decision: AnyRecord) -> set[str]:
 
 def examine(network: Network) -> Findings:
     observation, decision, random = (
-        blank(contract.OBSERVATION),
-        blank(contract.DECISION),
+        blank(contract.Observation.layout),
+        blank(contract.Decision.layout),
         np.random.default_rng(0),
     )
     times_s: list[float] = []

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import onnx
 import torch
 
-from visloco.runtime.policy.contract import OBSERVATION
+from visloco.runtime.policy.contract import input_shape
 from visloco.runtime.policy.metadata import KEY, Metadata
 
 
@@ -15,7 +15,10 @@ def export(
     network: torch.nn.Module, inputs: Sequence[str], outputs: Sequence[str], metadata: Metadata
 ) -> bytes:
     """`inputs` and `outputs` name the arguments and results of `forward`, in order."""
-    buffer, example = io.BytesIO(), tuple(torch.zeros(1, *OBSERVATION[name].shape) for name in inputs)
+    buffer, example = (
+        io.BytesIO(),
+        tuple(torch.zeros(1, *input_shape(name, len(metadata.mounts))) for name in inputs),
+    )
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but it takes a fraction of a second and training runs it often.
         warnings.simplefilter("ignore")

@@ -14,3 +14,14 @@ BODY_RANGES = {
 }
 BODY_LOW, BODY_HIGH = np.array(list(BODY_RANGES.values())).T.copy()
 BODY_SIZE = len(BODY_RANGES)
+# Where each is in a policy's `body`. The height is that of a Laikago, and scales with the length of a leg.
+(
+    BODY_HEIGHT,
+    ROLL,
+    PITCH_OFFSET,
+    FORWARD_OFFSET,
+    SIDEWAYS_OFFSET,
+    YAW_RATE_OFFSET,
+    SWING_SCALE,
+    DWELL_SCALE,
+) = range(8)

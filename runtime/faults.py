@@ -3,12 +3,11 @@
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
-from visloco.runtime.legacy_records import CAMERAS
-from visloco.runtime.records import LEGS
+from visloco.runtime.records import CAMERA_NAMES, LEGS
 
 
 class Fault(IntEnum):
-    """Bits of STATE.faults, which recordings store. That of a leg or a camera is shifted by its index."""
+    """Bits of `State.faults`, which recordings store. `fault_bit` gives that of one leg or camera."""
 
     ESTOP = 1 << 0
     LINK_GAP = 1 << 1
@@ -175,13 +174,13 @@ TABLE = {
         *_PAUSE,
         "A camera's newest image that differs from the one before is over 0.4 s old",
         "the {} camera gives no new images",
-        CAMERAS,
+        CAMERA_NAMES,
     ),
     Fault.LENS_COVERED: Row(
         *_PAUSE,
         "While the robot is up, a camera has measured almost nothing for 0.4 s",
         "the {} camera sees nothing; uncover its lens",
-        CAMERAS,
+        CAMERA_NAMES,
     ),
     Fault.UNSEEN_GROUND: Row(
         *_HALT,
@@ -225,8 +224,19 @@ TABLE = {
     ),
 }
 
+# How far each camera's bit lies from the first camera's. Other faults have the bits in between.
+CAMERA_SHIFTS = (0, 1, 17, 18)
+
+
+def fault_bit(fault: Fault, part: int = 0) -> int:
+    """The bit of a fault, for the leg or the camera of this index."""
+    return fault << (CAMERA_SHIFTS[part] if TABLE[fault].parts == CAMERA_NAMES else part)
+
+
 _BITS = {
-    fault << index: (fault, row, part) for fault, row in TABLE.items() for index, part in enumerate(row.parts)
+    fault_bit(fault, index): (fault, row, part)
+    for fault, row in TABLE.items()
+    for index, part in enumerate(row.parts)
 }
 
 # A command is refused with the bit of the fault that stands in its way.

@@ -14,9 +14,11 @@ CONTROL_PERIOD_S = 1 / 250
 CAMERA_PERIOD_S = 1 / 30
 POLICY_PERIOD_S = 1 / 20
 CAMERA_NAMES = ("front", "rear", "left", "right")  # A robot has the first, and any of the others.
+MAX_CAMERAS = len(CAMERA_NAMES)
 LEGS = ("FR", "FL", "RR", "RL")
 JOINTS = ("hip", "thigh", "calf")
 GAITS = ("trot", "pace", "walk")
+GAIT_CHOICES = (*GAITS, "auto")  # What a walk may ask for. With `auto`, the robot chooses.
 IMAGE_HEIGHT, IMAGE_WIDTH = 24, 32
 
 
@@ -64,7 +66,7 @@ class Command(Record):
     number: int  # rises with each new command; control carries out each number once
     verb: int
     # A walk reads these on every tick, so the same number can steer it and keep it alive.
-    gait: int  # index into GAITS
+    gait: int  # An index into GAIT_CHOICES.
     velocity_heading_mps: Annotated[Floats, 2]
     yaw_rate_radps: float
     expires_s: float  # a walk stops at this instant
@@ -80,8 +82,8 @@ class Image(Record):
 class Action(Record):
     time_s: float  # of the state that it answers
     number: int  # rises with each policy step; 0 before the first
-    image_time_s: Annotated[Floats, 2]  # capture time of the newest image from each camera
-    image_valid_share: Annotated[Floats, 2]
+    image_time_s: Annotated[Floats, MAX_CAMERAS]  # When each mounted camera took its newest image.
+    image_valid_share: Annotated[Floats, MAX_CAMERAS]
     faults: int  # those that the policy stage has found, as in STATE
     step_number: Annotated[Integers, 4]  # which touchdown of each leg the foothold is for
     foothold_odom_m: Annotated[Floats, 4, 3]  # of the foot's centre

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from daemons import Daemon
 
-from visloco.runtime.policy.contract import OBSERVATION, PATCH_AHEAD_M, PATCH_LEFT_M
+from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_LEFT_M, Observation
 from visloco.runtime.policy.metadata import KEY, describe
 from visloco.runtime.recording.layouts import convert
 from visloco.runtime.recording.reader import Recording
@@ -36,7 +36,11 @@ def write_seeing_policy(path, ahead_m=0.0):
         helper.make_node("Add", ["liking", "pull"], ["scores"]),
         helper.make_node("Identity", ["posture"], ["body"]),
     ]
-    shapes = {"ground": OBSERVATION["ground"].shape, "scores": (4, *constants["pull"].shape), "body": (8,)}
+    shapes = {
+        "ground": Observation.layout["ground"].shape,
+        "scores": (4, *constants["pull"].shape),
+        "body": (8,),
+    }
     ground, *outputs = (
         helper.make_tensor_value_info(n, TensorProto.FLOAT, (1, *s)) for n, s in shapes.items()
     )

@@ -10,7 +10,7 @@ from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.jit import kernel
 from visloco.runtime.legacy_records import ACTION, STATE, AnyRecord, AnyRecords, blank, floats, layout
-from visloco.runtime.policy.contract import OBSERVATION
+from visloco.runtime.policy.contract import Observation
 from visloco.runtime.policy.network import open_session
 from visloco.runtime.policy.stage import Decider
 from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
@@ -123,7 +123,7 @@ class JointController(Controller):
 class JointPilot:
     def __init__(self, controller: JointController, network: Decider) -> None:
         self._controller, self._network = controller, network
-        self._observation, self._no_action = blank(OBSERVATION), blank(ACTION)
+        self._observation, self._no_action = blank(Observation.layout), blank(ACTION)
 
     def step(self, states: AnyRecords, images: AnyRecords) -> AnyRecord:
         generator, sensors = self._controller.generator, self._controller.sensors

@@ -22,7 +22,7 @@ class Forgetful(PolicyStage):
     """Knows the ground only from the newest image of each camera."""
 
     def step(self, states: AnyRecords, images: AnyRecords) -> AnyRecord:
-        self.memory["points"]["seen_in"] = 0
+        self.memory.elevation["seen_in"] = 0
         return super().step(states, images)
 
 

@@ -18,9 +18,9 @@ from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.errors import InputError
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import CAMERAS, IMAGE, STATE, AnyRecord, AnyRecords, blank
+from visloco.runtime.legacy_records import CAMERAS, IMAGE, STATE, AnyRecords, blank
 from visloco.runtime.policy.network import Network, load_policy
-from visloco.runtime.policy.stage import HISTORY_TICKS, MEMORY, PolicyStage, warm_up
+from visloco.runtime.policy.stage import HISTORY_TICKS, PolicyMemory, PolicyStage, warm_up
 from visloco.runtime.recording.insight import Insight
 from visloco.runtime.records import POLICY_PERIOD_S
 
@@ -63,7 +63,7 @@ def _append(history: AnyRecords, ticks: AnyRecords) -> None:
         history[row] = history[row + len(ticks)] if row < kept else ticks[row - kept].state
 
 
-def inherit_ground(memory: AnyRecord, rings: Rings) -> None:
+def inherit_ground(stage: PolicyStage, rings: Rings) -> None:
     """Take over what the last process remembered: a standing robot cannot see the ground under its feet."""
     if (entry := rings.policy_bequests.read_newest()) is None:
         return
@@ -71,11 +71,7 @@ def inherit_ground(memory: AnyRecord, rings: Rings) -> None:
     ticks, _ = rings.ticks.since(tick)
     if len(ticks) == 0 or ticks[0]["index"] != tick or ticks["state"]["odometry_lost"].any():
         return  # it has been carried since, or may have been
-    last = np.frombuffer(snapshot, MEMORY)[0]
-    memory["points"]["odom_m"] = last["points"]["odom_m"]
-    memory["points"]["seen_in"] = last["points"]["seen_in"] > 0  # steps are counted anew
-    for name in ("placed", "place_odom_m", "plain"):
-        memory["guard"][name] = last["guard"][name]
+    stage.inherit(np.frombuffer(snapshot, PolicyMemory.layout)[0])
 
 
 class PolicyLoop:
@@ -88,7 +84,7 @@ class PolicyLoop:
         self._images = np.zeros(len(CAMERAS), IMAGE)
         self._step = blank(POLICY_STEP)
         self._next_tick = self._steps = 0
-        inherit_ground(stage.memory, rings)
+        inherit_ground(stage, rings)
         write_snapshot(rings.policy_snapshots, rings.policy_steps.count, stage.memory)
 
     def due(self) -> bool:

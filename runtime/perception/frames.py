@@ -1,9 +1,11 @@
 """Takes a depth image into the memory of points, from the pose that the robot had when it was captured."""
 
+from typing import Annotated
+
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, AnyRecords, flags, floats, layout
 from visloco.runtime.perception.elevation_map import (
     LARGEST_CHANGE_M,
+    ElevationMap,
     cell_of,
     forget,
     in_reach,
@@ -12,9 +14,16 @@ from visloco.runtime.perception.elevation_map import (
     remember,
 )
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL
-from visloco.runtime.record_types import Floats
-from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH
-from visloco.runtime.robot.legacy_kinematics import leg_points
+from visloco.runtime.record_types import (
+    Flags,
+    Floats,
+    Floats32,
+    Record,
+    Records,
+)
+from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, Image, State
+from visloco.runtime.robot.kinematics import leg_points
+from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import Vec, clamp, put, rotate, set_rotation, unrotate, vec
 
 FX, FY, CX, CY = MODEL.fx, MODEL.fy, MODEL.cx, MODEL.cy
@@ -26,12 +35,18 @@ LEVEL_M = 0.008
 SEEN_THROUGH_M = 0.035
 CLEARED_CELLS = 32  # to each side of the middle of the view
 
-VIEW = layout(
-    trunk_rotation=floats(3, 3),
-    rotation=floats(3, 3),  # odom from optical
-    position_odom_m=floats(3),
-    usable=flags(IMAGE_HEIGHT, IMAGE_WIDTH),
-)
+
+class CameraMount(Record):
+    name: int  # An index into CAMERA_NAMES.
+    position_body_m: Annotated[Floats, 3]
+    rotation: Annotated[Floats, 3, 3]  # Body from optical.
+
+
+class CameraView(Record):
+    trunk_rotation: Annotated[Floats, 3, 3]
+    rotation: Annotated[Floats, 3, 3]  # odom from optical
+    position_odom_m: Annotated[Floats, 3]
+    usable: Annotated[Flags, IMAGE_HEIGHT, IMAGE_WIDTH]
 
 
 @kernel
@@ -40,9 +55,7 @@ def _project(optical_m: Vec) -> tuple[float, float]:
 
 
 @kernel
-def _place_camera(
-    view: AnyRecord, before: AnyRecord, after: AnyRecord, time_s: float, mount: AnyRecord
-) -> Vec:
+def _place_camera(view: CameraView, before: State, after: State, time_s: float, mount: CameraMount) -> Vec:
     span_s = after.time_s - before.time_s
     share = clamp((time_s - before.time_s) / span_s, 0.0, 1.0) if span_s > 0 else 0.0
     trunk_m = vec(before.position_odom_m) * (1 - share) + vec(after.position_odom_m) * share
@@ -54,7 +67,7 @@ def _place_camera(
 
 
 @kernel
-def _mask_ball(view: AnyRecord, optical_m: Vec) -> None:
+def _mask_ball(view: CameraView, optical_m: Vec) -> None:
     if optical_m.z < NEAREST_M:
         return
     v, u = _project(optical_m)
@@ -66,9 +79,9 @@ def _mask_ball(view: AnyRecord, optical_m: Vec) -> None:
 
 
 @kernel
-def _mask_legs(view: AnyRecord, joint_rad: Floats, mount: AnyRecord) -> None:
+def _mask_legs(robot: Robot, view: CameraView, joint_rad: Floats, mount: CameraMount) -> None:
     for leg in range(4):
-        joints = leg_points(leg, vec(joint_rad[leg]))
+        joints = leg_points(robot, leg, vec(joint_rad[leg]))
         for link in range(2):
             for sample in range(1, LEG_SAMPLES + 1):
                 on_leg = joints[link] + (joints[link + 1] - joints[link]) * (sample / LEG_SAMPLES)
@@ -82,7 +95,7 @@ def _between(before_m: float, depth_m: float, after_m: float) -> bool:
 
 
 @kernel
-def _straddles_edge(depth_m: Floats, row: int, column: int) -> bool:
+def _straddles_edge(depth_m: Floats32, row: int, column: int) -> bool:
     """Such a cell is the mean of a near and a far surface, and lies on neither."""
     here = depth_m[row, column]
     above, below = depth_m[max(row - 1, 0), column], depth_m[min(row + 1, IMAGE_HEIGHT - 1), column]
@@ -91,20 +104,20 @@ def _straddles_edge(depth_m: Floats, row: int, column: int) -> bool:
 
 
 @kernel
-def _point(view: AnyRecord, depth_m: Floats, row: int, column: int) -> Vec:
+def _point(view: CameraView, depth_m: Floats32, row: int, column: int) -> Vec:
     ray = rotate(view.rotation, Vec((column - CX) / FX, (row - CY) / FY, 1.0))
     return vec(view.position_odom_m) + ray * float(depth_m[row, column])
 
 
 @kernel
-def _on_level(view: AnyRecord, depth_m: Floats, row: int, column: int, point: Vec) -> bool:
+def _on_level(view: CameraView, depth_m: Floats32, row: int, column: int, point: Vec) -> bool:
     above = _point(view, depth_m, max(row - 1, 0), column)
     below = _point(view, depth_m, min(row + 1, IMAGE_HEIGHT - 1), column)
     return max(abs(above.z - point.z), abs(below.z - point.z)) < LEVEL_M
 
 
 @kernel
-def seen_through(view: AnyRecord, depth_m: Floats, point: Vec) -> bool:
+def seen_through(view: CameraView, depth_m: Floats32, point: Vec) -> bool:
     optical_m = unrotate(view.rotation, point - vec(view.position_odom_m))
     if optical_m.z < NEAREST_M:
         return False
@@ -119,19 +132,25 @@ def seen_through(view: AnyRecord, depth_m: Floats, point: Vec) -> bool:
 
 
 @kernel
-def _forget_seen_through(points: AnyRecord, view: AnyRecord, depth_m: Floats) -> None:
+def _forget_seen_through(elevation: ElevationMap, view: CameraView, depth_m: Floats32) -> None:
     middle = vec(view.position_odom_m) + rotate(view.rotation, Vec(0.0, 0.0, 0.6))
     for row in range(cell_of(middle.x) - CLEARED_CELLS, cell_of(middle.x) + CLEARED_CELLS):
         for column in range(cell_of(middle.y) - CLEARED_CELLS, cell_of(middle.y) + CLEARED_CELLS):
-            point, seen_in = point_in(points, row, column)
+            point, seen_in = point_in(elevation, row, column)
             if seen_in and seen_through(view, depth_m, point):
-                forget(points, row, column)
-                note_change(points, row, column, -LARGEST_CHANGE_M)
+                forget(elevation, row, column)
+                note_change(elevation, row, column, -LARGEST_CHANGE_M)
 
 
 @kernel
 def take_frame(
-    points: AnyRecord, view: AnyRecord, image: AnyRecord, mount: AnyRecord, states: AnyRecords, step: int
+    robot: Robot,
+    elevation: ElevationMap,
+    view: CameraView,
+    image: Image,
+    mount: CameraMount,
+    states: Records[State],
+    step: int,
 ) -> None:
     """Inpainted cells and the robot's own legs never become points."""
     if image.time_s < states[0].time_s:
@@ -143,11 +162,11 @@ def take_frame(
     for row in range(IMAGE_HEIGHT):
         for column in range(IMAGE_WIDTH):
             view.usable[row, column] = image.valid[row, column]
-    _mask_legs(view, states[index].joint_rad, mount)
-    _forget_seen_through(points, view, image.depth_m)
+    _mask_legs(robot, view, states[index].joint_rad, mount)
+    _forget_seen_through(elevation, view, image.depth_m)
     for row in range(IMAGE_HEIGHT):
         for column in range(IMAGE_WIDTH):
             if view.usable[row, column] and image.depth_m[row, column] < MAX_DEPTH_M:
                 point = _point(view, image.depth_m, row, column)
                 if in_reach(point, trunk_m) and not _straddles_edge(image.depth_m, row, column):
-                    remember(points, point, _on_level(view, image.depth_m, row, column, point), step)
+                    remember(elevation, point, _on_level(view, image.depth_m, row, column, point), step)

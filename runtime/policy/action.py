@@ -2,20 +2,40 @@
 
 import math
 
-from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW, BODY_SIZE
+from visloco.runtime.action_ranges import (
+    BODY_HEIGHT,
+    BODY_HIGH,
+    BODY_LOW,
+    BODY_SIZE,
+    DWELL_SCALE,
+    FORWARD_OFFSET,
+    PITCH_OFFSET,
+    ROLL,
+    SIDEWAYS_OFFSET,
+    SWING_SCALE,
+    YAW_RATE_OFFSET,
+)
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord
-from visloco.runtime.perception.elevation_map import nearest_height
-from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_COLUMNS, PATCH_LEFT_M, PATCH_ROWS
-from visloco.runtime.record_types import Floats
-from visloco.runtime.robot.laikago import FOOT_RADIUS_M
+from visloco.runtime.perception.elevation_map import ElevationMap, nearest_height
+from visloco.runtime.policy.contract import (
+    PATCH_AHEAD_M,
+    PATCH_COLUMNS,
+    PATCH_LEFT_M,
+    PATCH_ROWS,
+    Decision,
+)
+from visloco.runtime.record_types import (
+    Floats32,
+)
+from visloco.runtime.records import Action, State
+from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import UP, Vec, clamp, put, turn_z, vec
 
 HIGHEST_STEP_M = 0.42
 
 
 @kernel
-def best_offset(scores: Floats) -> tuple[float, float]:
+def best_offset(scores: Floats32) -> tuple[float, float]:
     """The best cell, refined by the softmax over it and its neighbours. NaN if any score is not finite."""
     best_row = best_column = 0
     poison = 0.0
@@ -35,7 +55,7 @@ def best_offset(scores: Floats) -> tuple[float, float]:
 
 
 @kernel
-def _bring_into_range(decision: AnyRecord) -> bool:
+def _bring_into_range(decision: Decision) -> bool:
     """False if the decision is not finite."""
     total = 0.0
     for leg in range(4):
@@ -51,17 +71,19 @@ def _bring_into_range(decision: AnyRecord) -> bool:
 
 @kernel
 def _place_foothold(
-    action: AnyRecord, leg: int, offset_m: Floats, state: AnyRecord, points: AnyRecord
+    robot: Robot, action: Action, leg: int, offset_m: Floats32, state: State, elevation: ElevationMap
 ) -> None:
-    offset = turn_z(Vec(float(offset_m[0]), float(offset_m[1]), 0.0), state.rpy_rad[2])
-    place = vec(state.neutral_odom_m[leg]) + offset - UP * FOOT_RADIUS_M
-    height_m, found = nearest_height(points, place, HIGHEST_STEP_M)
-    put(action.foothold_odom_m[leg], Vec(place.x, place.y, height_m + FOOT_RADIUS_M))
+    offset = turn_z(Vec(float(offset_m[0]), float(offset_m[1]), 0.0) * robot.length_scale, state.rpy_rad[2])
+    place = vec(state.neutral_odom_m[leg]) + offset - UP * robot.foot_radius_m
+    height_m, found = nearest_height(elevation, place, HIGHEST_STEP_M * robot.length_scale)
+    put(action.foothold_odom_m[leg], Vec(place.x, place.y, height_m + robot.foot_radius_m))
     action.foothold_seen[leg], action.step_number[leg] = found > 0, state.step_number[leg]
 
 
 @kernel
-def act(action: AnyRecord, decision: AnyRecord, scored: bool, state: AnyRecord, points: AnyRecord) -> bool:
+def act(
+    robot: Robot, action: Action, decision: Decision, scored: bool, state: State, elevation: ElevationMap
+) -> bool:
     """A decision that is not finite changes nothing, so the old action goes stale and the robot halts."""
     if scored:
         for leg in range(4):
@@ -69,10 +91,13 @@ def act(action: AnyRecord, decision: AnyRecord, scored: bool, state: AnyRecord, 
     if not _bring_into_range(decision):
         return False
     for leg in range(4):
-        _place_foothold(action, leg, decision.foothold[leg], state, points)
+        _place_foothold(robot, action, leg, decision.foothold[leg], state, elevation)
     body = decision.body
     action.time_s = state.time_s
-    action.height_m, action.roll_rad, action.pitch_offset_rad = body[0], body[1], body[2]
-    action.velocity_offset_heading_mps[0], action.velocity_offset_heading_mps[1] = body[3], body[4]
-    action.yaw_rate_offset_radps, action.swing_scale, action.dwell_scale = body[5], body[6], body[7]
+    action.height_m = body[BODY_HEIGHT] * robot.length_scale
+    action.roll_rad, action.pitch_offset_rad = body[ROLL], body[PITCH_OFFSET]
+    action.velocity_offset_heading_mps[0] = body[FORWARD_OFFSET]
+    action.velocity_offset_heading_mps[1] = body[SIDEWAYS_OFFSET]
+    action.yaw_rate_offset_radps = body[YAW_RATE_OFFSET]
+    action.swing_scale, action.dwell_scale = body[SWING_SCALE], body[DWELL_SCALE]
     return True

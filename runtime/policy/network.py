@@ -11,7 +11,7 @@ import onnxruntime
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError, check_name
 from visloco.runtime.legacy_records import AnyRecord, blank
-from visloco.runtime.policy.contract import DECISION, OBSERVATION
+from visloco.runtime.policy.contract import Decision, Observation, input_shape
 from visloco.runtime.policy.metadata import read_metadata
 
 MAX_BYTES = 64 * 2**20
@@ -60,19 +60,20 @@ def open_session(model: bytes, path: Path) -> onnxruntime.InferenceSession:
 
 
 class Network:
-    """An ONNX model whose inputs and outputs are fields of OBSERVATION and DECISION."""
+    """An ONNX model whose inputs and outputs are fields of Observation.layout and Decision.layout."""
 
     def __init__(self, model: bytes, path: Path) -> None:
         self.path, self.sha256 = path, hashlib.sha256(model).hexdigest()
         self._session = open_session(model, path)
         self.metadata = read_metadata(self._session.get_modelmeta().custom_metadata_map, path)
-        self.inputs = self._names("input", self._session.get_inputs(), OBSERVATION)
-        self.outputs = self._names("output", self._session.get_outputs(), DECISION)
+        self._shapes: dict[str, list[int]] = {}
+        self.inputs = self._names("input", self._session.get_inputs(), Observation.layout)
+        self.outputs = self._names("output", self._session.get_outputs(), Decision.layout)
         if sorted(self.outputs) not in (["body", "scores"], ["body", "foothold"]):
             raise InputError(f"{path}: a policy gives `body`, and either `scores` or `foothold`")
         self.scored = "scores" in self.outputs
         try:
-            self._bind(blank(OBSERVATION), blank(DECISION))
+            self._bind(blank(Observation.layout), blank(Decision.layout))
             self.decide(self._observation, self._decision)
         except Exception as error:
             raise self.failure(error) from error
@@ -85,7 +86,15 @@ class Network:
             if tensor.name not in (known.names or ()):
                 choices = ", ".join(known.names or ())
                 raise InputError(f"{self.path}: unknown {role} {tensor.name!r}; choose from {choices}")
-            shape = [1, *known[tensor.name].shape]
+            shape = [
+                1,
+                *(
+                    input_shape(tensor.name, len(self.metadata.mounts))
+                    if role == "input"
+                    else known[tensor.name].shape
+                ),
+            ]
+            self._shapes[tensor.name] = shape
             batch = [size if isinstance(size, int) else 1 for size in tensor.shape[:1]]  # it may be open
             if tensor.type != "tensor(float)" or batch + tensor.shape[1:] != shape:
                 raise InputError(
@@ -102,7 +111,7 @@ class Network:
             (binding.bind_output, decision, self.outputs),
         ):
             for name in names:
-                bind(name, "cpu", 0, np.float32, (1, *record[name].shape), record[name].ctypes.data)
+                bind(name, "cpu", 0, np.float32, self._shapes[name], record[name].ctypes.data)
 
     def decide(self, observation: AnyRecord, decision: AnyRecord) -> None:
         """Reads and writes the records in place, so it is quickest when given the same two each time."""

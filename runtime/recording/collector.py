@@ -8,8 +8,7 @@ from visloco.runtime.bus import wire
 from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.rings import POLICY_STEP, SNAPSHOT_PERIOD_S, Rings, unpack_snapshot
 from visloco.runtime.legacy_records import AnyRecord, AnyRecords
-from visloco.runtime.policy.stage import HISTORY_TICKS
-from visloco.runtime.policy.stage import MEMORY as POLICY_LAYOUT
+from visloco.runtime.policy.stage import HISTORY_TICKS, PolicyMemory
 from visloco.runtime.recording import channels
 from visloco.runtime.recording.channels import LAYOUTS, Batch
 from visloco.runtime.recording.layouts import convert
@@ -40,7 +39,7 @@ class Collector:
     def __init__(self, rings: Rings, initial_memory: AnyRecord) -> None:
         self.next_tick = 0
         self._rings, self._control_layout = rings, initial_memory.dtype
-        self._memories = channels.memory_layouts(initial_memory.dtype, POLICY_LAYOUT)
+        self._memories = channels.memory_layouts(initial_memory.dtype, PolicyMemory.layout)
         self.layouts = self._memories | LAYOUTS
         self.initial_memory = np.zeros(1, self._memories[channels.INITIAL_MEMORY])
         self.initial_memory["memory"] = initial_memory
@@ -95,7 +94,7 @@ class Collector:
     def _policy_memory(self, steps: AnyRecords) -> AnyRecords:
         kept = []
         for place, snapshot in self._policy_snapshots.take(steps["action"]["number"] - 1):
-            memory, tick = np.frombuffer(snapshot, POLICY_LAYOUT)[0], int(steps["last_tick"][place])
+            memory, tick = np.frombuffer(snapshot, PolicyMemory.layout)[0], int(steps["last_tick"][place])
             slot, restarted = (tick - POLICY_SNAPSHOT_OFFSET) // POLICY_SNAPSHOT_TICKS, memory["step"] == 0
             if restarted or slot > self._policy_snapshot_slot:
                 self._policy_snapshot_slot = slot

@@ -44,7 +44,7 @@ class Insight:
         heights_mm, trunk_m = out["height_mm"], state["position_odom_m"]
         cells = len(heights_mm)
         corner_m = np.append((np.floor(trunk_m[:2] / CELL_M) - cells // 2) * CELL_M, np.rint(trunk_m[2]))
-        points_m = remembered_points(self._stage.memory["points"]) - corner_m
+        points_m = remembered_points(self._stage.memory.elevation) - corner_m
         rows, columns = np.floor(points_m[:, :2] / CELL_M).astype(int).T
         inside = (np.minimum(rows, columns) >= 0) & (np.maximum(rows, columns) < cells)
         heights_mm.fill(UNSEEN_MM)

@@ -1,11 +1,14 @@
 """Follows the remembered ground ahead of one foot, to find where it can no longer be walked on."""
 
 import math
+from typing import Annotated
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, floats, layout
-from visloco.runtime.perception.elevation_map import CELL_M, cell_of, point_in
-from visloco.runtime.record_types import Floats
+from visloco.runtime.perception.elevation_map import CELL_M, ElevationMap, cell_of, point_in
+from visloco.runtime.record_types import (
+    Floats,
+    Record,
+)
 from visloco.runtime.vectors import UP, Vec, level
 
 HIGHEST_RISE_M, DEEPEST_DROP_M, WIDEST_GAP_M = 0.245, 0.3, 0.34
@@ -18,14 +21,14 @@ ENOUGH_POINTS = 3  # fewer in a strip may be noise
 LEVEL_STRIPS, FACE_STRIPS = 4, 2  # a vertical face is smeared over the latter
 AROUND_CELLS = 5
 
-CORRIDOR = layout(
-    tops_m=floats(STRIPS + 1),  # of the strips that can bear a foot, after that of the foot
-    heights_m=floats(2 * LANE_CELLS),  # of one strip's points, highest first
-)
+
+class Corridor(Record):
+    tops_m: Annotated[Floats, STRIPS + 1]  # of the strips that can bear a foot, after that of the foot
+    heights_m: Annotated[Floats, 2 * LANE_CELLS]  # of one strip's points, highest first
 
 
 @kernel
-def _level_m(corridor: AnyRecord, end: int) -> float:
+def _level_m(corridor: Corridor, end: int) -> float:
     """The highest of the last few tops, since lower ones may be points on the side of a gap."""
     level_m = -math.inf
     for strip in range(max(end - LEVEL_STRIPS, 0), max(end, 1)):
@@ -34,8 +37,8 @@ def _level_m(corridor: AnyRecord, end: int) -> float:
 
 
 @kernel
-def _point_at(points: AnyRecord, place: Vec) -> tuple[Vec, int]:
-    return point_in(points, cell_of(place.x), cell_of(place.y))
+def _point_at(elevation: ElevationMap, place: Vec) -> tuple[Vec, int]:
+    return point_in(elevation, cell_of(place.x), cell_of(place.y))
 
 
 @kernel
@@ -47,7 +50,13 @@ def _insert(heights_m: Floats, count: int, height_m: float) -> None:
 
 @kernel
 def _survey_strip(
-    corridor: AnyRecord, points: AnyRecord, start: Vec, ahead: Vec, outward: Vec, low_m: float, high_m: float
+    corridor: Corridor,
+    elevation: ElevationMap,
+    start: Vec,
+    ahead: Vec,
+    outward: Vec,
+    low_m: float,
+    high_m: float,
 ) -> tuple[int, int, float]:
     """How many points lie between the two heights, how many stand in the way above them, and the top.
 
@@ -58,9 +67,9 @@ def _survey_strip(
         for across in range(LANE_CELLS):
             out_m = LANE_M[0] + across * CELL_M
             place = start + ahead * (along * CELL_M) + outward * out_m
-            point, seen_in = _point_at(points, place)
+            point, seen_in = _point_at(elevation, place)
             if seen_in and point.z >= high_m:
-                behind, seen_in = _point_at(points, place + ahead * BEHIND_M)
+                behind, seen_in = _point_at(elevation, place + ahead * BEHIND_M)
                 above += out_m < SWEPT_M and not (seen_in > 0 and low_m < behind.z < high_m)
             elif seen_in and point.z > low_m:
                 _insert(corridor.heights_m, within, point.z)
@@ -70,7 +79,7 @@ def _survey_strip(
 
 @kernel
 def follow_ground(
-    corridor: AnyRecord, points: AnyRecord, start: Vec, ahead: Vec, outward: Vec, length_m: float
+    corridor: Corridor, elevation: ElevationMap, start: Vec, ahead: Vec, outward: Vec, length_m: float
 ) -> tuple[bool, bool, Vec]:
     """Whether the ground ends within `length_m` of `start`, whether in a wall, and where."""
     corridor.tops_m[0], count, edge_m = start.z, 1, 0.0
@@ -78,7 +87,7 @@ def follow_ground(
         along_m, level_m = strip * STRIP_M, _level_m(corridor, count)
         high_m = _level_m(corridor, count - FACE_STRIPS) + HIGHEST_RISE_M
         place, low_m = start + ahead * along_m, level_m - DEEPEST_DROP_M
-        within, above, top_m = _survey_strip(corridor, points, place, ahead, outward, low_m, high_m)
+        within, above, top_m = _survey_strip(corridor, elevation, place, ahead, outward, low_m, high_m)
         if above >= ENOUGH_POINTS:
             return along_m <= length_m + STRIP_M, True, place
         if within >= ENOUGH_POINTS:
@@ -91,11 +100,11 @@ def follow_ground(
 
 
 @kernel
-def ground_near(points: AnyRecord, place: Vec) -> bool:
+def ground_near(elevation: ElevationMap, place: Vec) -> bool:
     """Shadows and holes leave patches of a few centimetres unseen, which the next frames fill in."""
     for row in range(cell_of(place.x) - AROUND_CELLS, cell_of(place.x) + AROUND_CELLS + 1):
         for column in range(cell_of(place.y) - AROUND_CELLS, cell_of(place.y) + AROUND_CELLS + 1):
-            point, seen_in = point_in(points, row, column)
+            point, seen_in = point_in(elevation, row, column)
             if seen_in and abs(point.z - place.z) < 2 * HIGHEST_RISE_M:
                 return True
     return False

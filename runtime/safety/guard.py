@@ -1,12 +1,28 @@
 """The guard: it reports faults of the cameras and of the ground ahead, and never steers a foot."""
 
-from visloco.runtime.faults import Fault
+from typing import Annotated
+
+from visloco.runtime.faults import CAMERA_SHIFTS, Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, AnyRecords, floats, layout
-from visloco.runtime.perception.frames import CX, CY, FX, FY, seen_through
-from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, LegState, Mode
-from visloco.runtime.robot.laikago import FOOT_RADIUS_M, FORE, HIP_X_M, SIDE
-from visloco.runtime.safety.corridor import CORRIDOR, follow_ground, ground_near
+from visloco.runtime.perception.elevation_map import ElevationMap
+from visloco.runtime.perception.frames import CX, CY, FX, FY, CameraMount, CameraView, seen_through
+from visloco.runtime.record_types import (
+    Floats,
+    Record,
+    Records,
+)
+from visloco.runtime.records import (
+    IMAGE_HEIGHT,
+    IMAGE_WIDTH,
+    MAX_CAMERAS,
+    Action,
+    Image,
+    LegState,
+    Mode,
+    State,
+)
+from visloco.runtime.robot.model import FORE, SIDE, Robot
+from visloco.runtime.safety.corridor import Corridor, follow_ground, ground_near
 from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, put, rotate, set_rotation, turn_z, vec
 
 MAX_IMAGE_AGE_S = 0.4
@@ -26,24 +42,24 @@ STOPPING_S = 0.3
 FOOTPRINT_M = 0.3  # from the trunk's middle to the outside of a foot
 PLAIN_WITHIN_M, PLAIN_MISSES = 0.08, 0.02
 
-GUARD = layout(
-    enabled=bool,
-    blind_reach_m=float,
-    first_s=float,
-    changed_s=floats(2),  # when each camera's image last changed
-    measured_s=floats(2),  # and last showed anything
-    fingerprint=floats(2),
-    recovered_s=float,  # from the last push
-    placed=bool,
-    place_odom_m=floats(3),  # on the ground, under the trunk, where the robot got up
-    plain=bool,  # all that the cameras show around that place is level floor
-    rotation=floats(3, 3),  # odom from body
-    corridor=CORRIDOR,
-)
+
+class Guard(Record):
+    enabled: bool
+    blind_reach_m: float
+    first_s: float
+    changed_s: Annotated[Floats, MAX_CAMERAS]  # when each camera's image last changed
+    measured_s: Annotated[Floats, MAX_CAMERAS]  # and last showed anything
+    fingerprint: Annotated[Floats, MAX_CAMERAS]
+    recovered_s: float  # from the last push
+    placed: bool
+    place_odom_m: Annotated[Floats, 3]  # on the ground, under the trunk, where the robot got up
+    plain: bool  # all that the cameras show around that place is level floor
+    rotation: Annotated[Floats, 3, 3]  # odom from body
+    corridor: Corridor
 
 
 @kernel
-def note_image(guard: AnyRecord, camera: int, image: AnyRecord) -> tuple[bool, float]:
+def note_image(guard: Guard, camera: int, image: Image) -> tuple[bool, float]:
     """Whether it is more than a frozen copy of the one before, and the share of it that is measured."""
     count, fingerprint = 0, 0.0
     for row in range(IMAGE_HEIGHT):
@@ -60,36 +76,38 @@ def note_image(guard: AnyRecord, camera: int, image: AnyRecord) -> tuple[bool, f
 
 
 @kernel
-def _is_up(state: AnyRecord) -> bool:
+def _is_up(state: State) -> bool:
     return bool(state.mode == Mode.STANDING or state.mode == Mode.WALKING)
 
 
 @kernel
-def _camera_faults(guard: AnyRecord, state: AnyRecord, max_age_s: float) -> int:
+def _camera_faults(guard: Guard, mounts: Records[CameraMount], state: State, max_age_s: float) -> int:
     """A lying robot's cameras are too near the ground to measure it, and a new stage has no images yet."""
     up, faults = _is_up(state), 0
-    for camera in range(2):
+    for camera in range(len(mounts)):
         if not abs(state.time_s - guard.changed_s[camera]) < max_age_s:
-            faults |= (up or state.time_s > guard.first_s + STARTING_S) * Fault.CAMERA_STALE.value << camera
+            faults |= (
+                up or state.time_s > guard.first_s + STARTING_S
+            ) * Fault.CAMERA_STALE.value << CAMERA_SHIFTS[mounts[camera].name]
         elif not state.time_s - guard.measured_s[camera] < max_age_s:
-            faults |= up * Fault.LENS_COVERED.value << camera
+            faults |= up * Fault.LENS_COVERED.value << CAMERA_SHIFTS[mounts[camera].name]
     return faults
 
 
 @kernel
-def _from_place_m(guard: AnyRecord, point: Vec) -> float:
+def _from_place_m(guard: Guard, point: Vec) -> float:
     return norm(level(point - vec(guard.place_odom_m)))
 
 
 @kernel
-def _may_step_blind(guard: AnyRecord, state: AnyRecord) -> bool:
+def _may_step_blind(guard: Guard, state: State) -> bool:
     """On plain floor, while the trunk can stop within `blind_reach_m` of where it got up."""
     stopped = vec(state.position_odom_m) + vec(state.velocity_odom_mps) * STOPPING_S
     return bool(guard.plain and _from_place_m(guard, stopped) < guard.blind_reach_m)
 
 
 @kernel
-def _shows_plain_floor(guard: AnyRecord, state: AnyRecord, image: AnyRecord, mount: AnyRecord) -> bool:
+def _shows_plain_floor(guard: Guard, state: State, image: Image, mount: CameraMount) -> bool:
     """Hardly a ray that should meet the floor within blind reach passes through it."""
     camera = vec(state.position_odom_m) + rotate(guard.rotation, vec(mount.position_body_m))
     misses = 0
@@ -108,25 +126,27 @@ def _shows_plain_floor(guard: AnyRecord, state: AnyRecord, image: AnyRecord, mou
 
 
 @kernel
-def _survey_place(guard: AnyRecord, state: AnyRecord, images: AnyRecords, mounts: AnyRecords) -> None:
+def _survey_place(
+    robot: Robot, guard: Guard, state: State, images: Records[Image], mounts: Records[CameraMount]
+) -> None:
     """The cameras cannot see behind a robot that has just got up, but it has lain there a moment ago."""
     guard.placed &= state.mode != Mode.RISING and not state.odometry_lost
     if guard.placed or not _is_up(state):
         return
     guard.placed = True
     set_rotation(guard.rotation, vec(state.rpy_rad))
-    floor_m = state.foot_odom_m[0, 2] - FOOT_RADIUS_M
+    floor_m = state.foot_odom_m[0, 2] - robot.foot_radius_m
     put(guard.place_odom_m, level(vec(state.position_odom_m)) + UP * floor_m)
-    plain = _camera_faults(guard, state, MAX_IMAGE_AGE_S) == 0
+    plain = _camera_faults(guard, mounts, state, MAX_IMAGE_AGE_S) == 0
     for leg in range(4):
         plain &= abs(state.foot_odom_m[leg, 2] - state.foot_odom_m[0, 2]) < PLAIN_WITHIN_M / 2
-    for camera in range(2):
+    for camera in range(len(mounts)):
         plain &= _shows_plain_floor(guard, state, images[camera], mounts[camera])
     guard.plain = plain
 
 
 @kernel
-def _is_void(view: AnyRecord, image: AnyRecord, edge: Vec, ahead: Vec) -> bool:
+def _is_void(view: CameraView, image: Image, edge: Vec, ahead: Vec) -> bool:
     """The camera sees through where the ground would go on. Else it may only be hidden, or out of view."""
     for left_m in (-0.06, 0.0, 0.06):
         place, void = edge + cross(UP, ahead) * left_m - UP * VOID_BELOW_M, True
@@ -138,9 +158,19 @@ def _is_void(view: AnyRecord, image: AnyRecord, edge: Vec, ahead: Vec) -> bool:
 
 
 @kernel
-def _lane_fault(memory: AnyRecord, state: AnyRecord, image: AnyRecord, request_mps: Vec, side: float) -> int:
+def _lane_fault(
+    robot: Robot,
+    guard: Guard,
+    elevation: ElevationMap,
+    view: CameraView,
+    action: Action,
+    state: State,
+    image: Image,
+    request_mps: Vec,
+    side: float,
+) -> int:
     """Of the lane of the leading foot on one side of the direction of travel."""
-    guard, points, view, speed_mps = memory.guard, memory.points, memory.views[0], norm(request_mps)
+    speed_mps = norm(request_mps)
     heading = request_mps * (1 / speed_mps)
     corner, leg = heading + cross(UP, heading) * side, 0
     for other in range(4):
@@ -148,15 +178,18 @@ def _lane_fault(memory: AnyRecord, state: AnyRecord, image: AnyRecord, request_m
             leg = other
     ahead = turn_z(heading, state.rpy_rad[2])
     outward, trunk = cross(UP, ahead) * side, level(vec(state.position_odom_m))
-    foot = vec(state.lift_off_odom_m[leg]) - UP * FOOT_RADIUS_M
+    foot = vec(state.lift_off_odom_m[leg]) - UP * robot.foot_radius_m
     foot_ahead_m, forward, sideways = dot(foot - trunk, ahead), abs(heading.x), abs(heading.y)
     start = (
-        trunk + ahead * foot_ahead_m + outward * (forward * HALF_TRACK_M + sideways * HIP_X_M) + UP * foot.z
+        trunk
+        + ahead * foot_ahead_m
+        + outward * (forward * HALF_TRACK_M + sideways * robot.hip_body_m[0, 0])
+        + UP * foot.z
     )
-    look_m = forward * HIP_X_M + sideways * HALF_TRACK_M + speed_mps * LOOK_AHEAD_S
+    look_m = forward * robot.hip_body_m[0, 0] + sideways * HALF_TRACK_M + speed_mps * LOOK_AHEAD_S
     look_m += EXTRA_STEP_S * max(speed_mps - EXTRA_STEP_MPS, 0.0)
     look_m += LOOK_AHEAD_M + LOOK_FORWARD_M * max(forward - sideways, 0.0) * (heading.x > 0) - foot_ahead_m
-    ends, wall, edge = follow_ground(guard.corridor, points, start, ahead, outward, look_m)
+    ends, wall, edge = follow_ground(guard.corridor, elevation, start, ahead, outward, look_m)
     if not ends or wall:
         return ends * Fault.WALL.value
     if _is_void(view, image, edge, ahead):
@@ -167,40 +200,60 @@ def _lane_fault(memory: AnyRecord, state: AnyRecord, image: AnyRecord, request_m
 
 
 @kernel
-def _unknown(state: AnyRecord, action: AnyRecord, points: AnyRecord, leg: int) -> bool:
+def _unknown(robot: Robot, state: State, action: Action, elevation: ElevationMap, leg: int) -> bool:
     """A foothold far ahead will come into view before the swing is settled."""
     foothold = vec(action.foothold_odom_m[leg])
-    if action.foothold_seen[leg] or norm(foothold - vec(state.lift_off_odom_m[leg])) < 2 * FOOT_RADIUS_M:
+    if (
+        action.foothold_seen[leg]
+        or norm(foothold - vec(state.lift_off_odom_m[leg])) < 2 * robot.foot_radius_m
+    ):
         return False
     ahead_m = turn_z(foothold - vec(state.position_odom_m), -state.rpy_rad[2]).x
-    return ahead_m < NEAREST_UNSEEN_M and not ground_near(points, foothold - UP * FOOT_RADIUS_M)
+    return ahead_m < NEAREST_UNSEEN_M and not ground_near(elevation, foothold - UP * robot.foot_radius_m)
 
 
 @kernel
-def _ground_faults(memory: AnyRecord, state: AnyRecord, front: AnyRecord) -> int:
+def _ground_faults(
+    robot: Robot,
+    guard: Guard,
+    elevation: ElevationMap,
+    view: CameraView,
+    action: Action,
+    state: State,
+    front: Image,
+) -> int:
     """A robot that has been pushed must catch itself, whether it has seen the ground there or not."""
     faults, request = 0, level(vec(state.request_heading))
     if norm(request) > SLOWEST_MPS:
         for side in (-1.0, 1.0):
-            faults |= _lane_fault(memory, state, front, request, side)
+            faults |= _lane_fault(robot, guard, elevation, view, action, state, front, request, side)
     error_mps = turn_z(vec(state.velocity_odom_mps), -state.rpy_rad[2]) - vec(state.command_heading)
     if norm(level(error_mps)) > PUSHED_MPS:
-        memory.guard.recovered_s = state.time_s + RECOVERY_S
-    if faults or state.time_s < memory.guard.recovered_s or _may_step_blind(memory.guard, state):
+        guard.recovered_s = state.time_s + RECOVERY_S
+    if faults or state.time_s < guard.recovered_s or _may_step_blind(guard, state):
         return faults
     for leg in range(4):
         due = state.leg_state[leg] == LegState.STANCE and state.phase[leg] > ABOUT_TO_LIFT
-        if due and _unknown(state, memory.action, memory.points, leg):
+        if due and _unknown(robot, state, action, elevation, leg):
             return Fault.UNSEEN_GROUND.value
     return 0
 
 
 @kernel
-def find_faults(memory: AnyRecord, state: AnyRecord, images: AnyRecords, mounts: AnyRecords) -> int:
+def find_faults(
+    robot: Robot,
+    guard: Guard,
+    elevation: ElevationMap,
+    view: CameraView,
+    action: Action,
+    state: State,
+    images: Records[Image],
+    mounts: Records[CameraMount],
+) -> int:
     """The ground is judged only while the robot is to walk on, and in the direction that it is asked to."""
-    _survey_place(memory.guard, state, images, mounts)
-    faults = _camera_faults(memory.guard, state, MAX_IMAGE_AGE_S)
+    _survey_place(robot, guard, state, images, mounts)
+    faults = _camera_faults(guard, mounts, state, MAX_IMAGE_AGE_S)
     if faults or norm(vec(state.request_heading)) == 0:
         return faults
-    faults = _ground_faults(memory, state, images[0])
-    return faults and (_camera_faults(memory.guard, state, DOUBTFUL_AGE_S) or faults)
+    faults = _ground_faults(robot, guard, elevation, view, action, state, images[0])
+    return faults and (_camera_faults(guard, mounts, state, DOUBTFUL_AGE_S) or faults)

@@ -55,7 +55,7 @@ class Film:
         _draw_course(canvas, episode.world.boxes)
         _draw_robot(canvas, truth)
         if isinstance(episode.pilot, PolicyStage):
-            points_m = remembered_points(episode.pilot.memory["points"])
+            points_m = remembered_points(episode.pilot.memory.elevation)
             sparse = (np.floor(points_m[:, :2] / 0.02) % 3 == 0).all(axis=1)
             near = points_m[:, 2] > episode.state["position_odom_m"][2] - 0.8
             canvas.dots(_in_course(points_m[sparse & near], episode.state, truth), 0.006, SEEN)

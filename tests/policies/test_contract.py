@@ -18,7 +18,7 @@ from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
 from visloco.runtime.legacy_records import blank
 from visloco.runtime.policy import network as loader
-from visloco.runtime.policy.contract import DECISION, OBSERVATION
+from visloco.runtime.policy.contract import Decision, Observation
 from visloco.runtime.policy.metadata import KEY, Metadata, describe
 from visloco.runtime.policy.network import load_policy, shipped_policies
 from visloco.runtime.toml_file import validate
@@ -118,8 +118,8 @@ def test_mounts_are_held_to_the_tolerance(path):
 
 def test_an_open_batch_dimension_is_accepted(path):
     save(model(inputs=[("state", TensorProto.FLOAT, ["batch", 49])]), path)
-    decision = blank(DECISION)
-    load_policy(str(path), Settings()).decide(blank(OBSERVATION), decision)
+    decision = blank(Decision.layout)
+    load_policy(str(path), Settings()).decide(blank(Observation.layout), decision)
     assert decision["body"].tolist() == OUTPUTS["body"][0].tolist()
 
 
@@ -127,7 +127,7 @@ def test_an_open_batch_dimension_is_accepted(path):
 def test_a_network_follows_its_records_as_they_change(name):
     network, random = load_policy(name, Settings()), np.random.default_rng(0)
     session = loader.open_session(network.path.read_bytes(), network.path)
-    pairs = [(blank(OBSERVATION), blank(DECISION)) for _ in range(2)]
+    pairs = [(blank(Observation.layout), blank(Decision.layout)) for _ in range(2)]
     for observation, decision in (pairs[0], pairs[0], pairs[1], pairs[0]):
         make_up(observation, random)
         network.decide(observation, decision)
@@ -156,7 +156,7 @@ def test_the_documented_example_exports_a_policy_that_crosses_gaps(path, monkeyp
 
 
 def test_the_docs_give_every_tensor_range_and_key():
-    for record in (OBSERVATION, DECISION):
+    for record in (Observation.layout, Decision.layout):
         for name in record.names:
             assert f"| `{name}` | {', '.join(map(str, record[name].shape))} |" in DOCS
     for index, (name, (low, high)) in enumerate(BODY_RANGES.items()):

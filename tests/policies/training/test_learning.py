@@ -23,7 +23,7 @@ from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
 from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import remembered_points
-from visloco.runtime.policy.contract import HEIGHT, OBSERVATION, SEEN
+from visloco.runtime.policy.contract import HEIGHT, SEEN, Observation
 from visloco.runtime.policy.metadata import describe
 from visloco.runtime.policy.network import Network, open_session, shipped_policies
 from visloco.sim_backend.terrain.generators import make_course
@@ -50,7 +50,7 @@ def episode_of(recipe, model, terrain):
 def test_an_export_answers_as_its_source_does(name):
     """So does an untrained export that is given the weights afterwards, as ARS gives them."""
     torch.manual_seed(0)
-    network, random, observation = NETWORKS[name](), np.random.default_rng(0), blank(OBSERVATION)
+    network, random, observation = NETWORKS[name](), np.random.default_rng(0), blank(Observation.layout)
     untrained = exported(network)
     for weight in network.state_dict().values():
         weight += 0.05 * torch.randn_like(weight)
@@ -132,7 +132,7 @@ def test_each_ablation_takes_away_what_it_names():
             while episode.judge.walked_s < 3 and not episode.advance():
                 rise_m = episode.action["foothold_odom_m"] - episode.state["neutral_odom_m"]
                 rises_m[without] = max(rises_m[without], rise_m[:, 2].max())
-            points[without] = len(remembered_points(episode.pilot.memory["points"]))
+            points[without] = len(remembered_points(episode.pilot.memory.elevation))
     assert points["memory"] <= 2 * 24 * 32 < points[None]
     assert rises_m["foothold-height"] == 0
     assert rises_m[None] > 0.15

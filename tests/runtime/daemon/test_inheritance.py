@@ -35,6 +35,6 @@ def test_it_keeps_the_ground_unless_the_robot_may_have_been_carried(ticks_down, 
         run(None, 1, carried)
         run(None, ticks_down)
         run(PolicyLoop(heir := PolicyStage(Settings(), Constant()), rings), 1)
-        old, new = (remembered_points(stage.memory["points"]) for stage in (rig.pilot, heir))
+        old, new = (remembered_points(stage.memory.elevation) for stage in (rig.pilot, heir))
         assert len(old) > 500
         assert np.array_equal(old, new) if inherits else len(new) == 0

@@ -10,7 +10,7 @@ from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import (
     CELL_M,
     CELLS,
-    POINTS,
+    ElevationMap,
     change_m,
     fade_changes,
     nearest_height,
@@ -26,7 +26,7 @@ quick = settings(max_examples=50, deadline=None, derandomize=True)
 
 
 def holding(*points_m):
-    points = blank(POINTS)
+    points = blank(ElevationMap.layout)
     for point in points_m:
         remember(points, Vec(*point), True, 1)
     return points
@@ -80,7 +80,7 @@ def test_remembered_points_lie_on_the_terrain_and_not_on_the_legs(terrain):
     with Rig(terrain) as rig:
         rig.stand().walk().wait(6.0)
         shift_m = rig.position_m - rig.state["position_odom_m"]
-        points_m = remembered_points(rig.pilot.memory["points"]) + shift_m
+        points_m = remembered_points(rig.pilot.memory.elevation) + shift_m
         boxes, tops = rig.world.boxes, tops_m(rig.world.boxes)
         points_m = points_m[np.abs(points_m - rig.position_m).max(axis=1) < 0.6]
         above_m = np.array([point[2] - tops[distances_m(boxes, point) < 0.03].max() for point in points_m])

@@ -7,9 +7,9 @@ from rigs import Rig
 
 from visloco.runtime.config import Settings
 from visloco.runtime.legacy_records import blank
-from visloco.runtime.perception.elevation_map import POINTS, remember, remembered_points
+from visloco.runtime.perception.elevation_map import ElevationMap, remember, remembered_points
 from visloco.runtime.records import Mode, Verb
-from visloco.runtime.safety.corridor import CORRIDOR, follow_ground
+from visloco.runtime.safety.corridor import Corridor, follow_ground
 from visloco.runtime.vectors import ZERO, Vec
 from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.terrain.course import with_floor
@@ -146,9 +146,9 @@ def test_the_ground_is_forgotten_when_the_robot_is_carried_off():
     with Rig() as rig:
         rig.stand().walk().wait(2.0)
         behind_x = rig.state["position_odom_m"][0] - 0.4
-        assert (remembered_points(rig.pilot.memory["points"])[:, 0] < behind_x).any()
+        assert (remembered_points(rig.pilot.memory.elevation)[:, 0] < behind_x).any()
         robot_faults.lift(rig.world, 0.1)
-        assert not (remembered_points(rig.wait(1.0).pilot.memory["points"])[:, 0] < behind_x).any()
+        assert not (remembered_points(rig.wait(1.0).pilot.memory.elevation)[:, 0] < behind_x).any()
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
@@ -183,10 +183,12 @@ def test_it_does_not_halt_on_ground_that_it_can_cross(terrain, gait, speed_mps):
 
 @pytest.mark.parametrize(("stray_m", "ends"), [(0.0, False), (0.2, False), (None, True)])
 def test_a_glimpse_of_a_knee_does_not_turn_a_stair_into_a_drop(stray_m, ends):
-    points = blank(POINTS)
+    points = blank(ElevationMap.layout)
     for x_m, y_m in np.mgrid[0.01:1:0.02, -0.29:0.3:0.02].reshape(2, -1).T:
         remember(points, Vec(x_m, y_m, 0.0 if x_m < 0.3 else -0.45 if stray_m is None else -0.18), True, 1)
     for y_m in (-0.01, 0.01, 0.03):
         remember(points, Vec(0.25, y_m, stray_m or 0.0), True, 1)
-    found, wall, _ = follow_ground(blank(CORRIDOR), points, ZERO, Vec(1.0, 0.0, 0.0), Vec(0.0, 1.0, 0.0), 0.5)
+    found, wall, _ = follow_ground(
+        blank(Corridor.layout), points, ZERO, Vec(1.0, 0.0, 0.0), Vec(0.0, 1.0, 0.0), 0.5
+    )
     assert (found, wall) == (ends, False)
