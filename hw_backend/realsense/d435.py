@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from typing import NamedTuple
 
-from visloco.hw_backend.realsense.capture_clock import CaptureClock
 from visloco.hw_backend.realsense.depth_feed import fed_device
+from visloco.hw_backend.realsense.frame_timer import FrameTimer
 from visloco.hw_backend.realsense.sdk import (
     CameraError,
     DepthStream,
@@ -121,21 +121,23 @@ class D435:
         with ExitStack() as handles:
             with _ONE_AT_A_TIME:
                 stream = handles.enter_context(DepthStream(device, self._mode))
-            clock, number, started_s = CaptureClock(), None, time.monotonic()
+            timer, streamed, started_s = FrameTimer(stream.period_s), False, time.monotonic()
             deadline_s = started_s + self._patience.first_frame_s
             while not self._stop.is_set():
                 raw = stream.wait(_POLL_S)
                 now_s = self._beat_s = time.monotonic()
-                if raw and (number is None or raw.number > number):
-                    time_s = clock.capture_s(raw.domain, raw.stamp_s, now_s, time.time())
-                    self._count(lost=0 if number is None else raw.number - number - 1)
+                time_s = None
+                if raw and timer.is_new(raw):
+                    time_s = timer.capture_s(raw, now_s)
+                    self._count(timer.lost_frames)
+                if raw and time_s is not None:
                     self._deliver(DepthFrame(time_s, raw.depth, raw.scale_m, stream.intrinsics))
-                    number, deadline_s = raw.number, now_s + self._patience.next_frame_s
+                    streamed, deadline_s = True, now_s + self._patience.next_frame_s
                     if now_s - started_s > self._patience.healthy_s:
                         self._stalls = 0
-                elif stream.ended() and number is not None:
+                elif stream.ended() and streamed:
                     return True
-                elif now_s > deadline_s and (number is None or not device.is_playback()):
+                elif now_s > deadline_s and not (streamed and device.is_playback()):
                     self._note_stall()  # before the stream stops, which may hang
                     break
         return False

@@ -121,6 +121,7 @@ class DepthStream:
         self._profile = _choose_profile(device, self._sensor, mode)
         self._queue = sdk().frame_queue(1)
         self._scale_m = self._sensor.get_depth_scale()
+        self.period_s = 1 / self._profile.fps()
         lens = self._profile.get_intrinsics()
         self.intrinsics = Intrinsics(lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy)
 
