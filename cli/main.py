@@ -34,6 +34,7 @@ COMMANDS = {
     "campaign": ("campaign", "Inject faults into simulated runs"),
     "train": ("train", "Train and export a policy"),
     "policy": ("policy", "Check a policy file"),
+    "robot": ("robot", "Make a robot file from a URDF, or try one in the simulator"),
     "depth": ("depth", "Put a depth image or recording through the camera pipeline"),
     "doctor": ("doctor", "Check the computer, the link and the cameras"),
     "calibrate": ("calibrate", "Measure camera mounts, foot thresholds and payload"),

@@ -1,23 +1,28 @@
 """A robot file: a twelve-joint quadruped, described by its trunk and its front left leg."""
 
 import math
+import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import field_validator, model_validator
 
 from visloco.runtime.errors import InputError, check_name
 from visloco.runtime.record_types import Floats, blank
-from visloco.runtime.robot.model import FORE, REFERENCE_LEG_M, REFERENCE_MASS_KG, SIDE, Robot
+from visloco.runtime.robot.model import FORE, GRAVITY_MPS2, REFERENCE_LEG_M, REFERENCE_MASS_KG, SIDE, Robot
 from visloco.runtime.toml_file import load_toml
 from visloco.runtime.toml_schema import Section, quantity
 
 KNEE_MARGIN_RAD = 0.08
+MAX_NAME_LENGTH = 40
+MAX_OFFSET_M, MAX_TORQUE_NM, MAX_SPEED_RADPS = 0.6, 500, 200
+# Every robot must reach from a crouch to a stand. These are shares of the thigh plus the calf.
+CROUCHING_SHARE, STANDING_SHARE = 0.55, 0.75
 
-Offset = Annotated[float, quantity(-0.6, 0.6, "m")]
+Offset = Annotated[float, quantity(-MAX_OFFSET_M, MAX_OFFSET_M, "m")]
 Length = Annotated[float, quantity(0.002, 1.5, "m")]
 Millimetres = Annotated[float, quantity(-600, 600, "mm")]
 Inertia = Annotated[float, quantity(-20_000, 20_000, "g·m²")]
@@ -36,8 +41,28 @@ class Link(Section):
 
     @property
     def inertia_kgm2(self) -> Floats:
-        xx, yy, zz, xy, xz, yz = self.inertia_gm2
-        return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], np.float64) * 1e-3
+        return _matrix(self.inertia_gm2) * 1e-3
+
+    @property
+    def gyration_radius_m(self) -> float:
+        """About the axis on which it is hardest to turn."""
+        return math.sqrt(np.linalg.eigvalsh(self.inertia_kgm2)[-1] / self.mass_kg)
+
+    @field_validator("inertia_gm2")
+    @classmethod
+    def _check_inertia(cls, inertia_gm2: tuple[float, ...]) -> tuple[float, ...]:
+        least, middle, most = np.linalg.eigvalsh(_matrix(inertia_gm2))
+        if least <= 0 or least + middle < most:
+            raise ValueError(
+                f"no body has the principal moments {least:.4g}, {middle:.4g} and {most:.4g}; each must be "
+                "positive and at most the sum of the others, and the order is xx, yy, zz, xy, xz, yz"
+            )
+        return inertia_gm2
+
+
+def _matrix(moments: tuple[float, ...]) -> Floats:
+    xx, yy, zz, xy, xz, yz = moments
+    return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], np.float64)
 
 
 class Trunk(Link):
@@ -50,11 +75,20 @@ class DrivenLink(Link):
 
     range_rad: tuple[JointAngle, JointAngle]
     rear_range_rad: tuple[JointAngle, JointAngle] | None = None
-    torque_nm: Annotated[float, quantity(0.5, 500, "N·m")]
-    speed_radps: Annotated[float, quantity(1, 200, "rad/s")]
+    torque_nm: Annotated[float, quantity(0.5, MAX_TORQUE_NM, "N·m")]
+    speed_radps: Annotated[float, quantity(1, MAX_SPEED_RADPS, "rad/s")]
     rotor_inertia_kgm2: Annotated[float, quantity(0, 0.5, "kg·m²")] = 0.0
     friction_nm: Annotated[float, quantity(0, 5, "N·m")] = 0.0
     damping_nmsprad: Annotated[float, quantity(0, 5, "N·m·s/rad")] = 0.0
+
+    @field_validator("range_rad", "rear_range_rad")
+    @classmethod
+    def _check_order(cls, ends_rad: tuple[float, float] | None) -> tuple[float, float] | None:
+        if ends_rad and ends_rad[0] >= ends_rad[1]:
+            raise ValueError(
+                f"the lower end must come first, but {ends_rad[0]:g} is not below {ends_rad[1]:g}"
+            )
+        return ends_rad
 
 
 class Hip(DrivenLink):
@@ -99,13 +133,74 @@ class Mounts(Section):
 
 class RobotDescription(Section):
     version: Literal[1] = 1
-    name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")]
+    name: str
     trunk: Trunk
     hip: Hip
     thigh: Thigh
     calf: Calf
     foot: Foot
     camera: Mounts
+
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if len(name) > MAX_NAME_LENGTH or not re.fullmatch("[a-z0-9][a-z0-9_-]*", name.lower()):
+            raise ValueError(f"it must be 1 to {MAX_NAME_LENGTH} letters, digits, _ and -, such as my_dog")
+        return name.lower()
+
+    @model_validator(mode="after")
+    def _check_whole(self) -> "RobotDescription":
+        self._check_sizes()
+        self._check_knee()
+        self._check_stance()
+        return self
+
+    def _check_sizes(self) -> None:
+        """These catch a figure in the wrong unit."""
+        span_m = 2 * self.hip.position_m[0] + self.thigh.length_m + self.calf.length_m
+        for name, link in self:
+            if isinstance(link, Link) and link.gyration_radius_m > span_m:
+                raise ValueError(
+                    f"{name}.inertia_gm2: too large for {link.mass_kg:g} kg on a robot this size"
+                )
+        if self.trunk.gyration_radius_m < self.hip.position_m[0] / 10:
+            raise ValueError("trunk.inertia_gm2: too small for this trunk; the unit is g·m², not kg·m²")
+        if abs(self.trunk.com_m[0]) >= self.hip.position_m[0]:
+            raise ValueError("trunk.com_mm: the centre of mass must lie between the front and rear hips")
+
+    def _check_knee(self) -> None:
+        folded_rad, straight_rad = self.calf.range_rad
+        if self.calf.rear_range_rad not in (None, self.calf.range_rad):
+            raise ValueError("calf.rear_range_rad: all four knees must have the same range")
+        if folded_rad < -math.pi or straight_rad > 0:
+            raise ValueError("calf.range_rad: a knee points backward, so its range lies within -3.14 to 0")
+        if not 2 / 3 <= self.calf.length_m / self.thigh.length_m <= 3 / 2:
+            raise ValueError("calf.length_m: it must be from 2/3 to 3/2 of the thigh's length")
+        crouching_rad, standing_rad = self._pose_rad(CROUCHING_SHARE)[2], self._pose_rad(STANDING_SHARE)[2]
+        if folded_rad > crouching_rad or straight_rad < standing_rad:
+            raise ValueError(
+                f"calf.range_rad: the knee must reach from {crouching_rad:.2f} to crouch "
+                f"to {standing_rad:.2f} to stand"
+            )
+
+    def _check_stance(self) -> None:
+        hip_rad, thigh_rad, knee_rad = self._pose_rad(STANDING_SHARE)
+        for name, link, angle_rad in (("hip", self.hip, hip_rad), ("thigh", self.thigh, thigh_rad)):
+            for key, ends_rad in (("range_rad", link.range_rad), ("rear_range_rad", link.rear_range_rad)):
+                if ends_rad and not ends_rad[0] < angle_rad < ends_rad[1]:
+                    raise ValueError(f"{name}.{key}: it must include {angle_rad:.2f}, where the robot stands")
+        leg_kg = self.hip.mass_kg + self.thigh.mass_kg + self.calf.mass_kg + self.foot.mass_kg
+        load_n = (self.trunk.mass_kg / 4 + leg_kg) * GRAVITY_MPS2
+        needed_nm = load_n * self.calf.length_m * abs(math.sin(thigh_rad + knee_rad))
+        if self.calf.torque_nm < needed_nm:
+            raise ValueError(f"calf.torque_nm: each knee needs {needed_nm:.1f} N·m just to stand")
+
+    def _pose_rad(self, share: float) -> tuple[float, float, float]:
+        """The joint angles that put the foot below the thigh joint by this share of the leg's length."""
+        thigh_m, calf_m = self.thigh.length_m, self.calf.length_m
+        drop_m = share * (thigh_m + calf_m)
+        thigh_rad = math.acos((thigh_m**2 + drop_m**2 - calf_m**2) / (2 * thigh_m * drop_m))
+        return 0.0, thigh_rad, -math.acos((drop_m**2 - thigh_m**2 - calf_m**2) / (2 * thigh_m * calf_m))
 
     def record(self) -> Robot:
         robot = blank(Robot)

@@ -1,0 +1,1 @@
+"""Makes a robot file from a URDF."""
