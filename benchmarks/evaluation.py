@@ -13,8 +13,8 @@ from figures import SEED, Figure
 from visloco.runtime.config import Settings
 from visloco.sim_backend.evaluation.scores import score
 from visloco.sim_backend.evaluation.trial import Trial, run_trial, warm_up
+from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import Course, with_floor
-from visloco.sim_backend.truth import BOX
 
 SIZES = (10, 100, 1000, 10_000)
 EPISODES = 3
@@ -23,7 +23,7 @@ PLATFORM = ((0.0, 0.0, -0.25), (2.0, 1.2, 0.5), 0.0)
 
 
 def course_of(name, boxes):
-    return Course(name, with_floor(np.array(boxes, BOX), -1.0), FINISH_X)
+    return Course(name, with_floor(make_boxes(boxes), -1.0), FINISH_X)
 
 
 def stones(count):

@@ -2,8 +2,6 @@
 
 from visloco.runtime.legacy_records import floats, layout
 
-BOX = layout(centre_m=floats(3), size_m=floats(3), yaw_rad=float)  # full extents, course frame
-
 TRUTH = layout(
     time_s=float,
     position_m=floats(3),  # of the body frame, which is centred between the hips

@@ -5,11 +5,12 @@ from scipy.spatial.transform import Rotation
 
 from visloco.runtime.legacy_records import blank
 from visloco.runtime.robot.laikago import HIP_BODY_M, SIDE, THIGH_OFFSET_M
-from visloco.sim_backend.truth import BOX, TRUTH
+from visloco.sim_backend.terrain.boxes import make_boxes
+from visloco.sim_backend.truth import TRUTH
 
 
 def boxes_of(*rows):
-    return np.array(list(rows), BOX)
+    return make_boxes(list(rows))
 
 
 FLOOR = boxes_of(((0, 0, -0.5), (40, 40, 1), 0))

@@ -10,8 +10,8 @@ from visloco.runtime.errors import check_name
 from visloco.runtime.policy.network import shipped_policies
 from visloco.runtime.toml_file import load_toml
 from visloco.runtime.toml_schema import Section, quantity
-from visloco.sim_backend.terrain.course import Course
-from visloco.sim_backend.terrain.course_file import load_course, redraw_floor
+from visloco.sim_backend.terrain.course import Course, redraw_floor
+from visloco.sim_backend.terrain.course_file import load_course
 from visloco.sim_backend.terrain.generators import TERRAINS, make_course
 
 Share = Annotated[float, quantity(0, 1)]

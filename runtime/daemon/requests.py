@@ -11,16 +11,20 @@ from visloco.runtime.toml_schema import Section, quantity
 
 MAX_REQUESTS_A_SECOND = 200  # from one connection
 MAX_SPEED_MPS = 1.0
+MAX_SIDEWAYS_MPS = 0.3
+MAX_TURN_RADPS = 1.0
 
 Speed = Annotated[float, quantity(-MAX_SPEED_MPS, MAX_SPEED_MPS, "m/s")]
+Sideways = Annotated[float, quantity(-MAX_SIDEWAYS_MPS, MAX_SIDEWAYS_MPS, "m/s")]
+Turn = Annotated[float, quantity(-MAX_TURN_RADPS, MAX_TURN_RADPS, "rad/s")]
 Duration = Annotated[float, quantity(0.01, 86_400, "s")]
 Gait = Literal["trot", "pace", "walk"]
 
 
 class Walk(Section):
     speed_mps: Speed | None = None
-    sideways_mps: Annotated[float, quantity(-0.3, 0.3, "m/s")] = 0.0
-    turn_radps: Annotated[float, quantity(-1, 1, "rad/s")] = 0.0
+    sideways_mps: Sideways = 0.0
+    turn_radps: Turn = 0.0
     gait: Gait | None = None
     duration_s: Duration | None = None
 

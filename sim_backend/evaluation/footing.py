@@ -4,7 +4,7 @@ import math
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.legacy_records import AnyRecord, AnyRecords
-from visloco.sim_backend.terrain.course import FLOOR
+from visloco.sim_backend.terrain.boxes import FLOOR
 
 EDGE_MARGIN_M = 0.02
 RESTING_M = 0.04  # a foot's centre is at most this far above the top that bears it

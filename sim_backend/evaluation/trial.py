@@ -15,8 +15,7 @@ from visloco.runtime.policy.stage import PolicyStage
 from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS, Episode
 from visloco.sim_backend.evaluation.scores import Result
 from visloco.sim_backend.evaluation.workers import local_workers
-from visloco.sim_backend.terrain.course import Course
-from visloco.sim_backend.terrain.course_file import redraw_floor
+from visloco.sim_backend.terrain.course import Course, redraw_floor
 from visloco.sim_backend.terrain.generators import make_course
 
 WARM_UP_TICKS = 50  # past the first images, so that every kernel has run

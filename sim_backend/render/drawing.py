@@ -11,7 +11,8 @@ from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import LEGS
 from visloco.sim_backend.evaluation.scores import Result, Touchdown
-from visloco.sim_backend.terrain.course import FLOOR, Course, tops_m
+from visloco.sim_backend.terrain.boxes import FLOOR, tops_m
+from visloco.sim_backend.terrain.course import Course
 
 LEG_COLOURS = ("#d55e00", "#0072b2", "#e69f00", "#56b4e9")  # warm on the right, dark in front
 BOX_STYLE = {"facecolor": "#e4dfd5", "edgecolor": "#8f887b", "linewidth": 0.6}

@@ -17,7 +17,7 @@ from visloco.runtime.robot import laikago
 from visloco.runtime.vectors import Vec, set_rotation
 from visloco.sim_backend.evaluation.episode import Episode
 from visloco.sim_backend.render.canvas import Canvas, Picture
-from visloco.sim_backend.terrain.course import FLOOR
+from visloco.sim_backend.terrain.boxes import FLOOR
 
 WIDTH_M, HEIGHT_SHARE = 3.2, 0.5
 FOLLOW_S = 0.4  # the camera lags this much, so that it does not bob with the trunk

@@ -1,59 +1,108 @@
-"""A course: boxes to walk on, the floor below them, and where it ends."""
+"""A course: the ground to walk on, what happens there, and how it is judged."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from visloco.runtime.legacy_records import AnyRecords, floats, layout
-from visloco.runtime.record_types import Floats
-from visloco.sim_backend.truth import BOX
+from visloco.runtime.record_types import Floats, Record, Records
+from visloco.sim_backend.conditions import Stream, generator
+from visloco.sim_backend.terrain.boxes import FLOOR, Box, join_boxes, lowest_tops_m, make_boxes
+from visloco.sim_backend.terrain.ground import Terrain, make_terrain
+from visloco.sim_backend.terrain.height_field import HeightField
+from visloco.sim_backend.terrain.script import Command, Event
 
-FLOOR = 0  # its index in every array of boxes
-FLOOR_DEPTH_M = (0.5, 2.0)  # below the lowest top
+FLOOR_DEPTH_M = (0.5, 2.0)  # Below the lowest top.
 FLOOR_MARGIN_M = 20.0
+FLOOR_THICKNESS_M = 1.0
 
-MOTION = layout(amplitude_m=floats(3), frequency_hz=float, phase_rad=float)
+
+class Motion(Record):
+    """A box swings to and fro about the place where it rests."""
+
+    amplitude_m: Annotated[Floats, 3]
+    frequency_hz: float
+    phase_rad: float
+
+
+class Feature(NamedTuple):
+    """One thing that a generator put on a course, so that harm can be sorted by its cause."""
+
+    kind: str
+    sizes: dict[str, float]  # Each name carries its unit.
+    x_m: float = 0.0  # Where it begins.
+    y_m: float = 0.0
+    heading_rad: float = 0.0  # The direction in which it is crossed squarely.
 
 
 @dataclass(frozen=True, eq=False)
 class Course:
     name: str
-    boxes: AnyRecords  # BOX, at rest; the floor comes first
-    finish_x: float
-    motion: AnyRecords | None = None  # MOTION, one for each box
-    marks_x: tuple[float, ...] = ()  # lines that are scored leg by leg
-    hazard_x: float | None = None  # where an impassable course cannot be passed
+    boxes: Records[Box]  # At rest. The floor comes first.
+    finish_x: float | None  # A course without a finish has commands.
+    motion: Records[Motion] | None = None  # One for each box.
+    marks_x: tuple[float, ...] = ()  # Lines that are scored leg by leg.
+    hazard_x: float | None = None  # Where an impassable course cannot be passed.
+    height_fields: tuple[HeightField, ...] = ()
+    commands: tuple[Command, ...] = ()  # Without any, the robot walks straight ahead.
+    events: tuple[Event, ...] = ()
+    finish_at_last_goto: bool = False  # In place of `finish_x`, for a route that doubles back.
+    judge: Literal["paper", "field"] = "paper"
+    features: tuple[Feature, ...] = ()
 
-    def boxes_at(self, time_s: float) -> AnyRecords:
-        if self.motion is None:
-            return self.boxes
-        boxes = self.boxes.copy()
-        boxes["centre_m"] += swing(self.motion, time_s)[:, None] * self.motion["amplitude_m"]
+    @cached_property
+    def terrain(self) -> Terrain:
+        """The whole ground at rest."""
+        return make_terrain(self.boxes, self.height_fields, sway_m(self.motion))
+
+    def boxes_at(self, time_s: float) -> Records[Box]:
+        return move_boxes(self.boxes, self.motion, time_s)
+
+    def terrain_at(self, time_s: float) -> Terrain:
+        return self.terrain._replace(boxes=self.boxes_at(time_s))
+
+
+def sway_m(motion: Records[Motion] | None) -> Floats | float:
+    """How far each box can get from where it rests, along each axis."""
+    return 0.0 if motion is None else np.asarray(np.abs(motion["amplitude_m"]))
+
+
+def move_boxes(boxes: Records[Box], motion: Records[Motion] | None, time_s: float) -> Records[Box]:
+    if motion is None:
         return boxes
+    swing = np.sin(2 * np.pi * time_s * motion["frequency_hz"] + motion["phase_rad"])
+    moved = boxes.copy()
+    moved["centre_m"] += swing[:, None] * motion["amplitude_m"]
+    return moved
 
 
-def swing(motion: AnyRecords, time_s: float) -> Floats:
-    """How far along its amplitude each box is, from -1 to 1."""
-    return np.asarray(np.sin(2 * np.pi * time_s * motion["frequency_hz"] + motion["phase_rad"]))
+def lowest_ground_m(boxes: Records[Box], height_fields: Sequence[HeightField] = ()) -> float:
+    return float(
+        np.concatenate([lowest_tops_m(boxes), [field.bounds_m[0, 2] for field in height_fields]]).min()
+    )
 
 
-def tops_m(boxes: AnyRecords) -> Floats:
-    return np.asarray(boxes["centre_m"][:, 2] + boxes["size_m"][:, 2] / 2)
-
-
-def with_floor(boxes: AnyRecords, floor_z_m: float) -> AnyRecords:
-    """Put a floor under all of `boxes`, first in the array."""
+def with_floor(
+    boxes: Records[Box], floor_z_m: float, height_fields: Sequence[HeightField] = ()
+) -> Records[Box]:
+    """Put a floor under all of the ground, as the first of the boxes."""
     reach_m = np.hypot(*boxes["size_m"][:, :2].T)[:, None] / 2 + FLOOR_MARGIN_M
-    low_m = (boxes["centre_m"][:, :2] - reach_m).min(axis=0)
-    high_m = (boxes["centre_m"][:, :2] + reach_m).max(axis=0)
-    floor = ((*(low_m + high_m) / 2, floor_z_m - 0.5), (*(high_m - low_m), 1.0), 0.0)
-    return np.concatenate([np.array([floor], BOX), boxes])
+    outline_m = np.vstack(
+        [
+            boxes["centre_m"][:, :2] - reach_m,
+            boxes["centre_m"][:, :2] + reach_m,
+            *(field.bounds_m[:, :2] + [[-FLOOR_MARGIN_M], [FLOOR_MARGIN_M]] for field in height_fields),
+        ]
+    )
+    low_m, high_m = outline_m.min(axis=0), outline_m.max(axis=0)
+    centre_m = (*(low_m + high_m) / 2, floor_z_m - FLOOR_THICKNESS_M / 2)
+    return join_boxes(make_boxes([(centre_m, (*(high_m - low_m), FLOOR_THICKNESS_M))]), boxes)
 
 
-def distances_m(boxes: AnyRecords, point_m: Floats) -> Floats:
-    """From a point to each box, seen from above; 0 over it."""
-    dx_m, dy_m = (point_m[:2] - boxes["centre_m"][:, :2]).T
-    cos, sin = np.cos(boxes["yaw_rad"]), np.sin(boxes["yaw_rad"])
-    along_m = np.abs(cos * dx_m + sin * dy_m) - boxes["size_m"][:, 0] / 2
-    across_m = np.abs(cos * dy_m - sin * dx_m) - boxes["size_m"][:, 1] / 2
-    return np.asarray(np.hypot(np.maximum(along_m, 0), np.maximum(across_m, 0)))
+def redraw_floor(course: Course, seed: int) -> Course:
+    """The same course over a floor whose depth is drawn from the seed."""
+    boxes, fields = course.boxes[FLOOR + 1 :], course.height_fields
+    depth_m = generator(seed, Stream.COURSE).uniform(*FLOOR_DEPTH_M)
+    return replace(course, boxes=with_floor(boxes, lowest_ground_m(boxes, fields) - depth_m, fields))

@@ -1,70 +1,110 @@
-"""Courses that people write, as TOML."""
+"""Courses that people write, as TOML. docs/terrain.md describes the format."""
 
-from dataclasses import replace
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from visloco.runtime.errors import InputError
-from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.toml_file import load_toml
 from visloco.runtime.toml_schema import Section, quantity
-from visloco.sim_backend.conditions import Stream, generator
-from visloco.sim_backend.terrain.course import FLOOR, FLOOR_DEPTH_M, Course, distances_m, tops_m, with_floor
-from visloco.sim_backend.truth import BOX
+from visloco.sim_backend.terrain.boxes import Block, make_boxes
+from visloco.sim_backend.terrain.course import Course, redraw_floor, with_floor
+from visloco.sim_backend.terrain.height_field import HeightField
+from visloco.sim_backend.terrain.height_file import MAX_HEIGHTS, read_heights
+from visloco.sim_backend.terrain.script import Command, Event, Place
+from visloco.sim_backend.terrain.start import start_problem
 
 MAX_BOXES = 30_000
-LEVEL_M = 0.005  # how near to z = 0 the start must be
-LYING_FEET_M = np.array([(x_m, y_m) for x_m in (0.24, -0.2) for y_m in (-0.125, 0.125)])
-LYING_OUTLINE_M = np.mgrid[-0.45:0.3:16j, -0.15:0.15:7j].reshape(2, -1).T
-LYING_CLEARANCE_M = 0.025  # half the spacing of that outline's points
-LYING_HEIGHT_M = 0.25
+MAX_HEIGHT_FIELDS = 64
+MAX_COMMANDS = 10_000
+MAX_EVENTS = 1000
 
-Place = Annotated[float, quantity(-10_000, 10_000, "m")]
+NEW_TABLES = ("heightfield", "command", "event", "judge")  # These keys came with version 2.
+NEW_BOX_KEYS = ("pitch", "roll", "friction")
+
 Extent = Annotated[float, quantity(0.001, 10_000, "m")]
+Angle = Annotated[float, quantity(-6.3, 6.3, "rad")]
+Friction = Annotated[float, quantity(0, 5)]
 
 
-class Box(Section):
+class BoxTable(Section):
     center: tuple[Place, Place, Place]
     size: tuple[Extent, Extent, Extent]
-    yaw: Annotated[float, quantity(-6.3, 6.3, "rad")] = 0.0
+    yaw: Angle = 0.0
+    pitch: Angle = 0.0
+    roll: Angle = 0.0
+    friction: Friction | None = None
+
+    def block(self) -> Block:
+        friction = math.nan if self.friction is None else self.friction
+        return Block(self.center, self.size, self.yaw, self.pitch, self.roll, friction)
+
+
+class HeightFieldTable(Section):
+    file: Annotated[str, Field(min_length=1, max_length=4096)]
+    corner: tuple[Place, Place, Place]
+    cell: Annotated[float, quantity(0.005, 10, "m")]
+    metres_per_count: Annotated[float, quantity(1e-9, 10, "m")] | None = None
+    friction: Friction | None = None
 
 
 class CourseFile(Section):
-    version: Literal[1] = 1
-    finish_x: Annotated[float, quantity(0.1, 10_000, "m")]
-    box: Annotated[list[Box], Field(min_length=1, max_length=MAX_BOXES)]
+    version: Literal[1, 2] = 1
+    finish_x: Annotated[float, quantity(0.1, 10_000, "m")] | None = None
+    judge: Literal["paper", "field"] | None = None
+    box: list[BoxTable] = Field([], max_length=MAX_BOXES)
+    heightfield: list[HeightFieldTable] = Field([], max_length=MAX_HEIGHT_FIELDS)
+    command: list[Command] = Field([], max_length=MAX_COMMANDS)
+    event: list[Event] = Field([], max_length=MAX_EVENTS)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> "CourseFile":
+        if self.version == 1 and (key := self._first_new_key()):
+            raise ValueError(f"{key} needs version = 2, above the first table")
+        if self.finish_x is None and not self.command:
+            raise ValueError("finish_x is required where there is no [[command]]")
+        if not self.box and not self.heightfield:
+            raise ValueError("box is required where there is no [[heightfield]]")
+        return self
+
+    def _first_new_key(self) -> str | None:
+        keys = [key for key in NEW_TABLES if key in self.model_fields_set]
+        for number, box in enumerate(self.box, 1):
+            keys += [f"box[{number}].{key}" for key in NEW_BOX_KEYS if key in box.model_fields_set]
+        return keys[0] if keys else None
 
 
 def load_course(path: Path | str, seed: int = 0) -> Course:
     """The seed sets only the depth of the floor."""
     written = load_toml(path, CourseFile)
-    boxes = np.array([(box.center, box.size, box.yaw) for box in written.box], BOX)
-    if problem := _start_problem(boxes):
+    fields = _load_height_fields(written.heightfield, Path(path))
+    course = Course(
+        Path(path).stem,
+        with_floor(make_boxes(box.block() for box in written.box), 0.0, fields),
+        written.finish_x,
+        height_fields=fields,
+        commands=tuple(written.command),
+        events=tuple(written.event),
+        judge=written.judge or ("paper" if written.version == 1 else "field"),
+    )
+    course = redraw_floor(course, seed)
+    if problem := start_problem(course.terrain):
         raise InputError(f"{path}: {problem}")
-    return redraw_floor(Course(Path(path).stem, with_floor(boxes, 0.0), written.finish_x), seed)
+    return course
 
 
-def redraw_floor(course: Course, seed: int) -> Course:
-    boxes = course.boxes[FLOOR + 1 :]
-    depth_m = generator(seed, Stream.COURSE).uniform(*FLOOR_DEPTH_M)
-    return replace(course, boxes=with_floor(boxes, tops_m(boxes).min() - depth_m))
-
-
-def _start_problem(boxes: AnyRecords) -> str | None:
-    top_m = tops_m(boxes)
-    near = distances_m(boxes, np.zeros(2)) < 1.0
-    raised = np.flatnonzero(near & (top_m > LEVEL_M) & (top_m - boxes["size_m"][:, 2] < LYING_HEIGHT_M))
-    for point_m in LYING_OUTLINE_M:
-        for index in raised[distances_m(boxes[raised], point_m) < LYING_CLEARANCE_M]:
-            return (
-                f"box[{index + 1}] rises to z = {top_m[index]:g} where the robot lies at the start; "
-                "a box's top is its center's z plus half its size"
-            )
-    level = boxes[near & (np.abs(top_m) <= LEVEL_M)]
-    for x_m, y_m in LYING_FEET_M:
-        if not (distances_m(level, np.array([x_m, y_m])) == 0).any():
-            return f"no box has its top at z = 0 under the foot that starts at x = {x_m:g}, y = {y_m:g}"
-    return None
+def _load_height_fields(tables: list[HeightFieldTable], course_path: Path) -> tuple[HeightField, ...]:
+    fields, room = [], MAX_HEIGHTS
+    for number, table in enumerate(tables, 1):
+        try:
+            heights_m = read_heights(course_path.parent / table.file, table.metres_per_count, room)
+        except InputError as error:
+            raise InputError(
+                f"{course_path}: heightfield[{number}].file = {table.file!r:.80}: {error}"
+            ) from None
+        room -= heights_m.size
+        friction = math.nan if table.friction is None else table.friction
+        fields.append(HeightField(heights_m, table.corner, table.cell, friction))
+    return tuple(fields)

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import numpy as np
 
 from visloco.runtime.errors import check_name
-from visloco.runtime.record_types import Floats
+from visloco.runtime.record_types import Floats, Records
 from visloco.sim_backend.conditions import Stream, generator
-from visloco.sim_backend.terrain.course import FLOOR_DEPTH_M, MOTION, Course, tops_m, with_floor
-from visloco.sim_backend.truth import BOX
+from visloco.sim_backend.terrain.boxes import make_boxes, tops_m
+from visloco.sim_backend.terrain.course import FLOOR_DEPTH_M, Course, Motion, with_floor
 
 LENGTH_M = 5.0
 MIXED_SECTION_M = 1.6  # with `gaps` and the level stretches, the sections come to about 15 m
@@ -24,7 +25,7 @@ FIELD_WIDTH_M = 2.0
 FLAT_SIZE_M = 200.0
 
 STILL = ((0.0, 0.0, 0.0), 0.0, 0.0)
-Motion = tuple[tuple[float, float, float], float, float]
+Swing = tuple[tuple[float, float, float], float, float]
 
 
 class Path:
@@ -34,7 +35,7 @@ class Path:
         self.random = random
         self.x_m = self.z_m = 0.0
         self.tops: list[tuple[tuple[float, float, float], tuple[float, float, float], float]] = []
-        self.motion: list[Motion] = []
+        self.motion: list[Swing] = []
         self.marks_x: list[float] = []
 
     def place(
@@ -63,13 +64,13 @@ class Path:
 
     def course(self, name: str, finish_x: float, hazard_x: float | None = None) -> Course:
         """Add the floor, and thicken every box by the same share of the way down to it."""
-        boxes = np.array(self.tops, BOX)
+        boxes = make_boxes(self.tops)
         floor_z_m = tops_m(boxes).min() - self.random.uniform(*FLOOR_DEPTH_M)
         extra_m = self.random.uniform() * (boxes["centre_m"][:, 2] - boxes["size_m"][:, 2] / 2 - floor_z_m)
         boxes["size_m"][:, 2] += extra_m
         boxes["centre_m"][:, 2] -= extra_m / 2
         moves = any(motion != STILL for motion in self.motion)
-        motion = np.array([STILL, *self.motion], MOTION) if moves else None
+        motion = cast(Records[Motion], np.array([STILL, *self.motion], Motion.layout)) if moves else None
         return Course(name, with_floor(boxes, floor_z_m), finish_x, motion, tuple(self.marks_x), hazard_x)
 
 

@@ -12,9 +12,9 @@ from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.physics.bullet.library import pybullet
 from visloco.sim_backend.physics.bullet.robots import LEG_LINKS, ROBOTS
-from visloco.sim_backend.terrain.course import MOTION, Course, distances_m, with_floor
+from visloco.sim_backend.terrain.boxes import distances_m, make_boxes
+from visloco.sim_backend.terrain.course import Course, Motion, with_floor
 from visloco.sim_backend.terrain.generators import make_course
-from visloco.sim_backend.truth import BOX
 from visloco.sim_backend.world import World
 
 EXACT = Conditions(noise_scale=0.0)
@@ -231,8 +231,8 @@ def test_push_gives_its_impulse(make):
 
 @pytest.mark.parametrize("amplitude_m", [(0.06, -0.04, 0), (0, 0, 0.075)])
 def test_a_moving_box_carries_the_robot_without_slip(make, amplitude_m):
-    motion = np.array([((0, 0, 0), 0, 0), (amplitude_m, 1.0, 0.16 * 2 * np.pi)], MOTION)
-    world = make(course=Course("ride", with_floor(np.array([SLAB], BOX), -1), 5, motion))
+    motion = np.array([((0, 0, 0), 0, 0), (amplitude_m, 1.0, 0.16 * 2 * np.pi)], Motion.layout)
+    world = make(course=Course("ride", with_floor(make_boxes([SLAB]), -1), 5, motion))
     brake(world, 125)
     offsets_m = []
     for _ in range(500):
@@ -243,14 +243,14 @@ def test_a_moving_box_carries_the_robot_without_slip(make, amplitude_m):
 
 def test_only_nearby_boxes_are_kept_and_they_follow_the_robot(make):
     row = [((index, 0, -0.1), (0.9, 1, 0.2), 0) for index in range(1, 10_000)]
-    course = Course("long", with_floor(np.array([SLAB, *row], BOX), -1), 5)
+    course = Course("long", with_floor(make_boxes([SLAB, *row]), -1), 5)
     world = make(course=course)
     world.place((5000, 0, 0.12), world.truth["joint_rad"].copy())
     brake(world, 100)
     assert world.truth["position_m"] == pytest.approx([5000, 0, 0.1156], abs=0.002)
     in_sight = course.boxes[distances_m(course.boxes, world.truth["position_m"]) < 4.2]
     assert set(in_sight["centre_m"][:, 0]) <= set(world.boxes["centre_m"][:, 0])
-    assert world.boxes[0] == course.boxes[0]
+    assert world.boxes[0].tobytes() == course.boxes[0].tobytes()
     assert len(world.boxes) < 12
     assert pybullet.getNumBodies(world.client) < 7
 

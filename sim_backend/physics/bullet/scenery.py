@@ -8,7 +8,8 @@ from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.record_types import Floats
 from visloco.sim_backend.physics.bullet.library import pybullet
 from visloco.sim_backend.physics.motors import PHYSICS_STEP_S
-from visloco.sim_backend.terrain.course import FLOOR, Course, distances_m
+from visloco.sim_backend.terrain.boxes import FLOOR, distances_m
+from visloco.sim_backend.terrain.course import Course
 
 REFRESH_M = 0.2  # of travel between two looks at the whole course
 TOUCH_M = 0.85 + REFRESH_M  # a stretched leg, and a moving box's swing

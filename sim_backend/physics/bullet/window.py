@@ -9,7 +9,7 @@ from visloco.runtime.legacy_records import AnyRecord
 from visloco.sim_backend.physics.bullet.library import pybullet, silenced
 from visloco.sim_backend.physics.bullet.robots import JOINTS, Body, RobotModel, load_robot
 from visloco.sim_backend.physics.bullet.scenery import Scenery
-from visloco.sim_backend.terrain.course import FLOOR
+from visloco.sim_backend.terrain.boxes import FLOOR
 
 FRAME_S = 1 / 30
 FLOOR_RGBA, BOX_RGBA = (0.2, 0.22, 0.26, 1.0), (0.8, 0.76, 0.68, 1.0)

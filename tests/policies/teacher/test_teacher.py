@@ -8,13 +8,13 @@ from visloco.policies.teacher.terrain_cost import FORBIDDEN, SIDE_STEP_M, SURVEY
 from visloco.runtime.legacy_records import blank
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_LEFT_M
 from visloco.runtime.vectors import Vec
+from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import with_floor
-from visloco.sim_backend.truth import BOX
 
 
 def costs(*tops):
     """Of level tops, each given by its middle and its size."""
-    boxes = np.array([((x_m, y_m, -0.1), (*size_m, 0.2), 0.0) for x_m, y_m, *size_m in tops], BOX)
+    boxes = make_boxes([((x_m, y_m, -0.1), (*size_m, 0.2), 0.0) for x_m, y_m, *size_m in tops])
     cost = np.zeros((len(PATCH_AHEAD_M), len(PATCH_LEFT_M)))
     style = np.array([tuple(STYLE.values())], STYLE_LAYOUT)[0]
     terrain_cost(cost, blank(SURVEY), with_floor(boxes, -1.0), Vec(0.0, 0.0, 0.0), 0.0, style)

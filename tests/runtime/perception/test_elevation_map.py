@@ -20,7 +20,7 @@ from visloco.runtime.perception.elevation_map import (
 from visloco.runtime.policy.action import best_offset
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_LEFT_M
 from visloco.runtime.vectors import Vec
-from visloco.sim_backend.terrain.course import distances_m, tops_m
+from visloco.sim_backend.terrain.boxes import distances_m, tops_m
 
 quick = settings(max_examples=50, deadline=None, derandomize=True)
 

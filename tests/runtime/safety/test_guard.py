@@ -12,9 +12,9 @@ from visloco.runtime.records import Mode, Verb
 from visloco.runtime.safety.corridor import Corridor, follow_ground
 from visloco.runtime.vectors import ZERO, Vec
 from visloco.sim_backend.injection import robot_faults
+from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import with_floor
 from visloco.sim_backend.terrain.generators import make_course
-from visloco.sim_backend.truth import BOX
 
 
 def ground(*tops):
@@ -22,7 +22,7 @@ def ground(*tops):
     boxes = [
         (((x0 + x1) / 2, (y0 + y1) / 2, z - 0.75), (x1 - x0, y1 - y0, 1.5), 0.0) for x0, x1, y0, y1, z in tops
     ]
-    return replace(make_course("flat", 0), boxes=with_floor(np.array(boxes, BOX), -2.5))
+    return replace(make_course("flat", 0), boxes=with_floor(make_boxes(boxes), -2.5))
 
 
 PLATFORM = (-1.0, 1.0, -0.8, 0.8, 0.0)

@@ -8,8 +8,9 @@ from visloco.runtime.legacy_records import blank
 from visloco.runtime.records import Mode
 from visloco.sim_backend.evaluation.footing import in_gap, stands_clear
 from visloco.sim_backend.evaluation.paper_judge import Judge
-from visloco.sim_backend.terrain.course import MOTION, Course, with_floor
-from visloco.sim_backend.truth import BOX, TRUTH
+from visloco.sim_backend.terrain.boxes import make_boxes
+from visloco.sim_backend.terrain.course import Course, Motion, with_floor
+from visloco.sim_backend.truth import TRUTH
 
 R = 0.0265
 
@@ -17,7 +18,7 @@ R = 0.0265
 def slabs(*spans):
     """Boxes 1 m wide, each from one x to another with its top at a height."""
     boxes = [(((near + far) / 2, 0, top - 0.1), (far - near, 1, 0.2), 0) for near, far, top in spans]
-    return with_floor(np.array(boxes, BOX), -1.0)
+    return with_floor(make_boxes(boxes), -1.0)
 
 
 class Scene:
@@ -45,7 +46,7 @@ class Scene:
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.floats(-3.2, 3.2), st.floats(-0.12, 0.12), st.floats(-0.12, 0.12))
 def test_margin_on_a_turned_pile(yaw_rad, along_m, across_m):
-    boxes = with_floor(np.array([((1, 2, -0.1), (0.15, 0.2, 0.2), yaw_rad)], BOX), -1)
+    boxes = with_floor(make_boxes([((1, 2, -0.1), (0.15, 0.2, 0.2), yaw_rad)]), -1)
     x_m, y_m, _ = Rotation.from_rotvec([0, 0, yaw_rad]).apply([along_m, across_m, 0]) + np.array([1, 2, 0])
     inside_m = min(0.075 - abs(along_m), 0.1 - abs(across_m))
     if abs(inside_m - 0.02) > 1e-4:
@@ -61,9 +62,7 @@ def test_only_touching_level_boxes_are_one_surface(second, clear):
 
 
 def test_inner_corner_of_a_surface_is_measured_round():
-    boxes = with_floor(
-        np.array([((0, -0.5, -0.1), (2, 1, 0.2), 0), ((-0.5, 0, -0.1), (1, 2, 0.2), 0)], BOX), -1
-    )
+    boxes = with_floor(make_boxes([((0, -0.5, -0.1), (2, 1, 0.2), 0), ((-0.5, 0, -0.1), (1, 2, 0.2), 0)]), -1)
     assert stands_clear(boxes, -0.015, -0.015, R)
     assert not stands_clear(boxes, -0.013, -0.013, R)
 
@@ -143,7 +142,7 @@ def test_joint_limit(knee_rad, outcome):
     assert scene.update() == outcome
 
 
-@pytest.mark.parametrize(("motion", "limit_s"), [(None, 9.0), (np.zeros(3, MOTION), 15.0)])
+@pytest.mark.parametrize(("motion", "limit_s"), [(None, 9.0), (np.zeros(3, Motion.layout), 15.0)])
 def test_timeout_counts_from_the_start_of_walking(motion, limit_s):
     scene = Scene(motion=motion)
     assert scene.update(Mode.STANDING, after_s=100) is None

@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from visloco.runtime.errors import InputError
-from visloco.sim_backend.terrain.course import tops_m
+from visloco.sim_backend.terrain.boxes import tops_m
 from visloco.sim_backend.terrain.course_file import load_course
 
 START = "[[box]]\ncenter = [0.0, 0.0, -0.5]\nsize = [2.0, 1.2, 1.0]\n"
@@ -27,7 +27,7 @@ def load(tmp_path):
 def test_reads_boxes(load, text):
     course = load(text)
     assert (course.name, course.finish_x, len(course.boxes)) == ("yard", 5.0, 3)
-    centre_m, size_m, yaw_rad = course.boxes[2].item()
+    centre_m, size_m, yaw_rad = course.boxes[2].item()[:3]
     assert (centre_m.tolist(), size_m.tolist(), yaw_rad) == ([3, 0.5, -0.4], [3, 1, 0.2], 0.25)
 
 
@@ -47,7 +47,7 @@ def test_the_seed_puts_the_floor_below_the_lowest_top(load):
         (GOOD.replace("0.25", "45"), "rad"),
         (GOOD.replace("0.25", "nan"), "yaw"),
         (GOOD.replace("center", "centre"), "did you mean center"),
-        ("version = 2\n" + GOOD, "version"),
+        ("version = 3\n" + GOOD, "version"),
         (GOOD.replace("-0.5]", "0.0]"), r"box\[1\] rises to z = 0.5"),
         (GOOD.replace("-0.5]", "-0.7]"), "no box has its top at z = 0"),
         (GOOD.replace("2.0, 1.2", "0.3, 1.2"), "no box has its top at z = 0"),

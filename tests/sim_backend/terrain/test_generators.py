@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from visloco.runtime.errors import InputError
-from visloco.sim_backend.terrain.course import distances_m, tops_m
+from visloco.sim_backend.terrain.boxes import distances_m, tops_m
 from visloco.sim_backend.terrain.generators import TERRAINS, make_course
 
 SEEDS = range(60)
@@ -150,7 +150,7 @@ def test_mixed_has_piles_between_platforms_as_wide_in_any_order():
 
 
 def test_a_seed_gives_one_course():
-    assert (make_course("Stones", 5).boxes == make_course("stones", 5).boxes).all()
+    assert make_course("Stones", 5).boxes.tobytes() == make_course("stones", 5).boxes.tobytes()
     assert make_course("stones", 5).finish_x != make_course("stones", 6).finish_x
     with pytest.raises(InputError, match="flat, stones, piles"):
         make_course("lava", 0)
