@@ -21,7 +21,7 @@ from visloco.runtime.recording.reader import Recording
 
 SERVICE_FOLDER = Path("/var/lib/visloco", FLIGHT_FOLDER)
 SETTLING_S = 0.6
-RAW_TICKS = 750  # how far before its fault a file of raw frames reaches
+RAW_TICKS = 750  # A file of raw frames reaches this far before its fault.
 
 
 def incident(
@@ -73,7 +73,7 @@ def _find(source: Path) -> tuple[list[Recording], list[flight.Entry]]:
         return [], []
     near = {}
     for entry in entries:
-        with suppress(InputError):  # such as a file that a power cut or a full disk left empty
+        with suppress(InputError):  # A power cut or a full disk may have left a file empty.
             if abs(entry.number - marks[-1].number) <= 1:
                 near[entry] = Recording(entry.path)
     run = next((own.header.run for entry, own in near.items() if entry.number == marks[-1].number), None)

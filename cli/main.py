@@ -11,9 +11,9 @@ import typer
 
 from visloco.runtime.errors import VislocoError
 
-INTERRUPTED = 130  # as a shell reports Ctrl-C
+INTERRUPTED = 130  # A shell reports Ctrl-C with this status.
 
-# Name: the module in this package that has a function, or a Typer group, of that name; and its summary.
+# Each command has a module in this package, with a function or a Typer group of its name, and a summary.
 COMMANDS = {
     "status": ("watch", "Show the mode, faults and processes"),
     "top": ("top", "Show a live dashboard"),
@@ -49,12 +49,12 @@ COMMANDS = {
 def plain_endings() -> Iterator[None]:
     """Turn whatever a person can bring about into one line and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a locale may have no µ or ×
+        sys.stdout.reconfigure(errors="replace")  # A locale may have no µ or ×.
     try:
         try:
             yield
         finally:
-            print(end="", flush=True)  # or a full disk or a closed pipe would show only as Python exits
+            print(end="", flush=True)  # Otherwise a full disk or a closed pipe would show too late.
     except VislocoError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
@@ -62,7 +62,7 @@ def plain_endings() -> Iterator[None]:
         if not isinstance(error, BrokenPipeError):
             place = f"{error.filename}: " if error.filename else ""
             print(f"error: {place}{error.strerror or error}", file=sys.stderr)
-        sys.stdout = io.StringIO()  # so that Python does not try the same write again
+        sys.stdout = io.StringIO()  # Python then does not try the same write again.
         sys.exit(VislocoError.exit_status)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

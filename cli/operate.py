@@ -23,7 +23,7 @@ def walk(
     duration: Annotated[float | None, typer.Option(help="Seconds; else until Ctrl-C or `stop`.")] = None,
     sideways: Annotated[float, typer.Option(help="To the left, m/s.")] = 0.0,
     turn: Annotated[float, typer.Option(help="To the left, rad/s.")] = 0.0,
-    gait: Annotated[str | None, typer.Option(help="trot, pace or walk; else the daemon's --gait.")] = None,
+    gait: Annotated[str | None, typer.Option(help="trot, pace, walk or auto; else the daemon's.")] = None,
 ) -> None:
     """Walk, for as long as this command runs. With --sideways or --turn, --speed is 0 unless given."""
     speed = 0.0 if speed is None and (sideways or turn) else speed

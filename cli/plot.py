@@ -8,7 +8,7 @@ import typer
 
 from visloco.cli.files import check_output
 from visloco.cli.recordings import File, From, To, needs_view_extra, print_notes
-from visloco.client.digest import Digest
+from visloco.client.summary import RunSummary
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.recording.reader import Recording
 
@@ -26,12 +26,12 @@ def plot(
     check_output(out, (".png", ".pdf", ".svg"), file)
     with needs_view_extra():
         from visloco.client.page import draw_page
-    digest = Digest(recording)
+    summary = RunSummary(recording)
     print_notes(recording.notes)
-    if not digest.ticks:
+    if not summary.ticks:
         raise InputError(f"{file}: nothing to plot: no tick lies in that stretch")
     try:
-        draw_page(recording, digest).savefig(out, dpi=120)
+        draw_page(recording, summary).savefig(out, dpi=120)
     except OSError as error:
         raise VislocoError(f"{out}: {error.strerror}") from None
     print(f"wrote {out}")

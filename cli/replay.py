@@ -21,10 +21,9 @@ from visloco.runtime.recording.differences import NOTABLE_MOVE_M, Difference, Di
 from visloco.runtime.recording.header import Names, machine
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.replay import Replay
-from visloco.runtime.records import CONTROL_PERIOD_S
-from visloco.runtime.robot.laikago import JOINTS, LEGS
+from visloco.runtime.records import CONTROL_PERIOD_S, JOINTS, LEGS
 
-# Of control's fields; the rest follow from these.
+# Only these of control's fields are shown, since the rest follow from them.
 SHOWN = ("mode", "faults", "contact", "position_odom_m", "velocity_odom_mps", "torque_nm")
 
 
@@ -37,7 +36,7 @@ def replay(
 ) -> None:
     """Run a recording through the code again. Exits with 1 if anything differs."""
     recording = Recording(file, from_s, to_s)
-    settings = load_settings(config) if config else _recorded_settings(recording)
+    settings = _other_settings(config, recording) if config else _recorded_settings(recording)
     network = load_policy(policy, settings) if policy else _recorded_policy(recording, settings)
     controller.warm_up()
     policy_stage.warm_up()
@@ -58,8 +57,25 @@ def replay(
         ("release", recording.header.release, release()),
         ("machine", recording.header.machine, machine()),
     ):
-        print_notes([f"recorded with {what} {then}; this is {now}"] * (then != now))
+        if then != now:
+            print_notes([f"recorded with {what} {then}; this is {now}"])
     raise typer.Exit(1)
+
+
+def _other_settings(config: Path, recording: Recording) -> Settings:
+    """The recorded readings and images make sense only for the same robot with the same cameras."""
+    settings = load_settings(config)
+    if settings.robot.name != recording.header.robot:
+        raise InputError(
+            f"{config}: its robot is {settings.robot.name}, but {recording.path} is a recording of "
+            f"{recording.header.robot}"
+        )
+    if recording.cameras and list(settings.camera.mounted()) != recording.cameras:
+        raise InputError(
+            f"{config}: its cameras are {', '.join(settings.camera.mounted())}, but {recording.path} was "
+            f"recorded with {', '.join(recording.cameras)}"
+        )
+    return settings
 
 
 def _recorded_settings(recording: Recording) -> Settings:

@@ -18,7 +18,7 @@ from visloco.client.driver import ESTOP_KEY, SPEEDS_MPS, Driver
 from visloco.client.keyboard import Keyboard
 from visloco.runtime.bus.wire import LEASE_S
 from visloco.runtime.errors import InputError, check_name
-from visloco.runtime.records import GAITS
+from visloco.runtime.records import GAIT_CHOICES
 
 PERIOD_S = 0.03
 KEYS = """Hold a key to walk; let go to stop.
@@ -30,7 +30,7 @@ KEYS = """Hold a key to walk; let go to stop.
 
 def teleop(
     speed: Annotated[float, typer.Option(help="Forward, m/s; + and - change it.")] = 0.3,
-    gait: Annotated[str | None, typer.Option(help="trot, pace or walk; else the daemon's --gait.")] = None,
+    gait: Annotated[str | None, typer.Option(help="trot, pace, walk or auto; else the daemon's.")] = None,
     run_dir: RunDir = None,
     host: Host = None,
     key_file: KeyFile = None,
@@ -39,16 +39,16 @@ def teleop(
     """Drive from the keyboard. The robot walks only while a key is held."""
     if not SPEEDS_MPS[0] <= speed <= SPEEDS_MPS[1]:
         raise InputError(f"--speed must be from {SPEEDS_MPS[0]} to {SPEEDS_MPS[1]} m/s")
-    gait = gait and check_name("gait", gait, GAITS)
+    gait = gait and check_name("gait", gait, GAIT_CHOICES)
     where = run_dir, host, key_file, robot_key
-    with connect(*where) as client, connect(*where) as orderly:
-        client.status()  # says at once if there is no daemon
+    with connect(*where) as client, connect(*where) as waiter:
+        client.status()  # This says at once if there is no daemon.
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise InputError("teleop needs a terminal; in a script, use `visloco walk`")
         watcher = _Watcher(connect(*where))
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.default_int_handler)
-        with suppress(KeyboardInterrupt), closing(Driver(client, orderly, speed, gait)) as driver:
+        with suppress(KeyboardInterrupt), closing(Driver(client, waiter, speed, gait)) as driver:
             _drive(driver, watcher)
 
 

@@ -18,7 +18,7 @@ from visloco.client.dashboard import MESSAGES, Dashboard
 from visloco.client.keyboard import Keyboard
 
 FRAME_S = 0.1
-ONCE_S = 1.0  # to gather a gait diagram
+ONCE_S = 1.0  # It takes this long to gather a gait diagram.
 SILENCE_S = 1.0
 
 
@@ -27,7 +27,7 @@ def top(
     client: Client, once: Annotated[bool, typer.Option("--once", help="Print one screen.")] = False
 ) -> None:
     """Show mode, faults, rates, latencies, the gait diagram, torques and temperatures. q quits."""
-    client.status()  # says at once if there is no daemon
+    client.status()  # This says at once if there is no daemon.
     console = Console()
     if once or not (sys.stdin.isatty() and console.is_terminal):
         console.print(next(_frames(client, console, ONCE_S)))
@@ -45,7 +45,7 @@ def top(
                     live.update(frame, refresh=True)
                     if "q" in keys.read(0):
                         return
-            except NoDaemonError as error:  # old figures must not pass for live ones
+            except NoDaemonError as error:  # Old figures must not pass for live ones.
                 live.update(Text(f"{error}\nwaiting for it; q quits", "red"), refresh=True)
                 if "q" in keys.read(0.3):
                     return

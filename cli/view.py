@@ -15,13 +15,15 @@ import typer
 from visloco.cli.connection import Host, KeyFile, RobotKey, RunDir, connect
 from visloco.cli.files import check_output
 from visloco.cli.recordings import From, To, needs_view_extra, print_notes
-from visloco.client import Client, NoDaemonError
+from visloco.client import Client, NoDaemonError, Robot
 from visloco.client.live import live_batches
 from visloco.runtime.errors import InputError, VislocoError
-from visloco.runtime.recording.channels import LAYOUTS, TICKS, Batch
+from visloco.runtime.recording.channels import LAYOUTS, Batch
 from visloco.runtime.recording.header import Names
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.records import CONTROL_PERIOD_S
+from visloco.runtime.robot.description import RobotDescription
+from visloco.runtime.toml_file import validate
 
 
 def view(
@@ -42,12 +44,22 @@ def view(
         raise InputError("--from and --to are for a recording, and --duration is for a live run")
     if file:
         recording = Recording(file, from_s, to_s)
-        _show(recording.batches(*LAYOUTS), recording.header.names, save)
+        _show(
+            recording.batches(*LAYOUTS),
+            recording.header.names,
+            recording.load_robot(),
+            recording.cameras,
+            save,
+        )
         print_notes(recording.notes)
     else:
         with connect(run_dir, host, key_file, robot_key) as client:
-            client.status()  # says at once if there is no daemon
-            _show(_until_ended(client, math.inf if duration is None else duration), Names(), save)
+            client.status()  # This says at once if there is no daemon.
+            robot, batches = (
+                client.latest(Robot),
+                _until_ended(client, math.inf if duration is None else duration),
+            )
+            _show(batches, Names(), validate(robot.description, RobotDescription), robot.cameras, save)
 
 
 def _until_ended(client: Client, duration_s: float) -> Iterator[Batch]:
@@ -55,14 +67,16 @@ def _until_ended(client: Client, duration_s: float) -> Iterator[Batch]:
     try:
         for batch in live_batches(client):
             yield batch
-            ticks += len(batch.records[TICKS])
+            ticks += len(batch.ticks)
             if ticks * CONTROL_PERIOD_S >= duration_s:
                 return
     except NoDaemonError as error:
         print_notes([f"the run has ended: {error}"])
 
 
-def _show(batches: Iterator[Batch], names: Names, save: Path | None) -> None:
+def _show(
+    batches: Iterator[Batch], names: Names, robot: RobotDescription, cameras: list[str], save: Path | None
+) -> None:
     if not (
         save or sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     ):
@@ -71,7 +85,7 @@ def _show(batches: Iterator[Batch], names: Names, save: Path | None) -> None:
         import rerun
 
         from visloco.client.scene import Scene
-    if (first := next((batch for batch in batches if len(batch.records[TICKS])), None)) is None:
+    if (first := next((batch for batch in batches if len(batch.ticks)), None)) is None:
         raise InputError("nothing to show: no tick lies in that stretch")
     stream = rerun.RecordingStream("visloco")
     try:
@@ -81,7 +95,7 @@ def _show(batches: Iterator[Batch], names: Names, save: Path | None) -> None:
             # Rerun looks for its viewer there, and our environment may not have been activated.
             os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
             stream.spawn(hide_welcome_screen=True)
-        scene = Scene(stream, names)
+        scene = Scene(stream, names, robot.record(), cameras)
         with suppress(KeyboardInterrupt):
             for batch in chain([first], batches):
                 scene.show(batch)

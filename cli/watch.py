@@ -30,12 +30,12 @@ def echo(
     wait: Annotated[bool, typer.Option("--wait", help="Keep waiting when the daemon stops.")] = False,
 ) -> None:
     """Print a topic as JSON lines."""
-    client.status()  # a daemon that answers may still be slow to start a topic
+    client.status()  # A daemon that answers may still be slow to start a topic.
     client.timeout_s = math.inf
     try:
         for message in islice(client.stream(topic, wait=wait), count):
             print(_json_line(message), flush=True)
-    except BrokenPipeError:  # the reader has all that it wants
+    except BrokenPipeError:  # The reader has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -53,6 +53,7 @@ def _rows(now: Status, client: Client) -> list[tuple[str, str]]:
         ("faults", ", ".join(now.faults) or "none"),
         *(("", explanation) for explanation in now.explanations if explanation not in now.next),
         ("next", now.next),
+        ("robot", now.robot),
         ("daemon", f"{now.backend} backend in {client.endpoint}, up {now.uptime_s:.0f} s, {now.release}"),
         ("priority", "real-time" if now.realtime else "normal"),
     ]

@@ -17,9 +17,9 @@ from visloco.runtime.errors import InputError, VislocoError, check_name
 
 Message = TypeVar("Message")
 
-POLL_S = 0.05  # well inside a walk's lease
-QUIET_S = 0.25  # of silence between two checks that the daemon is still there
-MOTION_S = 30.0  # to rise, stop or sit
+POLL_S = 0.05  # This is well inside a walk's lease.
+QUIET_S = 0.25  # After this much silence, the client checks that the daemon is still there.
+MOTION_S = 30.0  # Rising, stopping or sitting may take this long.
 _NAMES = {topic.message: name for name, topic in TOPICS.items()}
 _WALK_ENDINGS = {
     "stopped": "another command ended the walk",
@@ -29,7 +29,7 @@ _WALK_ENDINGS = {
 
 
 class Client:
-    """For one thread. It outlives restarts of the daemon, but a walk does not.
+    """Use each client from one thread only. It outlives restarts of the daemon, but a walk does not.
 
     With no arguments it finds the user's own daemon, or else the service. `timeout_s` bounds the wait
     for each message and each reply. Every failure is a VislocoError that gives the reason.
@@ -101,8 +101,10 @@ class Client:
                         self.endpoint.probe(addresses.TELEMETRY)
                     continue
                 quiet_s = 0.0
-                if topic:  # a later release may add topics and fields
-                    yield topic.message._make([fields[name] for name in topic.message._fields])
+                if topic:  # A daemon of another release may have other topics and fields.
+                    yield topic.message(
+                        **{name: fields[name] for name in topic.message._fields if name in fields}
+                    )
         if "status" in names:
             raise NoDaemonError(self.endpoint.silence())
         raise VislocoError(f"no {' or '.join(names)} for {self.timeout_s:g} s; see `visloco status`")
@@ -110,16 +112,16 @@ class Client:
     # Commands. Each returns when it has been carried out.
 
     def stand(self) -> None:
-        self._order("stand", done=("standing",), on_the_way=("rising", "walking", "sitting", "passive"))
+        self._command("stand", done=("standing",), on_the_way=("rising", "walking", "sitting", "passive"))
 
     def stop(self) -> None:
-        self._order("stop", ("standing", "passive", "fault", "rising", "sitting"), on_the_way=("walking",))
+        self._command("stop", ("standing", "passive", "fault", "rising", "sitting"), on_the_way=("walking",))
 
     def sit(self) -> None:
-        self._order("sit", done=("passive",), on_the_way=("walking", "standing", "rising", "sitting"))
+        self._command("sit", done=("passive",), on_the_way=("walking", "standing", "rising", "sitting"))
 
     def reset(self) -> None:
-        self._order("reset", done=("passive", "rising", "standing", "walking", "sitting"), on_the_way=())
+        self._command("reset", done=("passive", "rising", "standing", "walking", "sitting"), on_the_way=())
 
     def estop(self) -> None:
         self._commander.estop()
@@ -172,7 +174,7 @@ class Client:
     def _steer(self, speed_mps: float | None, sideways_mps: float, turn_radps: float) -> dict[str, Any]:
         return self._commander.ask("steer", **_velocity(speed_mps, sideways_mps, turn_radps))
 
-    def _order(self, verb: str, done: tuple[str, ...], on_the_way: tuple[str, ...]) -> None:
+    def _command(self, verb: str, done: tuple[str, ...], on_the_way: tuple[str, ...]) -> None:
         if verb != "stop":
             self._commander.greet()
         self._follow(verb, self._commander.ask(verb), done, on_the_way)

@@ -28,7 +28,7 @@ class Commander:
         self._identity = {"client": os.urandom(16).hex(), "name": ascii(name)[1:-1][:80]}
         self._id = 0
         self._run = ""
-        self._clock_offset_s = 0.0  # the daemon's clock less ours; never too large
+        self._clock_offset_s = 0.0  # The daemon's clock minus ours. It errs on the low side.
 
     def ask(self, verb: str, **fields: Any) -> dict[str, Any]:
         """The reply, or an error with the daemon's reason. It is never sent twice."""
@@ -44,7 +44,7 @@ class Commander:
                     return self._accept(reply)
         except zmq.Again:
             pass
-        self.close()  # and with it whatever is still queued
+        self.close()  # This also drops whatever is still queued.
         self._endpoint.probe(addresses.COMMAND)
         raise NoDaemonError(self._endpoint.silence())
 
@@ -56,11 +56,11 @@ class Commander:
         return reply
 
     def estop(self) -> None:
-        """Straight to the control process if it is on this computer; failing that, through the supervisor."""
+        """Tell the control process directly if it is on this computer, and otherwise the supervisor."""
         if isinstance(self._endpoint, LocalEndpoint):
             with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as direct, suppress(OSError):
                 direct.settimeout(ESTOP_ANSWER_S)
-                direct.bind("")  # an address for the answer
+                direct.bind("")  # This gives the socket an address for the answer.
                 direct.connect(str(self._endpoint.run_dir / addresses.ESTOP))
                 direct.send(wire.ESTOP_DATAGRAM)
                 if direct.recv(16) == wire.BRAKED_DATAGRAM:

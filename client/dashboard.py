@@ -8,12 +8,12 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from visloco.client import Contacts, Footholds, State, Status, Timing, Torques
-from visloco.runtime.robot.laikago import JOINTS, LEGS, TORQUE_LIMIT_NM
+from visloco.client import Contacts, Footholds, Robot, State, Status, Timing, Torques
+from visloco.runtime.records import JOINTS, LEGS
 
-MESSAGES = (Status, State, Contacts, Torques, Timing, Footholds)
+MESSAGES = (Status, Robot, State, Contacts, Torques, Timing, Footholds)
 RECENT_TICKS = 500
-COLUMN_TICKS = 8  # of the gait diagram
+COLUMN_TICKS = 8  # Each column of the gait diagram covers this many ticks.
 PEAK_TICKS = 125
 WARM_C = 60
 MODE_STYLES = {"walking": "black on green", "fault": "white on red", "passive": "reverse"}
@@ -42,10 +42,10 @@ class Dashboard:
         status: Status = self._recent[Status][-1]
         parts: list[RenderableType] = [
             *headline(status),
-            *([] if status.faults else [Text("no faults", "dim")]),
+            Text(status.robot + ("" if status.faults else ", no faults"), "dim"),
         ]
         parts += ["", self._stages(status)]
-        if all(self._recent[kind] for kind in (State, Contacts, Torques, Timing)):
+        if all(self._recent[kind] for kind in (Robot, State, Contacts, Torques, Timing)):
             parts += [self._latencies(status), "", self._motion(), "", self._gait(width), "", self._motors()]
         return Group(*parts)
 
@@ -71,7 +71,7 @@ class Dashboard:
         line = f"ticks {p99_us:.0f} µs late at p99 ({priority} priority)"
         if self._recent[Footholds]:
             now_s, action = self._recent[State][-1].time_s, self._recent[Footholds][-1]
-            ages_ms = " and ".join(f"{1e3 * (now_s - time_s):.0f}" for time_s in action.image_time_s)
+            ages_ms = ", ".join(f"{1e3 * (now_s - time_s):.0f}" for time_s in action.image_time_s)
             line += f"; images {ages_ms} ms old"
         return Text(line, "dim")
 
@@ -107,12 +107,14 @@ class Dashboard:
         return Text("\n").join(lines)
 
     def _motors(self) -> Table:
-        """Each joint's peak torque over half a second, against its limit; and its temperature."""
+        """Each joint's peak torque over half a second, against its limit, and its temperature."""
         recent: list[Torques] = list(self._recent[Torques])[-PEAK_TICKS:]
+        robot: Robot = self._recent[Robot][-1]
+        limits_nm = [robot.description[joint]["torque_nm"] for joint in JOINTS]
         table = _table("braked" if recent[-1].brake else "", *(f"{joint}, peak N·m" for joint in JOINTS))
         for leg, name in enumerate(LEGS):
             peaks_nm = [max(abs(each.torque_nm[leg][joint]) for each in recent) for joint in range(3)]
-            table.add_row(name, *map(_motor, peaks_nm, TORQUE_LIMIT_NM, recent[-1].motor_temperature_c[leg]))
+            table.add_row(name, *map(_motor, peaks_nm, limits_nm, recent[-1].motor_temperature_c[leg]))
         return table
 
 

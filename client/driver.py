@@ -8,7 +8,7 @@ from visloco.client.keyboard import HeldKey
 
 SPEED_STEP_MPS, SPEEDS_MPS = 0.05, (0.1, 0.75)
 SIDEWAYS_MPS, TURN_RADPS, BACKWARD_MPS = 0.15, 0.5, 0.25
-# Forward, to the left, and turning left.
+# Each key gives a share of the speeds forward, to the left, and turning left.
 MOVES = {
     **dict.fromkeys(("w", "up"), (1, 0, 0)),
     **dict.fromkeys(("s", "down"), (-1, 0, 0)),
@@ -19,21 +19,21 @@ MOVES = {
     ",": (0, 1, 0),
     ".": (0, -1, 0),
 }
-ORDERS = {"u": Client.stand, "l": Client.sit, "r": Client.reset}
+COMMANDS = {"u": Client.stand, "l": Client.sit, "r": Client.reset}
 FASTER = {"+": 1, "=": 1, "-": -1}
 ESTOP_KEY = " "
 
 
 class Driver:
-    """`orderly` is a second client, on which a thread waits for the robot to stand, sit or stop."""
+    """`waiter` is a second client, on which a thread waits for the robot to stand, sit or stop."""
 
-    def __init__(self, client: Client, orderly: Client, speed_mps: float, gait: str | None) -> None:
+    def __init__(self, client: Client, waiter: Client, speed_mps: float, gait: str | None) -> None:
         self.speed_mps, self.message, self.walking = speed_mps, "", False
-        self._client, self._orderly, self._gait = client, orderly, gait
+        self._client, self._waiter, self._gait = client, waiter, gait
         self._thread = ThreadPoolExecutor(1)
-        self._order: Future[None] | None = None
+        self._pending: Future[None] | None = None
         self._held = HeldKey()
-        self._spent_key: str | None = None  # its walk has ended, and it must be let go before another
+        self._blocked_key: str | None = None  # Its walk has ended, so it must be let go before the next.
 
     def step(self, keys: list[str], now_s: float) -> None:
         try:
@@ -41,7 +41,7 @@ class Driver:
                 self._press(key, now_s)
             self._drive(self._held.at(now_s))
         except VislocoError as error:
-            self.message, self.walking, self._spent_key = str(error), False, self._held.at(now_s)
+            self.message, self.walking, self._blocked_key = str(error), False, self._held.at(now_s)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -59,30 +59,30 @@ class Driver:
             self.speed_mps = min(
                 max(self.speed_mps + FASTER[key] * SPEED_STEP_MPS, SPEEDS_MPS[0]), SPEEDS_MPS[1]
             )
-        elif key in ORDERS and not is_repeat:
-            self._give(ORDERS[key])
+        elif key in COMMANDS and not is_repeat:
+            self._start(COMMANDS[key])
 
     def _drive(self, key: str | None) -> None:
-        if self._order and self._order.done():
-            order, self._order = self._order, None
-            order.result()
-        self._spent_key = self._spent_key if key == self._spent_key else None
+        if self._pending and self._pending.done():
+            finished, self._pending = self._pending, None
+            finished.result()
+        self._blocked_key = self._blocked_key if key == self._blocked_key else None
         if key not in MOVES:
             if self.walking:
-                self._give(Client.stop)
+                self._start(Client.stop)
             return
         forward, left, turn = MOVES[key]
         speed_mps = max(forward * self.speed_mps, -BACKWARD_MPS)
         across = {"sideways_mps": left * SIDEWAYS_MPS, "turn_radps": turn * TURN_RADPS}
         if self.walking and not self._client.steer(speed_mps, **across):
             raise VislocoError("the walk was ended; let go of the key, and press it again")
-        if not (self.walking or self._order or self._spent_key):
+        if not (self.walking or self._pending or self._blocked_key):
             self._client.start_walk(speed_mps, None, gait=self._gait, **across)
             self.walking, self.message = True, ""
 
-    def _give(self, order: Callable[[Client], None]) -> None:
+    def _start(self, command: Callable[[Client], None]) -> None:
         """A motion is never queued: it would come when nobody expects it."""
-        if self._order:
+        if self._pending:
             self.message = "still busy with the last command"
         else:
-            self._order, self.walking, self.message = self._thread.submit(order, self._orderly), False, ""
+            self._pending, self.walking, self.message = self._thread.submit(command, self._waiter), False, ""

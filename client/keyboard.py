@@ -44,14 +44,14 @@ class Keyboard:
         self._saved = termios.tcgetattr(self._descriptor)
         tty.setcbreak(self._descriptor, termios.TCSAFLUSH)
         mode = termios.tcgetattr(self._descriptor)
-        mode[tty.IFLAG] &= ~termios.IXON  # Ctrl-S would freeze us, and Ctrl-Z would save keys up for later
+        mode[tty.IFLAG] &= ~termios.IXON  # Ctrl-S would freeze us, and Ctrl-Z would save keys up.
         mode[tty.CC][termios.VSUSP] = b"\0"
         termios.tcsetattr(self._descriptor, termios.TCSAFLUSH, mode)
-        print("\x1b[?2004h", end="", flush=True)  # mark pasted text
+        print("\x1b[?2004h", end="", flush=True)  # The terminal then marks pasted text.
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(termios.error, OSError):  # the terminal may be gone
+        with suppress(termios.error, OSError):  # The terminal may be gone.
             termios.tcsetattr(self._descriptor, termios.TCSAFLUSH, self._saved)
             print("\x1b[?2004l", end="", flush=True)
 

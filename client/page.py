@@ -5,38 +5,39 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from visloco.client.digest import Digest
 from visloco.client.footprints import draw_footprints
 from visloco.client.shapes import LEG_COLOURS
+from visloco.client.summary import RunSummary
+from visloco.runtime.record_types import Floats
 from visloco.runtime.recording.reader import Recording
-from visloco.runtime.records import CONTROL_PERIOD_S
-from visloco.runtime.robot.laikago import JOINTS, LEGS, TORQUE_LIMIT_NM
+from visloco.runtime.records import CONTROL_PERIOD_S, JOINTS, LEGS
 
 COLOURS = "#0072b2", "#d55e00", "#009e73"
 FAULT = "#cc0033"
 
 
-def draw_page(recording: Recording, digest: Digest) -> Figure:
+def draw_page(recording: Recording, summary: RunSummary) -> Figure:
+    robot = recording.load_robot().record()
     figure = Figure(figsize=(13, 13), layout="constrained")
-    figure.suptitle(_title(recording, digest), x=0.01, ha="left", parse_math=False)
+    figure.suptitle(_title(recording, summary), x=0.01, ha="left", parse_math=False)
     halves = figure.add_gridspec(2, height_ratios=(5.2, 7.8))
     places, times = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-    draw_footprints(places, digest)
+    draw_footprints(places, summary, robot.foot_radius_m)
     rows = times.subplots(5, sharex=True, height_ratios=(3, 2, 1.6, 3, 3))
     with np.errstate(all="ignore"):
-        _draw_velocity(rows[0], rows[1], digest)
-        _draw_gait(rows[2], digest)
-        _draw_torques(rows[3], digest)
-        _draw_timing(rows[4], digest)
-    span_s = np.array([digest.first_tick, digest.last_tick + 1]) * CONTROL_PERIOD_S
+        _draw_velocity(rows[0], rows[1], summary)
+        _draw_gait(rows[2], summary)
+        _draw_torques(rows[3], summary, robot.torque_limit_nm)
+        _draw_timing(rows[4], summary)
+    span_s = np.array([summary.first_tick, summary.last_tick + 1]) * CONTROL_PERIOD_S
     rows[-1].set(xlabel="time into the run, s", xlim=span_s)
     for axes in rows:
         axes.spines[["top", "right"]].set_visible(False)
-        for incident in digest.incidents:
+        for incident in summary.incidents:
             axes.axvline(incident.tick * CONTROL_PERIOD_S, color=FAULT, linewidth=1)
         if axes.get_legend_handles_labels()[0]:
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
-    for incident in digest.incidents:
+    for incident in summary.incidents:
         rows[0].annotate(
             ", ".join(recording.header.names.faults(incident.faults)),
             (incident.tick * CONTROL_PERIOD_S, 1),
@@ -47,17 +48,17 @@ def draw_page(recording: Recording, digest: Digest) -> Figure:
     return figure
 
 
-def _title(recording: Recording, digest: Digest) -> str:
+def _title(recording: Recording, summary: RunSummary) -> str:
     header = recording.header
     return (
-        f"{recording.path.name}: {digest.walked_m:.1f} m in {digest.ticks * CONTROL_PERIOD_S:.1f} s, "
-        f"{header.time_of(digest.first_tick):%Y-%m-%d %H:%M} UTC, {header.backend} backend, "
+        f"{recording.path.name}: {summary.walked_m:.1f} m in {summary.ticks * CONTROL_PERIOD_S:.1f} s, "
+        f"{header.time_of(summary.first_tick):%Y-%m-%d %H:%M} UTC, {header.robot}, {header.backend} backend, "
         f"policy {header.policy_sha256[:8]}, visloco {header.release}"
     )
 
 
-def _draw_velocity(linear: Axes, turning: Axes, digest: Digest) -> None:
-    times_s, low, mean, high = digest.velocity.curves()
+def _draw_velocity(linear: Axes, turning: Axes, summary: RunSummary) -> None:
+    times_s, low, mean, high = summary.velocity.curves()
     for column, (axes, name) in enumerate([(linear, "forward"), (linear, "sideways"), (turning, "yaw rate")]):
         colour = COLOURS[column]
         axes.fill_between(times_s, low[:, column], high[:, column], color=colour, alpha=0.2, linewidth=0)
@@ -68,8 +69,8 @@ def _draw_velocity(linear: Axes, turning: Axes, digest: Digest) -> None:
     turning.set_ylabel("rad/s")
 
 
-def _draw_gait(axes: Axes, digest: Digest) -> None:
-    times_s, _, share, _ = digest.contact.curves()
+def _draw_gait(axes: Axes, summary: RunSummary) -> None:
+    times_s, _, share, _ = summary.contact.curves()
     for leg, colour in enumerate(LEG_COLOURS):
         shades = LinearSegmentedColormap.from_list("", ["white", colour])
         extent = times_s[0] - CONTROL_PERIOD_S / 2, times_s[-1], leg + 0.4, leg - 0.4
@@ -77,23 +78,22 @@ def _draw_gait(axes: Axes, digest: Digest) -> None:
     axes.set(yticks=range(4), yticklabels=LEGS, ylim=(3.5, -0.5), ylabel="contact")
 
 
-def _draw_torques(axes: Axes, digest: Digest) -> None:
-    times_s, _, _, high = digest.torque.curves()
+def _draw_torques(axes: Axes, summary: RunSummary, limits_nm: Floats) -> None:
+    times_s, _, _, high = summary.torque.curves()
     for joint in reversed(range(3)):
-        label = f"{JOINTS[joint]}, peak {np.nanmax(high[:, joint], initial=0):.1f}"
+        label = f"{JOINTS[joint]}, peak {np.nanmax(high[:, joint], initial=0):.1f} of {limits_nm[joint]:g}"
         axes.plot(times_s, high[:, joint], color=COLOURS[joint], linewidth=0.7, label=label)
-    axes.axhline(TORQUE_LIMIT_NM[1], color="black", linestyle=":", label="thigh and calf limit")
-    axes.axhline(TORQUE_LIMIT_NM[0], color=COLOURS[0], linestyle=":", label="hip limit")
-    axes.set(ylabel="largest torque, N·m", ylim=(0, 1.08 * TORQUE_LIMIT_NM.max()))
+        axes.axhline(limits_nm[joint], color=COLOURS[joint], linestyle=":")
+    axes.set(ylabel="largest torque, N·m", ylim=(0, 1.08 * limits_nm.max()))
 
 
-def _draw_timing(axes: Axes, digest: Digest) -> None:
-    times_s, _, _, high_us = digest.control_us.curves()
+def _draw_timing(axes: Axes, summary: RunSummary) -> None:
+    times_s, _, _, high_us = summary.control_us.curves()
     axes.plot(times_s, high_us[:, 1], color="#bbbbbb", linewidth=0.6, label="tick's lateness")
     axes.plot(times_s, high_us[:, 0], color=COLOURS[0], linewidth=0.6, label="control step")
-    times_s, _, _, high_us = digest.policy_us.curves()
+    times_s, _, _, high_us = summary.policy_us.curves()
     axes.plot(times_s, high_us[:, 0], color=COLOURS[1], linewidth=0.7, label="policy step")
-    label = f"period: {digest.late_ticks} ticks over"
+    label = f"period: {summary.late_ticks} ticks over"
     axes.axhline(CONTROL_PERIOD_S * 1e6, color="black", linestyle=":", label=label)
     axes.set(yscale="log", ylabel="longest time, µs")
     axes.set_ylim(bottom=5)

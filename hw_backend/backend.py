@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from visloco.hw_backend.laikago import confirmation
-from visloco.hw_backend.laikago.link_report import COUNTERS, LINK_REPORT
+from visloco.hw_backend.laikago.link_report import COUNTERS, LinkReport
 from visloco.hw_backend.realsense import d435
 from visloco.runtime.backend import DepthCamera, RobotLink
 from visloco.runtime.bus.shared import Shared
@@ -21,7 +21,7 @@ from visloco.runtime.records import Verb
 class HardwareBackend:
     def __init__(self, plan: Plan, shared: Shared) -> None:
         self._plan = plan
-        self._reports = shared.ring("link", LINK_REPORT, 4)
+        self._reports = shared.ring("link", LinkReport, 4)
         self._frame_arrived = threading.Event()
 
     def check(self) -> None:

@@ -7,10 +7,9 @@ from typing import Any, Protocol
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import Child
 from visloco.runtime.errors import check_name
-from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import Verb
+from visloco.runtime.records import Sensors, State, Verb
 
 
 class RobotLink(Protocol):
@@ -23,11 +22,11 @@ class RobotLink(Protocol):
         None means that no tick fell due within 0.1 s, as when a simulator's time stands still.
         """
 
-    def read(self, sensors: AnyRecord) -> None:
+    def read(self, sensors: Sensors) -> None:
         """Fill `sensors` with the newest reading, without waiting. Leave it alone if there is none."""
 
-    def drive(self, state: AnyRecord) -> None:
-        """Apply the twelve `torque_nm` of this STATE, for 10 ms at most."""
+    def drive(self, state: State) -> None:
+        """Apply the twelve `torque_nm` of this state, for 10 ms at most."""
 
     def brake(self) -> None:
         """Put every motor in its own electronic brake."""
@@ -53,12 +52,12 @@ class DepthCamera(Protocol):
 class Backend(Protocol):
     """Built anew in every process, so building it opens no device and imports nothing heavy.
 
-    Its instances meet through the rings and bells that `__init__` asks of `shared`.
+    Its instances meet through the rings and wake-ups that `__init__` asks of `shared`.
     """
 
     def __init__(self, plan: Plan, shared: Shared) -> None: ...
 
-    # In the supervisor.
+    # The supervisor calls these.
 
     def check(self) -> None:
         """Raise InputError if the plan cannot work. Called before any process starts."""
@@ -78,14 +77,14 @@ class Backend(Protocol):
     def report(self) -> dict[str, Any]:
         """Additions to the run report."""
 
-    # In the control process.
+    # The control process calls this.
 
     def open_robot(self) -> RobotLink: ...
 
-    # In the camera process.
+    # The camera process calls these.
 
     def open_camera(self, index: int) -> DepthCamera:
-        """The camera `CAMERAS[index]`. An absent one still opens, and says so in `problem`."""
+        """The mounted camera of this index. One that is unplugged still opens, and says so in `problem`."""
 
     def await_frames(self) -> None:
         """Sleep until a camera may have a new frame, for 0.1 s at most."""

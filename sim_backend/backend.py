@@ -73,7 +73,7 @@ class SimBackend:
         if self._plan.lockstep:
             self._frames_taken["count"] = sum(camera.taken for camera in self._cameras)
             self._link.frames_taken.put(self._frames_taken)
-            self._link.simulator_bell.ring()
+            self._link.simulator_bell.notify()
         self._link.camera_bell.wait(WAIT_S)
 
     def _simulate(self, child: Child) -> None:

@@ -1,33 +1,57 @@
 """What passes between the simulator's process and the daemon: its cable and its camera leads."""
 
 import time
-from typing import Any
-
-import numpy as np
+from typing import Annotated, Any
 
 from visloco.runtime.bus.rings import MAX_FRAME_BYTES, unpack_frame
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.legacy_records import CAMERAS, SENSORS, AnyRecord, blank, floats, layout
+from visloco.runtime.legacy_records import CAMERAS, AnyRecord, blank
 from visloco.runtime.pinhole import DepthFrame
+from visloco.runtime.record_types import Floats, Record
+from visloco.runtime.records import Sensors
 
-READING = layout(number=np.int64, due_monotonic_s=float, sensors=SENSORS)
-RESPONSE = layout(number=np.int64, brake=bool, torque_nm=floats(4, 3))  # to the reading of that number
-TOUCHDOWN = layout(time_s=float, leg=np.int64, x_m=float, y_m=float, z_m=float)
-FRAMES_TAKEN = layout(count=np.int64)
+
+class Reading(Record):
+    number: int
+    due_monotonic_s: float
+    sensors: Sensors
+
+
+class Response(Record):
+    number: int  # Of the reading that it answers.
+    brake: bool
+    torque_nm: Annotated[Floats, 4, 3]
+
+
+class Touchdown(Record):
+    time_s: float
+    leg: int
+    x_m: float
+    y_m: float
+    z_m: float
+
+
+class FramesTaken(Record):
+    count: int
+
+
+READING, RESPONSE, TOUCHDOWN, FRAMES_TAKEN = (
+    kind.layout for kind in (Reading, Response, Touchdown, FramesTaken)
+)
 WAIT_S = 0.1
 
 
 class Link:
     def __init__(self, shared: Shared) -> None:
-        self.readings = shared.ring("sim-readings", READING, 4)
-        self.responses = shared.ring("sim-responses", RESPONSE, 4)
+        self.readings = shared.ring("sim-readings", Reading, 4)
+        self.responses = shared.ring("sim-responses", Response, 4)
         self.frames = [shared.byte_ring(f"sim-frames-{name}", MAX_FRAME_BYTES, 4) for name in CAMERAS]
-        self.frames_taken = shared.ring("sim-frames-taken", FRAMES_TAKEN, 4)
-        self.touchdowns = shared.ring("sim-touchdowns", TOUCHDOWN, 1 << 16)  # two hours of trotting
+        self.frames_taken = shared.ring("sim-frames-taken", FramesTaken, 4)
+        self.touchdowns = shared.ring("sim-touchdowns", Touchdown, 1 << 16)  # two hours of trotting
         self.verdicts = shared.byte_ring("sim-verdicts", 1024, 4)  # wire format
-        self.control_bell = shared.bell("sim-wake-control")
-        self.camera_bell = shared.bell("sim-wake-camera")
-        self.simulator_bell = shared.bell("sim-wake-simulator")
+        self.control_bell = shared.wakeup("sim-wake-control")
+        self.camera_bell = shared.wakeup("sim-wake-camera")
+        self.simulator_bell = shared.wakeup("sim-wake-simulator")
 
 
 class SimRobot:
@@ -66,7 +90,7 @@ class SimRobot:
 
     def _send(self) -> None:
         self._link.responses.put(self._response)
-        self._link.simulator_bell.ring()
+        self._link.simulator_bell.notify()
 
 
 class SimDepthCamera:

@@ -88,7 +88,7 @@ class Simulator:
         reading["number"] += 1
         reading["due_monotonic_s"], reading["sensors"] = time.monotonic() - late_s, self._inbox.sensors()
         link.readings.put(reading)
-        link.control_bell.ring()
+        link.control_bell.notify()
         torque_nm = self._await_torque()
         self._pass_judgement()
         self._inbox.step(torque_nm)
@@ -103,7 +103,7 @@ class Simulator:
             if frame:
                 link.frames[camera].write(pack_frame(self._inbox.frame(camera, frame)))
         if any(frames):
-            link.camera_bell.ring()
+            link.camera_bell.notify()
             if self._plan.lockstep:
                 self._await(self._frames_taken)
 

@@ -1,6 +1,10 @@
 """What the link, in the control process, tells the supervisor."""
 
-from visloco.runtime.legacy_records import layout
+from typing import Annotated
+
+import numpy as np
+
+from visloco.runtime.record_types import Record
 
 # Why a datagram was dropped, and what it means when nothing else arrives.
 DROPS = {
@@ -16,4 +20,23 @@ SILENT = "is silent; check its power, the cable, and that this computer has an a
 LATCHES = ("send_gaps", "state_gaps", "board_brakes", "bad_torques")
 COUNTERS = ("commands", "send_errors", "states", *DROPS, *LATCHES)
 
-LINK_REPORT = layout(**dict.fromkeys(COUNTERS, int), emulated=bool, problem="S200")
+
+class LinkReport(Record):
+    commands: int
+    send_errors: int
+    states: int
+    a1_packets: int
+    high_level: int
+    frozen_tick: int
+    bad_crc: int
+    bad_length: int
+    out_of_order: int
+    send_gaps: int
+    state_gaps: int
+    board_brakes: int
+    bad_torques: int
+    emulated: bool
+    problem: Annotated[bytes, np.dtype("S200")]
+
+
+LINK_REPORT = LinkReport.layout

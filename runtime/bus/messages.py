@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from visloco.runtime.bus.rings import Tick
 from visloco.runtime.bus.topics import TOPICS
 from visloco.runtime.faults import explain, fault_names
-from visloco.runtime.legacy_records import AnyRecord
+from visloco.runtime.record_types import Layout, Record
 from visloco.runtime.records import GAITS, LegState, Mode
 
 _MODES = [mode.name.lower() for mode in Mode]
 _LEG_STATES = [state.name.lower() for state in LegState]
+_PER_CAMERA = {"image_time_s", "image_valid_share"}
 _IN_WORDS: dict[str, Callable[[Any], Any]] = {
     "mode": _MODES.__getitem__,
     "faults": fault_names,
@@ -21,24 +23,33 @@ _IN_WORDS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def to_message(topic: str, step: AnyRecord, **others: Any) -> dict[str, Any]:
-    """The topic's fields of a TICK, POLICY_STEP or CAMERA_STEP, as plain Python values."""
-    message = {name: step[part][name].tolist() for part, name in _fields(topic, step.dtype)}
+def to_message(topic: str, step: Record, cameras: int) -> dict[str, Any]:
+    """The topic's fields of a ring's record, as plain Python values, for a robot with so many cameras."""
+    struct = cast(np.void, step)
+    message = {
+        name: (struct[part] if part else struct)[name].tolist() for part, name in _fields(topic, step.dtype)
+    }
     for name in _IN_WORDS.keys() & message.keys():
         message[name] = _IN_WORDS[name](message[name])
-    return message | others
+    for name in _PER_CAMERA & message.keys():
+        message[name] = message[name][:cameras]
+    return message
 
 
-def condition(tick: AnyRecord | None) -> dict[str, Any]:
+def condition(tick: Tick | None) -> dict[str, Any]:
     """The mode and the faults in words, as `status` and each reply give them."""
     if tick is None:
         return {"mode": "starting", "faults": [], "explanations": []}
-    mode, bits = tick["state"]["mode"], int(tick["state"]["faults"])
-    return {"mode": _MODES[mode], "faults": fault_names(bits), "explanations": explain(bits)}
+    bits = int(tick.state.faults)
+    return {"mode": _MODES[tick.state.mode], "faults": fault_names(bits), "explanations": explain(bits)}
 
 
 @cache
-def _fields(topic: str, dtype: np.dtype[np.void]) -> list[tuple[str, str]]:
-    """Which part of the record holds each field. A later part wins, so the state does over the sensors."""
-    parts = {name: part for part in dtype.names or () for name in dtype[part].names or ()}
+def _fields(topic: str, layout: Layout) -> list[tuple[str, str]]:
+    """Which part of the record holds each field, or "" for the record itself.
+
+    Where several parts have the name, the last one counts. So the state wins over the sensors.
+    """
+    parts = dict.fromkeys(layout.names or (), "")
+    parts |= {name: part for part in layout.names or () for name in layout[part].names or ()}
     return [(parts[name], name) for name in TOPICS[topic].message._fields if name in parts]

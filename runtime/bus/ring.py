@@ -6,15 +6,15 @@ trusts no counter: it copies a slot and checks a CRC that covers the entry's byt
 
 import struct
 from mmap import mmap
-from typing import Any
+from typing import Generic, cast
 from zlib import crc32
 
 import numpy as np
 
-from visloco.runtime.legacy_records import AnyRecord, AnyRecords
+from visloco.runtime.record_types import Records, SomeRecord
 
 _COUNT_BYTES = 64
-_HEADER = struct.Struct("II")  # length, CRC
+_HEADER = struct.Struct("II")  # The length of the entry, and its CRC.
 
 
 class ByteRing:
@@ -62,7 +62,7 @@ class ByteRing:
         count = self._count[0]
         entries = [self.read(each) for each in range(max(index, count - self.capacity, 0), count)]
         if entries and entries[-1] is None:
-            count -= 1  # its stores are still on their way
+            count -= 1  # The writer's stores are still on their way.
         return [entry for entry in entries if entry is not None], count
 
     def _slot(self, index: int) -> int:
@@ -70,28 +70,29 @@ class ByteRing:
 
 
 def _checksum(entry: bytes, index: int) -> int:
-    return crc32(entry, (index + 1) & 0xFFFFFFFF)  # never 0 for the empty first slot
+    return crc32(entry, (index + 1) & 0xFFFFFFFF)  # The 1 keeps an empty first slot from passing.
 
 
-class Ring(ByteRing):
+class Ring(ByteRing, Generic[SomeRecord]):
     """A ring of one record type. What it returns is the reader's own copy."""
 
-    def __init__(self, memory: mmap, dtype: np.dtype[Any], capacity: int) -> None:
-        super().__init__(memory, dtype.itemsize, capacity)
-        self.dtype = dtype
+    def __init__(self, memory: mmap, kind: type[SomeRecord], capacity: int) -> None:
+        super().__init__(memory, kind.layout.itemsize, capacity)
+        self.dtype = kind.layout
 
-    def put(self, record: AnyRecord) -> None:
+    def put(self, record: SomeRecord) -> None:
         self.write(record.tobytes())
 
-    def get(self, index: int) -> AnyRecord | None:
+    def get(self, index: int) -> SomeRecord | None:
         return self._record(self.read(index))
 
-    def newest(self) -> AnyRecord | None:
+    def newest(self) -> SomeRecord | None:
         return self._record(self.read_newest())
 
-    def since(self, index: int) -> tuple[AnyRecords, int]:
+    def since(self, index: int) -> tuple[Records[SomeRecord], int]:
+        """The records from `index` on that the ring still holds, and the index to ask for next."""
         entries, following = self.read_since(index)
-        return np.frombuffer(bytearray().join(entries), self.dtype), following
+        return cast(Records[SomeRecord], np.frombuffer(bytearray().join(entries), self.dtype)), following
 
-    def _record(self, entry: bytes | None) -> AnyRecord | None:
+    def _record(self, entry: bytes | None) -> SomeRecord | None:
         return None if entry is None else np.frombuffer(bytearray(entry), self.dtype)[0]

@@ -13,8 +13,8 @@ from visloco.runtime import addresses
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.errors import InputError, VislocoError
 
-MAX_SOCKET_PATH_BYTES = 107  # Linux's sun_path
-LOCK_WAIT_S = 0.5  # for the children of a killed supervisor to go
+MAX_SOCKET_PATH_BYTES = 107  # The size of Linux's sun_path.
+LOCK_WAIT_S = 0.5  # The children of a killed supervisor need a moment to exit.
 
 
 def default_run_dir() -> Path:
@@ -57,10 +57,10 @@ def _lock(folder: int, run_dir: Path) -> None:
 def _listen(path: Path) -> int:
     kind = socket.SOCK_DGRAM if path.name == addresses.ESTOP else socket.SOCK_STREAM
     listener = socket.socket(socket.AF_UNIX, kind | socket.SOCK_NONBLOCK)
-    os.fchmod(listener.fileno(), 0o600)  # the file takes this mode, so it is never open to others
+    os.fchmod(listener.fileno(), 0o600)  # The file takes this mode, so it is never open to others.
     listener.bind(str(path))
     if group := addresses.GROUPS[path.name]:
-        with suppress(LookupError, PermissionError):  # no service is installed, or we are not in its group
+        with suppress(LookupError, PermissionError):  # No service is installed, or we are not in its group.
             shutil.chown(path, group=group)
             path.chmod(0o660)
     if kind == socket.SOCK_STREAM:

@@ -7,22 +7,20 @@ import os
 import select
 from collections.abc import Callable
 from mmap import mmap
-from typing import Any
-
-import numpy as np
 
 from visloco.runtime.bus.ring import ByteRing, Ring
+from visloco.runtime.record_types import SomeRecord
 
 
-class Bell:
-    """Wakes one process. Several rings before it listens count as one."""
+class Wakeup:
+    """Wakes one process, through an eventfd. Several notifications before it waits count as one."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._poll = select.poll()
         self._poll.register(descriptor, select.POLLIN)
 
-    def ring(self) -> None:
+    def notify(self) -> None:
         os.eventfd_write(self._descriptor, 1)
 
     def wait(self, timeout_s: float) -> bool:
@@ -35,15 +33,15 @@ class Shared:
     def __init__(self, descriptors: dict[str, int] | None = None) -> None:
         self.descriptors = descriptors or {}
 
-    def ring(self, name: str, dtype: np.dtype[Any], capacity: int) -> Ring:
-        return Ring(self._memory(name, ByteRing.size_bytes(dtype.itemsize, capacity)), dtype, capacity)
+    def ring(self, name: str, kind: type[SomeRecord], capacity: int) -> Ring[SomeRecord]:
+        return Ring(self._memory(name, ByteRing.size_bytes(kind.layout.itemsize, capacity)), kind, capacity)
 
     def byte_ring(self, name: str, entry_bytes: int, capacity: int) -> ByteRing:
         """Pages that are never written cost nothing, so `entry_bytes` may be generous."""
         return ByteRing(self._memory(name, ByteRing.size_bytes(entry_bytes, capacity)), entry_bytes, capacity)
 
-    def bell(self, name: str) -> Bell:
-        return Bell(self.descriptor(name, lambda: os.eventfd(0)))
+    def wakeup(self, name: str) -> Wakeup:
+        return Wakeup(self.descriptor(name, lambda: os.eventfd(0)))
 
     def descriptor(self, name: str, create: Callable[[], int]) -> int:
         if name not in self.descriptors:

@@ -17,8 +17,10 @@ from visloco.runtime.errors import VislocoError
 
 Socket: TypeAlias = "zmq.Socket[bytes]"
 
-TICKED, POLICY_DUE = b"ticked", b"policy-due"  # control's announcements; the rings hold the news itself
-BACKLOG_MESSAGES = 4000  # for each client: three seconds of every topic. Past it that client alone loses some
+# Control announces these. The data itself is in the rings.
+TICKED, POLICY_DUE = b"ticked", b"policy-due"
+# Each client may fall three seconds behind on every topic. Past that, that client alone loses messages.
+BACKLOG_MESSAGES = 4000
 _KINDS = {addresses.TELEMETRY: zmq.XPUB, addresses.COMMAND: zmq.ROUTER, addresses.ANNOUNCE: zmq.PUB}
 
 
@@ -26,7 +28,7 @@ _KINDS = {addresses.TELEMETRY: zmq.XPUB, addresses.COMMAND: zmq.ROUTER, addresse
 def serve(name: str, run_dir: Path, shared: Shared, tcp: Tcp | None = None) -> Iterator[Socket]:
     with zmq.Context() as context, context.socket(_KINDS[name]) as socket:
         socket.linger = 0
-        socket.maxmsgsize = MAX_REQUEST_BYTES  # ZeroMQ hangs up on a peer that sends more
+        socket.maxmsgsize = MAX_REQUEST_BYTES  # ZeroMQ hangs up on a peer that sends more.
         socket.rcvhwm = 64
         socket.sndhwm = BACKLOG_MESSAGES if name == addresses.TELEMETRY else 64
         socket.use_fd = os.dup(shared.descriptors[name])
@@ -75,7 +77,7 @@ def _admitting(socket: Socket, secret_key_file: Path | None, keys: tuple[str, ..
     if secret_key_file is None:
         yield
         return
-    from zmq.auth.thread import ThreadAuthenticator  # it brings asyncio, which few runs need
+    from zmq.auth.thread import ThreadAuthenticator  # It imports asyncio, which few runs need.
 
     socket.curve_publickey, socket.curve_secretkey = load_key_pair(secret_key_file)
     socket.curve_server = True

@@ -13,22 +13,29 @@ UNSEEN_MM = -32768
 
 
 class Status(NamedTuple):
-    mode: str  # or "starting"
+    mode: str  # It is "starting" until the first tick.
     faults: list[str]
-    explanations: list[str]  # for each fault, what is wrong and what to do
-    processes: dict[str, int | None]  # None while one waits to be restarted
-    problems: dict[str, str]  # by process
+    explanations: list[str]  # For each fault, what is wrong and what to do.
+    processes: dict[str, int | None]  # Process ids. One that waits to be restarted has None.
+    problems: dict[str, str]  # By process.
     restarts: dict[str, int]
-    stages: dict[str, dict[str, Any]]  # as in the run report, over the last two seconds
-    next: str  # what to do next, or what blocks it
-    holder: str | None  # the client that is walking the robot
-    realtime: bool  # control has real-time priority
+    stages: dict[str, dict[str, Any]]  # As in the run report, but over the last two seconds.
+    next: str  # What to do next, or what blocks it.
+    holder: str | None  # The client that is walking the robot.
+    realtime: bool  # Whether control has real-time priority.
     backend: str
     backend_status: dict[str, Any]
-    policy: dict[str, Any]  # path, sha256 and gaits
+    policy: dict[str, Any]  # Its path, sha256 and gaits.
     release: str
-    run: str  # differs with each start of the daemon
+    run: str  # It differs with each start of the daemon.
     uptime_s: float
+    robot: str = "laikago"  # The robot's name. A daemon that sends none drives a Laikago.
+
+
+class Robot(NamedTuple):
+    name: str
+    cameras: list[str]  # The mounted ones, in the order of every list that has an entry for each camera.
+    description: dict[str, Any]  # The tables of its robot file.
 
 
 class ModeAndFaults(NamedTuple):
@@ -41,7 +48,7 @@ class ModeAndFaults(NamedTuple):
 class State(NamedTuple):
     time_s: float
     tick: int
-    monotonic_s: float  # when the tick began
+    monotonic_s: float  # When the tick began.
     mode: str
     faults: list[str]
     position_odom_m: Vector
@@ -51,7 +58,7 @@ class State(NamedTuple):
     joint_rad: PerLeg
     joint_radps: PerLeg
     foot_odom_m: PerLeg
-    command_heading: Vector  # forward and sideways speed and yaw rate, after ramping
+    command_heading: Vector  # Forward speed, sideways speed and yaw rate, after ramping.
 
 
 class Contacts(NamedTuple):
@@ -69,7 +76,7 @@ class Torques(NamedTuple):
     tick: int
     brake: bool
     torque_nm: PerLeg
-    joint_torque_nm: PerLeg  # the motors' own estimate
+    joint_torque_nm: PerLeg  # The motors' own estimate.
     motor_temperature_c: PerLeg
 
 
@@ -86,7 +93,7 @@ class Timing(NamedTuple):
     monotonic_s: float
     late_s: float
     step_s: float
-    action_number: int  # the `Footholds.number` in use
+    action_number: int  # The `Footholds.number` in use.
 
 
 class Footholds(NamedTuple):
@@ -96,9 +103,9 @@ class Footholds(NamedTuple):
     foothold_odom_m: PerLeg
     foothold_seen: list[int]
     height_m: float
-    image_time_s: Vector
+    image_time_s: Vector  # This and the next have an entry for each mounted camera.
     image_valid_share: Vector
-    monotonic_s: float  # when the step began
+    monotonic_s: float  # When the step began.
     step_s: float
 
 
@@ -106,8 +113,8 @@ class Depth(NamedTuple):
     time_s: float
     number: int
     camera: str
-    depth_m: list[list[float]]  # 24 rows of 32
-    valid: list[list[int]]  # 0 where inpainted
+    depth_m: list[list[float]]  # It has 24 rows of 32.
+    valid: list[list[int]]  # It is 0 where the depth is inpainted.
     step_s: float
 
 
@@ -116,12 +123,12 @@ class Scores(NamedTuple):
 
     time_s: float
     tick: int
-    number: int  # of the action that came of them
-    centre_odom_m: PerLeg  # of each patch, on the ground
-    yaw_rad: float  # of the patches
+    number: int  # The number of the action that came of these scores.
+    centre_odom_m: PerLeg  # The centre of each patch, on the ground.
+    yaw_rad: float  # The heading of the patches.
     cell_m: float
-    score: list[list[list[int]]]  # 0 for the leg's best cell, down to -15; a log of the odds
-    height_mm: list[list[list[int]]]  # above the centre, as the policy saw it; or UNSEEN_MM
+    score: list[list[list[int]]]  # Log odds, from 0 for the leg's best cell down to -15.
+    height_mm: list[list[list[int]]]  # Above the centre, as the policy saw it, or UNSEEN_MM.
 
 
 class Ground(NamedTuple):
@@ -129,27 +136,28 @@ class Ground(NamedTuple):
 
     time_s: float
     tick: int
-    corner_odom_m: Vector  # of the first cell
+    corner_odom_m: Vector  # The corner of the first cell.
     cell_m: float
-    height_mm: list[list[int]]  # above the corner, to the nearest 10; or UNSEEN_MM
+    height_mm: list[list[int]]  # Above the corner, to the nearest 10, or UNSEEN_MM.
 
 
 class Topic(NamedTuple):
-    message: Any  # one of the types above
-    source: str  # the stage whose every step it reports, or "slow": on a change and at `rate_hz`
+    message: Any  # One of the types above.
+    source: str  # The stage whose every step it reports. A "slow" topic comes on a change and at `rate_hz`.
     rate_hz: int
 
 
 TOPICS = {
     "status": Topic(Status, "slow", 5),
     "mode": Topic(ModeAndFaults, "slow", 5),
+    "robot": Topic(Robot, "slow", 5),
     "state": Topic(State, "control", 250),
     "contacts": Topic(Contacts, "control", 250),
     "torques": Topic(Torques, "control", 250),
     "forces": Topic(Forces, "control", 250),
     "timing": Topic(Timing, "control", 250),
     "footholds": Topic(Footholds, "policy", 20),
-    "depth": Topic(Depth, "camera", 60),
+    "depth": Topic(Depth, "camera", 60),  # For two cameras: each sends 30 a second.
     "scores": Topic(Scores, "scores", 20),
     "ground": Topic(Ground, "ground", 4),
 }

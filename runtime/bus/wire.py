@@ -8,8 +8,8 @@ from visloco.runtime.errors import VislocoError
 
 VERSION = 1
 MAX_REQUEST_BYTES = 1024
-MAX_REQUEST_AGE_S = 0.5  # an older motion command is refused
-LEASE_S = 0.5  # a walk stops this long after its sender's last word
+MAX_REQUEST_AGE_S = 0.5  # An older motion command is refused.
+LEASE_S = 0.5  # A walk stops this long after its sender's last request.
 ESTOP_DATAGRAM, BRAKED_DATAGRAM = b"estop", b"braked"
 
 

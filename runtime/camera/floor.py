@@ -7,12 +7,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from visloco.runtime.config.camera import Camera
-from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL
-from visloco.runtime.record_types import Floats
+from visloco.runtime.record_types import Floats, Records
+from visloco.runtime.records import Image
 
-MIN_FLOOR_SHARE = 0.6  # of the image's cells; the legs hide some
-_TOLERANCE_PER_M = 0.04  # in inverse depth, where a stereo camera's noise is the same at every distance
+MIN_FLOOR_SHARE = 0.6  # The floor must fill this much of the image. The legs hide some.
+# The tolerance is in inverse depth, where a stereo camera's noise is the same at every distance.
+_TOLERANCE_PER_M = 0.04
 _TRIALS = 100
 
 
@@ -23,8 +24,8 @@ class Plane(NamedTuple):
     height_m: float
 
 
-def find_floor(images: AnyRecords) -> Plane | None:
-    """The plane, in the optical frame, that fills most of these IMAGE records of one still scene."""
+def find_floor(images: Records[Image]) -> Plane | None:
+    """The plane, in the optical frame, that fills most of these images of one still scene."""
     seen = (images["valid"] == 1) & (images["depth_m"] < 0.99 * MAX_DEPTH_M)
     v, u = np.nonzero(seen.mean(axis=0) > 0.5)
     enough = MIN_FLOOR_SHARE * MODEL.width * MODEL.height

@@ -5,8 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from visloco.runtime.camera.reduce import cell_edges
-from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL, DepthFrame
+from visloco.runtime.records import Image
 
 Picture = NDArray[np.uint8]
 
@@ -15,9 +15,9 @@ _WIDTH_PX, _HEIGHT_PX = _CELL_PX * MODEL.width, _CELL_PX * MODEL.height
 _WHITE, _GREY = (255, 255, 255), (60, 60, 60)
 
 
-def before_and_after(frame: DepthFrame, image: AnyRecord) -> Picture:
-    """In OpenCV's blue, green, red order. Both halves share one colour scale."""
-    near_m, far_m = float(image["depth_m"].min()), float(image["depth_m"].max())
+def before_and_after(frame: DepthFrame, image: Image) -> Picture:
+    """The picture, in OpenCV's blue, green, red order. Both halves share one colour scale."""
+    near_m, far_m = float(image.depth_m.min()), float(image.depth_m.max())
     span_m = near_m, max(far_m, near_m + 0.01)
     lens = frame.intrinsics
     before = _captioned(
@@ -50,9 +50,9 @@ def _before(frame: DepthFrame, span_m: tuple[float, float]) -> Picture:
     return np.asarray(cv2.rectangle(panel, corner, opposite, _WHITE), np.uint8)
 
 
-def _after(image: AnyRecord, span_m: tuple[float, float]) -> Picture:
-    panel = _colours(image["depth_m"], span_m).repeat(_CELL_PX, axis=0).repeat(_CELL_PX, axis=1)
-    for v, u in (_CELL_PX * np.argwhere(image["valid"] == 0) + _CELL_PX // 2).tolist():
+def _after(image: Image, span_m: tuple[float, float]) -> Picture:
+    panel = _colours(image.depth_m, span_m).repeat(_CELL_PX, axis=0).repeat(_CELL_PX, axis=1)
+    for v, u in (_CELL_PX * np.argwhere(image.valid == 0) + _CELL_PX // 2).tolist():
         cv2.circle(panel, (u, v), 3, (0, 0, 0), cv2.FILLED, cv2.LINE_AA)
     return panel
 

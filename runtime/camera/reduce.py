@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from visloco.runtime.jit import kernel
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL, Intrinsics
 
-MIN_VALID_SHARE = 0.1  # a cell with no more than this counts as a hole
+MIN_VALID_SHARE = 0.1  # A cell with no more than this counts as a hole.
 
 # A column's pixel count rides in the top byte of its sum, so that one vector addition does both.
 _COUNT_SHIFT = 24

@@ -4,21 +4,22 @@ import cv2
 import numpy as np
 
 from visloco.runtime.camera.reduce import cell_edges, reduce_frame
-from visloco.runtime.legacy_records import IMAGE, AnyRecord, blank
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL, DepthFrame
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import Image
 
 INPAINT_RADIUS_CELLS = 1
 
 
 class CameraStage:
-    """Turns one camera's frames into IMAGE records. The crop to MODEL is what drops the invalid band."""
+    """Turns one camera's frames into images. The crop to MODEL is what drops the invalid band."""
 
     def __init__(self) -> None:
-        self.image = blank(IMAGE)
-        self._depth_m, self._valid = self.image["depth_m"], self.image["valid"]
+        self.image = blank(Image)
+        self._depth_m, self._valid = self.image.depth_m, self.image.valid
         self._sums = np.zeros(0, np.uint32)
 
-    def step(self, frame: DepthFrame) -> AnyRecord:
+    def step(self, frame: DepthFrame) -> Image:
         depth, depth_m, valid = np.ascontiguousarray(frame.depth), self._depth_m, self._valid
         if len(self._sums) != depth.shape[1]:
             self._sums = np.zeros(depth.shape[1], np.uint32)
@@ -28,8 +29,8 @@ class CameraStage:
             depth_m.fill(MAX_DEPTH_M)
         elif valid_cells < valid.size:
             depth_m[:] = cv2.inpaint(depth_m, valid ^ 1, INPAINT_RADIUS_CELLS, cv2.INPAINT_NS)
-        self.image["time_s"] = frame.time_s
-        self.image["number"] += 1
+        self.image.time_s = frame.time_s
+        self.image.number += 1
         return self.image
 
 

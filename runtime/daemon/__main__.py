@@ -1,4 +1,4 @@
-"""A child process. Its name is the argument, and the supervisor's briefing is JSON on standard input."""
+"""A child process. Its name is the argument, and all else that it needs is JSON on standard input."""
 
 import importlib
 import json
@@ -19,12 +19,12 @@ from visloco.runtime.plan import Plan
 def main(name: str) -> int:
     linux.on_parent_death(signal.SIGKILL)
     linux.name_process(f"visloco-{name}")
-    briefing = json.load(sys.stdin)
-    if briefing["release"] != release():
+    launch = json.load(sys.stdin)
+    if launch["release"] != release():
         return ANOTHER_VERSION
-    if briefing["supervisor"] != os.getppid():  # it died before we could ask to follow it
+    if launch["supervisor"] != os.getppid():  # The supervisor died before `on_parent_death`.
         return 1
-    child = Child(name, Plan.model_validate(briefing["plan"]), Shared(briefing["descriptors"]))
+    child = Child(name, Plan.model_validate(launch["plan"]), Shared(launch["descriptors"]))
     try:
         if name in ROLES:
             os.nice(ROLES[name].niceness)

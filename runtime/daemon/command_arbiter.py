@@ -5,14 +5,14 @@ import socket
 from contextlib import suppress
 
 from visloco.runtime.bus.ring import ByteRing
-from visloco.runtime.bus.rings import ANSWER, DROPPED, Rings
+from visloco.runtime.bus.rings import DROPPED, Answer, Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.bus.wire import BRAKED_DATAGRAM, ESTOP_DATAGRAM, LEASE_S
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.faults import REFUSALS
 from visloco.runtime.legacy_records import COMMAND, AnyRecord, blank
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, Mode, Verb
+from visloco.runtime.records import CONTROL_PERIOD_S, GAIT_CHOICES, Mode, Verb
 
 MAX_DATAGRAMS_A_TICK = 16
 LAPSED_S = -1.0  # the `expires_s` of a walk whose sender fell silent, and of every other command
@@ -38,7 +38,7 @@ class Orders:
         self._lease_monotonic_s = math.inf
         self._unanswered = False
         self._estop_senders: list[bytes] = []
-        self._answer = blank(ANSWER)
+        self._answer = blank(Answer.layout)
         self._scripted = plan.unattended
         self._ticks = 0
 
@@ -115,7 +115,7 @@ class Orders:
             self._issue(Verb.STAND)
         elif self._ticks % RETRY_TICKS == 0 and state["mode"] == Mode.STANDING:
             self._issue(Verb.WALK)
-            self.command["gait"] = GAITS.index(self._plan.gait)
+            self.command["gait"] = GAIT_CHOICES.index(self._plan.gait)
             self.command["velocity_heading_mps"] = self._plan.speed_mps, 0.0
             self.command["expires_s"] = time_s + (self._plan.duration_s or math.inf)
 

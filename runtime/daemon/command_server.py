@@ -1,4 +1,4 @@
-"""The command desk: it answers clients, and passes on to control what it accepts."""
+"""The command server answers clients, and passes on to control what it accepts."""
 
 import math
 import time
@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from visloco.runtime.bus import sockets, wire
 from visloco.runtime.bus.messages import condition
-from visloco.runtime.bus.rings import DROPPED, REQUEST, Rings
+from visloco.runtime.bus.rings import DROPPED, QueuedRequest, Rings, Tick
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.daemon.command_arbiter import LAPSED_S, relayed_estops
-from visloco.runtime.daemon.requests import MAX_REQUESTS_A_SECOND, Gate, Request, Walk, parse
+from visloco.runtime.daemon.requests import MAX_REQUESTS_A_SECOND, Request, RequestFilter, Walk, parse
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.faults import REFUSALS
-from visloco.runtime.legacy_records import AnyRecord, blank
 from visloco.runtime.plan import Plan
-from visloco.runtime.records import GAITS, Mode, Verb
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import GAIT_CHOICES, Mode, Verb
 
-BATCH = 32  # requests between two looks at the children
+BATCH = 32  # After this many requests, the supervisor checks on its children again.
 MAX_PENDING = 32
 ANSWER_S = 2 * wire.MAX_REQUEST_AGE_S
 
@@ -34,16 +34,21 @@ class Holder(NamedTuple):
     ticket: int
 
 
-class Desk:
+class CommandServer:
     def __init__(
-        self, socket: sockets.Socket, plan: Plan, shared: Shared, run: str, veto: Callable[[Verb], str | None]
+        self,
+        socket: sockets.Socket,
+        plan: Plan,
+        shared: Shared,
+        run: str,
+        refusal: Callable[[Verb], str | None],
     ) -> None:
-        self._socket, self._plan, self._run, self._veto = socket, plan, run, veto
+        self._socket, self._plan, self._run, self._refusal = socket, plan, run, refusal
         self._rings, self._estops = Rings(shared), relayed_estops(shared)
-        self._gate = Gate(run)
-        self._pending: dict[int, Pending] = {}  # by ticket
+        self._filter = RequestFilter(run)
+        self._pending: dict[int, Pending] = {}  # They are kept by ticket.
         self._ticket = self._next_answer = 0
-        self._holder: Holder | None = None  # of the latest walk
+        self._holder: Holder | None = None  # Who asked for the latest walk.
 
     def serve(self, timeout_s: float) -> None:
         """Wait this long at most for requests, and answer what can be answered."""
@@ -52,7 +57,7 @@ class Desk:
             for peer, *frames in requests:
                 self._receive(peer, frames)
             if len(requests) == BATCH:
-                time.sleep(0.005)  # a flood gets its refusals, but not a whole core
+                time.sleep(0.005)  # A flood gets its refusals, but not a whole core.
         self._answer_pending()
 
     def holder(self) -> str | None:
@@ -61,25 +66,26 @@ class Desk:
 
     def submit(self, verb: Verb, walk: Walk | None = None, sent_s: float = math.inf) -> int:
         """Queue a command for control, and return its ticket. With no verb it steers the holder's walk."""
-        record = blank(REQUEST)
-        self._ticket += verb != Verb.NONE
-        record["ticket"] = self._holder.ticket if verb == Verb.NONE and self._holder else self._ticket
-        record["deadline_monotonic_s"] = min(sent_s, time.monotonic()) + wire.LEASE_S
-        command = record["command"]
-        command["verb"] = verb
+        record = blank(QueuedRequest)
+        if verb != Verb.NONE:
+            self._ticket += 1
+        record.ticket = self._holder.ticket if verb == Verb.NONE and self._holder else self._ticket
+        record.deadline_monotonic_s = min(sent_s, time.monotonic()) + wire.LEASE_S
+        command = record.command
+        command.verb = verb
         if walk:
             speed_mps = self._plan.speed_mps if walk.speed_mps is None else walk.speed_mps
-            command["velocity_heading_mps"] = speed_mps, walk.sideways_mps
-            command["yaw_rate_radps"] = walk.turn_radps
-            command["gait"] = GAITS.index(walk.gait or self._plan.gait)
-            record["duration_s"] = walk.duration_s or math.inf
+            command.velocity_heading_mps[:] = speed_mps, walk.sideways_mps
+            command.yaw_rate_radps = walk.turn_radps
+            command.gait = GAIT_CHOICES.index(walk.gait or self._plan.gait)
+            record.duration_s = walk.duration_s or math.inf
         self._rings.requests.put(record)
         return self._ticket
 
     def _receive(self, peer: bytes, frames: list[bytes]) -> None:
         now_s, request = time.monotonic(), None
         try:
-            flooding = self._gate.flooding(peer, now_s)
+            flooding = self._filter.flooding(peer, now_s)
             request = parse(frames)
             if flooding and request.verb != "estop":
                 raise VislocoError(f"over the limit of {MAX_REQUESTS_A_SECOND} requests a second")
@@ -100,7 +106,7 @@ class Desk:
             return self._ticket
         if request.verb == "stop":
             return self.submit(Verb.STOP)
-        self._gate.check_fresh(request, now_s)
+        self._filter.check_fresh(request, now_s)
         holds = self._holder is not None and self._holder.client == request.client
         if request.verb == "steer":
             if holds:
@@ -109,18 +115,21 @@ class Desk:
         verb = Verb[request.verb.upper()]
         if not holds and (holder := self.holder()):
             raise VislocoError(f"{holder} holds control; anyone may `stop` or `estop`")
-        if reason := self._veto(verb) or (len(self._pending) >= MAX_PENDING and "too many commands wait"):
+        if reason := self._refusal(verb):
             raise VislocoError(reason)
+        if len(self._pending) >= MAX_PENDING:
+            raise VislocoError("too many commands wait")
         if request.gait and verb == Verb.WALK:
-            gaits = wire.unpack(self._rings.policy_identity.read_newest() or b"")["gaits"]
-            if request.gait not in gaits:
-                raise VislocoError(
-                    f"the policy was not trained for that gait; choose from {', '.join(gaits)}"
-                )
+            self._check_gait(request.gait)
         ticket = self.submit(verb, request, request.clock_s)
         if verb == Verb.WALK:
             self._holder = Holder(request.client, request.name, ticket)
         return ticket
+
+    def _check_gait(self, gait: str) -> None:
+        trained = wire.unpack(self._rings.policy_identity.read_newest() or b"")["gaits"]
+        if gait not in (*trained, "auto"):
+            raise VislocoError(f"the policy was not trained for that gait; choose from {', '.join(trained)}")
 
     def _answer_pending(self) -> None:
         answers, self._next_answer = self._rings.answers.since(self._next_answer)
@@ -130,8 +139,9 @@ class Desk:
                 reason = dropped if refusal == DROPPED else REFUSALS[refusal] if refusal else None
                 self._reply(pending.peer, pending.request, reason)
         tick = self._rings.ticks.newest() if self._pending else None
-        latched = tick is not None and tick["state"]["mode"] == Mode.FAULT and tick["state"]["brake"]
-        braked_s = tick["timing"]["monotonic_s"] if tick is not None and latched else -math.inf
+        braked_s = -math.inf
+        if tick is not None and tick.state.mode == Mode.FAULT and tick.state.brake:
+            braked_s = tick.timing.monotonic_s
         for ticket, (peer, request, asked_s) in list(self._pending.items()):
             if request.verb == "estop" and braked_s > asked_s:
                 del self._pending[ticket]
@@ -146,25 +156,25 @@ class Desk:
         tick = self._rings.ticks.newest()
         reply |= condition(tick) | {"obeying": "none", "walk": None}
         if request and tick is not None:
-            reply["obeying"] = Verb(tick["command"]["verb"]).name.lower()
+            reply["obeying"] = Verb(tick.command.verb).name.lower()
             if self._holder and self._holder.client == request.client:
                 reply["walk"] = self._walk(self._holder, tick)
         self._socket.send_multipart([peer, wire.pack(reply)])
 
-    def _walk(self, holder: Holder, tick: AnyRecord | None) -> str:
+    def _walk(self, holder: Holder, tick: Tick | None) -> str:
         """How the holder's walk is going, or why it is over."""
         if holder.ticket in self._pending:
             return "going"
-        return "stopped" if tick is None or tick["ticket"] != holder.ticket else walk_progress(tick)
+        return "stopped" if tick is None or tick.ticket != holder.ticket else walk_progress(tick)
 
 
-def walk_progress(tick: AnyRecord) -> str:
-    """Of the walk that the tick's command began: going, done, lapsed, halted or stopped."""
-    command = tick["command"]
-    if command["verb"] != Verb.WALK:
+def walk_progress(tick: Tick) -> str:
+    """How the walk of this tick's command stands: going, done, lapsed, halted or stopped."""
+    command = tick.command
+    if command.verb != Verb.WALK:
         return "stopped"
-    if command["expires_s"] == LAPSED_S:
+    if command.expires_s == LAPSED_S:
         return "lapsed"
-    if tick["sensors"]["time_s"] >= command["expires_s"]:
+    if tick.sensors.time_s >= command.expires_s:
         return "done"
-    return "going" if tick["state"]["mode"] == Mode.WALKING else "halted"
+    return "going" if tick.state.mode == Mode.WALKING else "halted"

@@ -9,7 +9,7 @@ from contextlib import closing
 from visloco.runtime import addresses
 from visloco.runtime.backend import RobotLink, open_backend
 from visloco.runtime.bus import run_dir, sockets
-from visloco.runtime.bus.rings import SNAPSHOT_PERIOD_S, TICK, Rings, write_snapshot
+from visloco.runtime.bus.rings import SNAPSHOT_PERIOD_S, Rings, Tick, write_snapshot
 from visloco.runtime.child import Child
 from visloco.runtime.control.controller import Controller, warm_up
 from visloco.runtime.control.step_timer import slow_computer
@@ -54,7 +54,7 @@ class ControlLoop:
         estop_socket = socket.socket(fileno=child.shared.descriptors[addresses.ESTOP])
         estop_socket.setblocking(False)
         self._orders = Orders(child.plan, self.rings, estop_socket, relayed_estops(child.shared))
-        self._tick = blank(TICK)
+        self._tick = blank(Tick.layout)
         self._sensors, self._action, self._state = blank(SENSORS), blank(ACTION), blank(STATE)
 
     def run(self, robot: RobotLink, announcer: sockets.Socket) -> None:

@@ -28,20 +28,20 @@ def name_process(name: str) -> None:
 
 
 def process_age_s() -> float:
-    """Since this process began, so with Python's own start and the imports."""
+    """The time since this process began, which includes Python's own start and the imports."""
     start_ticks = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[19])
     return time.clock_gettime(time.CLOCK_BOOTTIME) - start_ticks / os.sysconf("SC_CLK_TCK")
 
 
 def enter_realtime(plan: Plan, priority: int) -> None:
     """Take real-time priority and lock our memory, as far as we are allowed. Later threads inherit it."""
-    gc.freeze()  # a collection now walks only what the loop itself has made
+    gc.freeze()  # A collection now walks only what the loop itself has made.
     if plan.settings.daemon.realtime and not plan.lockstep:
         with suppress(PermissionError):
             os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
         # Under a finite limit, locking would make some later allocation fail.
         if os.geteuid() == 0 or resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY:
-            _LIBC.mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT)  # pages never used stay on disk
+            _LIBC.mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT)  # Unused pages stay on disk.
 
 
 def has_realtime(pid: int) -> bool:
@@ -51,7 +51,7 @@ def has_realtime(pid: int) -> bool:
 
 
 def notify(message: str) -> None:
-    """sd_notify(3). It does nothing outside systemd."""
+    """Send a message as sd_notify(3) does. It does nothing outside systemd."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender, suppress(OSError):
             abstract = "\0" + address[1:] if address.startswith("@") else address

@@ -11,21 +11,20 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.child import heartbeats
+from visloco.runtime.child import Heartbeat, heartbeats
 from visloco.runtime.errors import InputError, VislocoError
-from visloco.runtime.legacy_records import AnyRecord
 from visloco.runtime.plan import Plan
 
 log = logging.getLogger(__name__)
 
 
 class Role(NamedTuple):
-    module: str = ""  # has `run(child)`
-    restarts: bool = False  # otherwise the run ends with it
-    optional: bool = False  # once it has been ready, the daemon starts whatever becomes of it
-    silence_s: float = 10.0  # without a heartbeat for this long, it is killed
+    module: str = ""  # This module has `run(child)`.
+    restarts: bool = False  # Otherwise the run ends when the process does.
+    optional: bool = False  # Once it has been ready, the daemon starts even if it then fails.
+    silence_s: float = 10.0  # Without a heartbeat for this long, it is killed.
     niceness: int = 0
-    exit_s: float = 1.0  # from SIGTERM to SIGKILL
+    exit_s: float = 1.0  # The time from SIGTERM to SIGKILL.
 
 
 ROLES = {
@@ -39,11 +38,11 @@ ROLES = {
     "recorder": Role("visloco.runtime.recording.recorder", restarts=True, niceness=5, exit_s=2.5),
 }
 
-ANOTHER_VERSION = 78  # a child's exit status
-START_S = 900.0  # to compile with no cache on a slow computer
+ANOTHER_VERSION = 78  # A child exits with this if the code has been upgraded under the daemon.
+START_S = 900.0  # A slow computer with no cache needs this long to compile.
 RESTART_S = 60.0
 BACKOFF_S = (0.0, 0.25, 0.5, 1.0, 2.0, 5.0)
-HEALTHY_S = 10.0  # a life this long clears the backoff
+HEALTHY_S = 10.0  # Running for this long clears the backoff.
 _ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 
 
@@ -53,8 +52,8 @@ class Process:
         self.role = ROLES.get(name, Role())
         self.restarts = 0
         self.problem: str | None = None
-        self.ready = False  # in any of its lives
-        self.pid: int | None = None  # of its last life
+        self.ready = False  # It stays true across restarts.
+        self.pid: int | None = None  # That of its latest start.
         self._plan, self._shared, self._release = plan, shared, release
         self._heartbeats = heartbeats(shared, name)
         self._popen: subprocess.Popen[bytes] | None = None
@@ -76,7 +75,7 @@ class Process:
             start_new_session=True,
         )
         self.pid, self._started_s, self._hung = self._popen.pid, time.monotonic(), False
-        briefing = {
+        launch = {
             "release": self._release,
             "supervisor": os.getpid(),
             "plan": self._plan.model_dump(mode="json"),
@@ -84,10 +83,13 @@ class Process:
         }
         assert self._popen.stdin
         with suppress(BrokenPipeError), self._popen.stdin as pipe:
-            pipe.write(json.dumps(briefing).encode())
+            pipe.write(json.dumps(launch).encode())
 
-    def tend(self, awake_since_s: float, started: bool) -> None:
-        """Raise if it has ended for good. Silence from before `awake_since_s` may have been our own."""
+    def monitor(self, awake_since_s: float, started: bool) -> None:
+        """Restart the process if it has ended or hung, and raise if it has ended for good.
+
+        Silence from before `awake_since_s` does not count, since the supervisor itself was stalled.
+        """
         now_s = time.monotonic()
         if self._popen is None:
             if now_s >= self._restart_s:
@@ -95,18 +97,19 @@ class Process:
             return
         status = self._popen.poll()
         heartbeat = self._heartbeat()
-        self.ready |= heartbeat is not None and bool(heartbeat["ready"])
+        if heartbeat is not None and heartbeat.ready:
+            self.ready = True
         if status is not None:
-            self._bury(status, heartbeat, may_restart=started or (self.role.optional and self.ready))
-        elif heartbeat is not None and heartbeat["ready"]:
-            self._note(heartbeat["problem"].decode(errors="replace") or None)
-            due_s = max(heartbeat["monotonic_s"] + heartbeat["grace_s"], awake_since_s)
+            self._handle_exit(status, heartbeat, may_restart=started or (self.role.optional and self.ready))
+        elif heartbeat is not None and heartbeat.ready:
+            self._note(heartbeat.problem.decode(errors="replace") or None)
+            due_s = max(heartbeat.monotonic_s + heartbeat.grace_s, awake_since_s)
             self._kill_if(now_s > due_s + self.role.silence_s)
         else:
             limit_s = RESTART_S if self.restarts else START_S
             self._kill_if(now_s > max(self._started_s, awake_since_s) + limit_s)
 
-    def ask_to_leave(self) -> None:
+    def terminate(self) -> None:
         if self._popen:
             self._popen.terminate()
             self._popen.send_signal(signal.SIGCONT)
@@ -116,7 +119,7 @@ class Process:
             with suppress(subprocess.TimeoutExpired):
                 self._popen.wait(asked_s + self.role.exit_s - time.monotonic())
             self._popen.kill()
-            with suppress(subprocess.TimeoutExpired):  # stuck in a driver, it cannot even be killed
+            with suppress(subprocess.TimeoutExpired):  # One that is stuck in a driver cannot be killed.
                 self._popen.wait(0.5)
             self._popen = None
 
@@ -124,23 +127,23 @@ class Process:
         try:
             self.start()
             self.restarts += 1
-        except OSError as error:  # ending the run for it would drop a standing robot
+        except OSError as error:  # Ending the run for this would drop a standing robot.
             self._restart_s = now_s + BACKOFF_S[-1]
             self._note(f"the {self.name} process cannot be started: {error.strerror}")
 
-    def _heartbeat(self) -> AnyRecord | None:
+    def _heartbeat(self) -> Heartbeat | None:
         heartbeat = self._heartbeats.newest()
-        return heartbeat if heartbeat is not None and heartbeat["pid"] == self.pid else None
+        return heartbeat if heartbeat is not None and heartbeat.pid == self.pid else None
 
     def _kill_if(self, hung: bool) -> None:
         if hung and self._popen:
             self._hung = True
             self._popen.kill()
 
-    def _bury(self, status: int, heartbeat: AnyRecord | None, may_restart: bool) -> None:
+    def _handle_exit(self, status: int, heartbeat: Heartbeat | None, may_restart: bool) -> None:
         self._popen = None
-        last_words = heartbeat["problem"].decode(errors="replace") if heartbeat is not None else ""
-        cause = last_words if status in (1, 2) and last_words else self._cause(status)
+        reported = heartbeat.problem.decode(errors="replace") if heartbeat is not None else ""
+        cause = reported if status in (1, 2) and reported else self._cause(status)
         if not (may_restart and self.role.restarts):
             raise (InputError if status == InputError.exit_status else VislocoError)(cause)
         now_s = time.monotonic()

@@ -9,7 +9,7 @@ from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.toml_file import validate
 from visloco.runtime.toml_schema import Section, quantity
 
-MAX_REQUESTS_A_SECOND = 200  # from one connection
+MAX_REQUESTS_A_SECOND = 200  # The limit is for each connection.
 MAX_SPEED_MPS = 1.0
 MAX_SIDEWAYS_MPS = 0.3
 MAX_TURN_RADPS = 1.0
@@ -18,7 +18,7 @@ Speed = Annotated[float, quantity(-MAX_SPEED_MPS, MAX_SPEED_MPS, "m/s")]
 Sideways = Annotated[float, quantity(-MAX_SIDEWAYS_MPS, MAX_SIDEWAYS_MPS, "m/s")]
 Turn = Annotated[float, quantity(-MAX_TURN_RADPS, MAX_TURN_RADPS, "rad/s")]
 Duration = Annotated[float, quantity(0.01, 86_400, "s")]
-Gait = Literal["trot", "pace", "walk"]
+Gait = Literal["trot", "pace", "walk", "auto"]
 
 
 class Walk(Section):
@@ -30,12 +30,12 @@ class Walk(Section):
 
 
 class Request(Walk):
-    id: Annotated[int, Field(ge=0, lt=1 << 63)]  # rises with each request of a client
+    id: Annotated[int, Field(ge=0, lt=1 << 63)]  # It rises with each request of a client.
     verb: Literal["hello", "stand", "walk", "steer", "stop", "sit", "estop", "reset"]
-    client: Annotated[str, Field(max_length=64)] = ""  # random, and known to that client alone
-    name: Annotated[str, Field(max_length=80, pattern=r"^[ -~]*$")] = "a client"  # shown to the others
-    run: Annotated[str, Field(max_length=64)] = ""  # from an earlier reply
-    clock_s: float = 0.0  # from the latest reply, plus the time since it came
+    client: Annotated[str, Field(max_length=64)] = ""  # A random token that only its client knows.
+    name: Annotated[str, Field(max_length=80, pattern=r"^[ -~]*$")] = "a client"  # Others see it.
+    run: Annotated[str, Field(max_length=64)] = ""  # It is copied from an earlier reply.
+    clock_s: float = 0.0  # The clock in the latest reply, plus the time since that came.
 
 
 def parse(frames: list[bytes]) -> Request:
@@ -47,14 +47,14 @@ def parse(frames: list[bytes]) -> Request:
     return validate(message, Request)
 
 
-class Gate:
+class RequestFilter:
     """Remembers just enough of each client to refuse a flood or a repeat."""
 
     def __init__(self, run: str) -> None:
         self._run = run
         self._second = 0
         self._counts: dict[bytes, int] = {}
-        self._last: dict[str, tuple[int, float]] = {}  # by client: its last id, and when that came
+        self._last: dict[str, tuple[int, float]] = {}  # Each client's last id, and when that came.
 
     def flooding(self, peer: bytes, now_s: float) -> bool:
         if int(now_s) != self._second:

@@ -16,7 +16,7 @@ from visloco.runtime.bus.messages import condition
 from visloco.runtime.bus.rings import Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.daemon import linux
-from visloco.runtime.daemon.command_server import Desk, walk_progress
+from visloco.runtime.daemon.command_server import CommandServer, walk_progress
 from visloco.runtime.daemon.process import ROLES, Process
 from visloco.runtime.daemon.timings import stage_timings
 from visloco.runtime.daemon.version import release
@@ -25,10 +25,11 @@ from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
 
 log = logging.getLogger(__name__)
 
-LOOK_PERIOD_S = 0.05
+POLL_PERIOD_S = 0.05
 STATUS_PERIOD_S = 0.2
-STALL_S = 0.5  # a longer gap in our own loop says nothing about the children
-SIT_S = 11.0  # with the children's time to exit, within 15 s
+STALL_S = 0.5  # After a longer gap in the supervisor's own loop, a child's silence proves nothing.
+SIT_S = 11.0  # Together with the children's time to exit, this stays within 15 s.
+NO_TICKS_S = 2.0  # If control has not ticked for so long, the robot cannot sit.
 NEXT_STEPS = {
     "starting": "wait for the kernels to load",
     "passive": "visloco stand",
@@ -56,12 +57,12 @@ class Supervisor:
         roles = [name for name in ROLES if name != "recorder" or plan.recording]
         names = [*roles, *self._backend.processes()]
         self._processes = {name: Process(name, plan, self._shared, self._release) for name in names}
-        self._timings = stage_timings(self._rings)
-        self._outcome = "fault"  # unless the run ends in an orderly way
+        self._timings = stage_timings(self._rings, plan.settings.camera.mounted())
+        self._outcome = "fault"  # It stays so unless the run ends in an orderly way.
         self._closing = False
-        self._awake_since_s = self._looked_s = self._ticked_s = time.monotonic()
+        self._awake_since_s = self._polled_s = self._ticked_s = time.monotonic()
         self._status_due_s = self._first_tick_s = 0.0
-        self._fed_ticks = 0
+        self._seen_ticks = 0
         self._mode = condition(None)
 
     def run(self) -> None:
@@ -74,21 +75,24 @@ class Supervisor:
             run_dir.claim(plan.run_dir, self._shared)
             stack.callback(self._tidy_run_dir, made_folder)
             serving = sockets.serve(addresses.COMMAND, plan.run_dir, self._shared, plan.settings.daemon.tcp)
-            self._desk = Desk(stack.enter_context(serving), plan, self._shared, self._run, self._veto)
+            self._server = CommandServer(
+                stack.enter_context(serving), plan, self._shared, self._run, self._refusal
+            )
             stack.callback(self._end_children)
             self._start()
             self._operate()
 
     def report(self) -> dict[str, Any]:
         tick = self._rings.ticks.newest()
-        walked_s = 0.0 if tick is None else int(tick["walked_ticks"]) * CONTROL_PERIOD_S
-        ticking_s = 0.0 if tick is None else float(tick["timing"]["monotonic_s"]) - self._first_tick_s
+        walked_s = 0.0 if tick is None else int(tick.walked_ticks) * CONTROL_PERIOD_S
+        ticking_s = 0.0 if tick is None else float(tick.timing.monotonic_s) - self._first_tick_s
         ticking_s = self._rings.ticks.count * CONTROL_PERIOD_S if self._plan.lockstep else ticking_s
         report = {
             "version": 1,
+            "robot": self._plan.settings.robot.name,
             "outcome": self._outcome,
             "faults": self._mode["faults"],
-            "distance_m": 0.0 if tick is None else float(tick["state"]["position_odom_m"][0]),
+            "distance_m": 0.0 if tick is None else float(tick.state.position_odom_m[0]),
             "duration_s": round(walked_s, 3),
             "ready_s": self.ready_s,
         }
@@ -103,17 +107,17 @@ class Supervisor:
         for process in self._processes.values():
             process.start()
         while not self.signalled and (waiting := [p.name for p in self._processes.values() if not p.ready]):
-            if self._rings.policy_identity.count:  # until then a bad policy file may be all there is to say
+            if self._rings.policy_identity.count:  # A bad policy file must give one line and no more.
                 self._progress(waiting)
-            self._turn()
+            self._poll()
         self._progress([])
         if not self.signalled:
-            self._rings.start.ring()
+            self._rings.start.notify()
         while not self.signalled and self.ready_s is None:
-            self._turn(0.005)
-            if (tick := self._rings.ticks.newest()) is None or not tick["action_number"]:
+            self._poll(0.005)
+            if (tick := self._rings.ticks.newest()) is None or not tick.action_number:
                 continue
-            self._first_tick_s = float(tick["timing"]["monotonic_s"] - tick["index"] * CONTROL_PERIOD_S)
+            self._first_tick_s = float(tick.timing.monotonic_s - tick.index * CONTROL_PERIOD_S)
             self.ready_s = round(time.monotonic() - self._started_s, 3)
             log.info("ready after %.1f s, in %s", self.ready_s, self._plan.run_dir)
             self._follow_mode()
@@ -126,7 +130,7 @@ class Supervisor:
         while not (
             self.signalled or time.monotonic() > end_s or (plan.unattended and self._backend.outcome())
         ):
-            self._turn()
+            self._poll()
         self._closing = True
         linux.notify("STOPPING=1")
         tick = self._rings.ticks.newest()
@@ -142,32 +146,32 @@ class Supervisor:
     def _sit(self) -> None:
         """Ask again and again, since a robot that is rising may refuse. Give up if time stands still."""
         deadline_s = time.monotonic() + SIT_S
-        while (now_s := time.monotonic()) < min(deadline_s, self._ticked_s + 2.0):
+        while (now_s := time.monotonic()) < min(deadline_s, self._ticked_s + NO_TICKS_S):
             tick = self._rings.ticks.newest()
             if tick is None:
                 return
-            sit_given = tick["command"]["verb"] == Verb.SIT and not tick["state"]["refusal"]
-            if tick["state"]["brake"] and (sit_given or now_s > deadline_s - SIT_S + 2 * LOOK_PERIOD_S):
+            sit_given = tick.command.verb == Verb.SIT and not tick.state.refusal
+            if tick.state.brake and (sit_given or now_s > deadline_s - SIT_S + 2 * POLL_PERIOD_S):
                 return
-            if not sit_given and tick["state"]["mode"] != Mode.SITTING:
-                self._desk.submit(Verb.SIT)
-            while time.monotonic() < now_s + LOOK_PERIOD_S:
-                self._turn()
+            if not sit_given and tick.state.mode != Mode.SITTING:
+                self._server.submit(Verb.SIT)
+            while time.monotonic() < now_s + POLL_PERIOD_S:
+                self._poll()
 
-    def _turn(self, timeout_s: float = LOOK_PERIOD_S) -> None:
-        self._desk.serve(timeout_s)
+    def _poll(self, timeout_s: float = POLL_PERIOD_S) -> None:
+        self._server.serve(timeout_s)
         now_s = time.monotonic()
-        if now_s < self._looked_s + timeout_s / 2:
+        if now_s < self._polled_s + timeout_s / 2:
             return
-        if now_s > self._looked_s + STALL_S:
+        if now_s > self._polled_s + STALL_S:
             self._awake_since_s = now_s
-        self._looked_s = now_s
+        self._polled_s = now_s
         for process in self._processes.values():
-            process.tend(self._awake_since_s, started=self.ready_s is not None)
+            process.monitor(self._awake_since_s, started=self.ready_s is not None)
         if self._follow_mode() or now_s >= self._status_due_s:
             self._publish_status()
-        if self._rings.ticks.count > self._fed_ticks:
-            self._fed_ticks, self._ticked_s = self._rings.ticks.count, now_s
+        if self._rings.ticks.count > self._seen_ticks:
+            self._seen_ticks, self._ticked_s = self._rings.ticks.count, now_s
             linux.notify("WATCHDOG=1")
 
     def _follow_mode(self) -> bool:
@@ -182,7 +186,7 @@ class Supervisor:
             linux.notify(f"STATUS={line}")
         return changed
 
-    def _veto(self, verb: Verb) -> str | None:
+    def _refusal(self, verb: Verb) -> str | None:
         if self.ready_s is None or self._closing:
             return f"the daemon is {'shutting down' if self._closing else 'still starting'}"
         if verb == Verb.STAND:
@@ -198,7 +202,7 @@ class Supervisor:
         for timings in self._timings.values():
             timings.gather(now_s)
         mode, explanations = self._mode["mode"], self._mode["explanations"]
-        blocker = self._veto({"passive": Verb.STAND, "standing": Verb.WALK}.get(mode, Verb.NONE))
+        blocker = self._refusal({"passive": Verb.STAND, "standing": Verb.WALK}.get(mode, Verb.NONE))
         blocker = blocker or (mode == "standing" and ". ".join(explanations))
         identity = self._rings.policy_identity.read_newest()
         status = self._mode | {
@@ -207,7 +211,7 @@ class Supervisor:
             "restarts": {p.name: p.restarts for p in processes},
             "stages": {name: timings.recent() for name, timings in self._timings.items()},
             "next": blocker or NEXT_STEPS[mode],
-            "holder": self._desk.holder(),
+            "holder": self._server.holder(),
             "realtime": linux.has_realtime(self._processes["control"].pid or 0),
             "backend": self._plan.backend,
             "backend_status": self._backend.status(),
@@ -215,6 +219,7 @@ class Supervisor:
             "release": self._release,
             "run": self._run,
             "uptime_s": round(now_s - self._started_s, 3),
+            "robot": self._plan.settings.robot.name,
         }
         self._rings.status.write(wire.pack(status))
 
@@ -224,7 +229,7 @@ class Supervisor:
         for group in ([control], others):
             asked_s = time.monotonic()
             for process in group:
-                process.ask_to_leave()
+                process.terminate()
             for process in group:
                 process.reap(asked_s)
 

@@ -10,13 +10,14 @@ from visloco.runtime import addresses
 from visloco.runtime.bus import sockets, wire
 from visloco.runtime.bus.messages import condition, to_message
 from visloco.runtime.bus.ring import Ring
-from visloco.runtime.bus.rings import Rings
+from visloco.runtime.bus.rings import Rings, Tick
 from visloco.runtime.bus.topics import TOPICS
 from visloco.runtime.child import Child
-from visloco.runtime.legacy_records import CAMERAS
+from visloco.runtime.config import Settings
 
 SLOW_PERIOD_S = 1 / TOPICS["status"].rate_hz
 MAX_MEMORY_BYTES = 512 << 20
+UNSUBSCRIBED, SUBSCRIBED = b"\x00", b"\x01"  # An XPUB socket begins each event with one of these.
 
 
 def run(child: Child) -> None:
@@ -27,28 +28,33 @@ def run(child: Child) -> None:
         sockets.serve(addresses.TELEMETRY, plan.run_dir, child.shared, plan.settings.daemon.tcp) as socket,
         sockets.announcements(plan.run_dir) as announcements,
     ):
-        socket.xpub_verbose = True  # so that each newcomer gets the status at once
-        publisher = Publisher(socket, announcements, Rings(child.shared))
+        socket.xpub_verbose = True  # Each new subscriber then gets the status at once.
+        publisher = Publisher(socket, announcements, Rings(child.shared), plan.settings)
         while child.running():
             publisher.step()
 
 
 class Publisher:
-    def __init__(self, socket: sockets.Socket, announcements: sockets.Socket, rings: Rings) -> None:
+    def __init__(
+        self, socket: sockets.Socket, announcements: sockets.Socket, rings: Rings, settings: Settings
+    ) -> None:
         self._socket, self._announcements, self._rings = socket, announcements, rings
+        self._cameras = list(settings.camera.mounted())
+        description = settings.robot.model_dump(mode="json", exclude_none=True)
+        self._robot = {"name": settings.robot.name, "cameras": self._cameras, "description": description}
         self._poller = zmq.Poller()
         self._poller.register(socket, zmq.POLLIN)
         self._poller.register(announcements, zmq.POLLIN)
-        self._sources: list[tuple[str, Ring, dict[str, str]]] = [
+        self._sources: list[tuple[str, Ring[Any], dict[str, str]]] = [
             ("control", rings.ticks, {}),
             ("policy", rings.policy_steps, {}),
             ("scores", rings.scores, {}),
             ("ground", rings.ground, {}),
-            *(("camera", rings.camera_steps[i], {"camera": name}) for i, name in enumerate(CAMERAS)),
+            *(("camera", rings.camera_steps[name], {"camera": name}) for name in self._cameras),
         ]
         self._cursors = [0] * len(self._sources)
         self._prefixes: set[bytes] = set()
-        self._wanted: dict[str, list[str]] = {}  # topics by source
+        self._wanted: dict[str, list[str]] = {}  # The subscribed topics, by their source.
         self._following_ticks = False
         self._slow_due_s = 0.0
         self._mode_and_faults = (0, 0)
@@ -65,10 +71,10 @@ class Publisher:
 
     def _take_subscriptions(self) -> None:
         for event, *_ in sockets.drain(self._socket):
-            subscribed, prefix = event[:1] == b"\x01", event[1:]
-            if event[:1] == b"\x00":
+            kind, prefix = event[:1], event[1:]
+            if kind == UNSUBSCRIBED:
                 self._prefixes.discard(prefix)
-            elif subscribed and any(name.encode().startswith(prefix) for name in TOPICS):
+            elif kind == SUBSCRIBED and any(name.encode().startswith(prefix) for name in TOPICS):
                 self._prefixes.add(prefix)
                 self._slow_due_s = 0.0
         self._wanted = {}
@@ -90,15 +96,15 @@ class Publisher:
                 steps, self._cursors[index] = ring.since(self._cursors[index])
                 for step in steps:
                     for topic in topics:
-                        self._send(topic, to_message(topic, step, **others))
+                        self._send(topic, to_message(topic, step, len(self._cameras)) | others)
                     if watching_mode:
                         self._publish_change(step)
 
-    def _publish_change(self, tick: Any) -> None:
-        mode_and_faults = tick["state"]["mode"], tick["state"]["faults"]
+    def _publish_change(self, tick: Tick) -> None:
+        mode_and_faults = tick.state.mode, tick.state.faults
         if mode_and_faults != self._mode_and_faults:
             self._mode_and_faults = mode_and_faults
-            self._send("mode", to_message("mode", tick))
+            self._send("mode", to_message("mode", tick, len(self._cameras)))
 
     def _publish_slow(self) -> None:
         self._slow_due_s = time.monotonic() + SLOW_PERIOD_S
@@ -107,9 +113,10 @@ class Publisher:
             return
         status = wire.unpack(packed)
         if status["mode"] != "starting" and (tick := self._rings.ticks.get(self._cursors[0] - 1)) is not None:
-            self._send("mode", to_message("mode", tick))
-            status |= condition(tick)  # true even if the supervisor hangs
+            self._send("mode", to_message("mode", tick, len(self._cameras)))
+            status |= condition(tick)  # These stay true even if the supervisor hangs.
         self._send("status", status)
+        self._send("robot", self._robot)
 
     def _send(self, topic: str, message: dict[str, Any]) -> None:
         self._socket.send(topic.encode(), zmq.SNDMORE)

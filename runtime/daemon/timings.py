@@ -1,28 +1,28 @@
 """Each stage's achieved rate and step time, gathered from the rings in constant memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from visloco.runtime.bus.ring import Ring
-from visloco.runtime.bus.rings import TIMING, Rings
+from visloco.runtime.bus.rings import Rings, Timing
 from visloco.runtime.records import CAMERA_PERIOD_S, CONTROL_PERIOD_S, POLICY_PERIOD_S
 
 RECENT_S = 2.0
-_BINS_US = np.geomspace(1, 1e7, 1621)  # each 1% wider than the last
+_BINS_US = np.geomspace(1, 1e7, 1621)  # Each bin is 1% wider than the last.
 
 
 class StageTimings:
-    """A step is late if it ends after the next one was due. Two cameras' frames count as one step."""
+    """A step is late if it ends after the next one was due. A frame from each camera counts as one step."""
 
-    def __init__(self, rings: Sequence[Ring], period_s: float) -> None:
+    def __init__(self, rings: Sequence[Ring[Any]], period_s: float) -> None:
         self._rings, self._period_s = rings, period_s
         self._cursors = [0] * len(rings)
         self._histogram = np.zeros(len(_BINS_US) + 1, np.int64)
         self._late_steps = 0
         self._max_us = 0.0
-        self._recent = np.zeros(0, TIMING)
+        self._recent = np.zeros(0, Timing.layout)
 
     @property
     def steps(self) -> int:
@@ -63,9 +63,9 @@ class StageTimings:
         }
 
 
-def stage_timings(rings: Rings) -> dict[str, StageTimings]:
+def stage_timings(rings: Rings, cameras: Iterable[str]) -> dict[str, StageTimings]:
     return {
-        "camera": StageTimings(rings.camera_steps, CAMERA_PERIOD_S),
+        "camera": StageTimings([rings.camera_steps[name] for name in cameras], CAMERA_PERIOD_S),
         "policy": StageTimings([rings.policy_steps], POLICY_PERIOD_S),
         "control": StageTimings([rings.ticks], CONTROL_PERIOD_S),
     }

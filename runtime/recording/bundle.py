@@ -12,7 +12,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from visloco.runtime.legacy_records import CAMERAS
 from visloco.runtime.recording.channels import INITIAL_MEMORY, RAW_FRAMES, TICKS, raw_frame
 from visloco.runtime.recording.incident import Incident
 from visloco.runtime.recording.reader import Recording
@@ -24,7 +23,7 @@ JOURNAL_TIMEOUT_S = 10
 
 
 def write_bundle(out: Path, incident: Incident, minutes: Sequence[Path], raw: Path | None) -> None:
-    """It never replaces a file, and leaves none if it fails."""
+    """Write the bundle. It never replaces a file, and leaves none if it fails."""
     header = incident.history.header
     with out.open("xb") as file, tempfile.TemporaryDirectory(dir=out.parent) as folder:
         try:
@@ -46,7 +45,7 @@ def write_bundle(out: Path, incident: Incident, minutes: Sequence[Path], raw: Pa
 
 
 def _write_excerpt(path: Path, minutes: Sequence[Path], fault_s: float) -> None:
-    """One file, across the flight recorder's minutes."""
+    """Join the stretch around the fault into one file, across the flight recorder's minutes."""
     recordings = [Recording(minute, fault_s - BEFORE_S, fault_s + AFTER_S) for minute in minutes]
     last, initial = recordings[-1], recordings[-1].initial_memory
     with closing(RecordingWriter(path, last.header, last.layouts, last.policy)) as writer:
@@ -62,8 +61,8 @@ def _write_excerpt(path: Path, minutes: Sequence[Path], fault_s: float) -> None:
 def _frames_at(raw: Recording, tick: int) -> dict[str, bytes]:
     """Each camera's last frame up to the fault, as `visloco depth` reads it: a 16-bit PNG in millimetres."""
     frames = {}
-    for batch in raw.batches(*RAW_FRAMES):
-        for camera, topic in zip(CAMERAS, RAW_FRAMES, strict=True):
+    for batch in raw.batches(*RAW_FRAMES.values()):
+        for camera, topic in RAW_FRAMES.items():
             for record in batch.records.get(topic, ()):
                 if record["tick"] <= tick or camera not in frames:
                     frames[camera] = raw_frame(record)

@@ -1,75 +1,118 @@
 """What a recording holds. Each record has the `tick` of the run that it belongs to."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from visloco.runtime.bus.rings import CAMERA_STEP, GROUND, POLICY_STEP, SCORES, TICK
-from visloco.runtime.legacy_records import ACTION, CAMERAS, SENSORS, AnyRecord, AnyRecords, layout
+from visloco.runtime.bus.rings import CameraStep, GroundMap, PolicyStep, ScoreMap, Tick
 from visloco.runtime.pinhole import DepthFrame, Intrinsics
-from visloco.runtime.recording.layouts import Layout, describe, from_description, packed
-from visloco.runtime.records import CONTROL_PERIOD_S
+from visloco.runtime.record_types import Layout, Record, Records
+from visloco.runtime.recording.layouts import leaves, packed
+from visloco.runtime.records import CAMERA_NAMES, CONTROL_PERIOD_S, Action, Sensors
 
 TICKS, STEPS, SCORE_MAPS, GROUND_MAPS, STATUS = "tick", "policy", "scores", "ground", "status"
-IMAGES = tuple(f"image/{name}" for name in CAMERAS)
-RAW_FRAMES = tuple(f"raw/{name}" for name in CAMERAS)
+IMAGES = {name: f"image/{name}" for name in CAMERA_NAMES}
+RAW_FRAMES = {name: f"raw/{name}" for name in CAMERA_NAMES}
 INITIAL_MEMORY, CONTROL_MEMORY, POLICY_MEMORY = "memory/initial", "memory/control", "memory/policy"
 
 TICK_NS = round(CONTROL_PERIOD_S * 1e9)
+MAX_FRAME_OFFSET_TICKS = 1e6  # A frame's time that lies further from the robot's is not believed.
 
 # Replay needs exact inputs and checks exact torques. The rest of the state is for people to read, and
-# 32 bits halve its size; but a copy of a sensor's reading costs nothing if it stays the same bytes.
-_EXACT = {"torque_nm", "monotonic_s", *(SENSORS.names or ())}
+# 32 bits halve its size. But a copy of a sensor's reading compresses away only if it keeps the same bytes.
+_EXACT = {"torque_nm", "monotonic_s", *(Sensors.layout.names or ())}
+_NARROWED_PARTS = ("state", "timing")
+
+
+class StoredTick(Tick):
+    tick: int  # It takes the place of `index`.
+
+
+class StoredStep(PolicyStep):
+    tick: int
+
+
+class StoredImage(CameraStep):
+    tick: int
 
 
 @dataclass
 class Batch:
     """A fraction of a second of a run, by topic. In the file it is one chunk."""
 
-    records: dict[str, AnyRecords] = field(default_factory=dict)
+    records: dict[str, Records[Any]] = field(default_factory=dict)
     statuses: list[dict[str, Any]] = field(default_factory=list)
 
+    @property
+    def ticks(self) -> Records[StoredTick]:
+        return self.records[TICKS]
 
-def _stored(source: Layout, narrow: tuple[str, ...] = ("timing",)) -> Layout:
-    fields = [entry for entry in describe(source) if entry[0] != "index"]
-    for part, members, _ in fields:
-        for member in members if part in narrow else ():
-            if member[1] == "float64" and member[0] not in _EXACT:
-                member[1] = "float32"
-    return from_description([["tick", "int64", []], *fields])
+    @property
+    def steps(self) -> Records[StoredStep]:
+        return self.records[STEPS]
+
+    @property
+    def score_maps(self) -> Records[ScoreMap]:
+        return self.records[SCORE_MAPS]
+
+    @property
+    def ground_maps(self) -> Records[GroundMap]:
+        return self.records[GROUND_MAPS]
+
+    def images(self, camera: str) -> Records[StoredImage]:
+        return self.records[IMAGES[camera]]
+
+
+def _stored(kind: type[Record], in_ring: Layout) -> Layout:
+    fields = [(name, in_ring[name]) for name in in_ring.names or () if name != "index"]
+    narrowed = [
+        (part, name)
+        for part, name, *nested in (path for path in leaves(in_ring) if path[0] in _NARROWED_PARTS)
+        if not nested and name not in _EXACT and in_ring[part][name].base == np.float64
+    ]
+    return packed(np.dtype((kind, [("tick", np.int64), *fields])), narrowed)
 
 
 LAYOUTS = {
-    TICKS: _stored(TICK, narrow=("state", "timing")),
-    **dict.fromkeys(IMAGES, _stored(CAMERA_STEP)),
-    STEPS: _stored(POLICY_STEP),
-    SCORE_MAPS: packed(SCORES["scores"]),
-    GROUND_MAPS: packed(GROUND["ground"]),
+    TICKS: _stored(StoredTick, Tick.layout),
+    **dict.fromkeys(IMAGES.values(), _stored(StoredImage, CameraStep.layout)),
+    STEPS: _stored(StoredStep, PolicyStep.layout),
+    SCORE_MAPS: packed(ScoreMap.layout),
+    GROUND_MAPS: packed(GroundMap.layout),
 }
 
 
-def memory_layouts(control: Layout, policy: Layout) -> dict[str, Layout]:
-    """A stage's memory just before `tick`, or before the policy step `number`."""
-    return {
-        INITIAL_MEMORY: packed(layout(tick=np.int64, memory=control)),
-        CONTROL_MEMORY: packed(layout(tick=np.int64, action=ACTION, memory=control)),
-        POLICY_MEMORY: packed(layout(tick=np.int64, number=np.int64, restarted=bool, memory=policy)),
+def run_layouts(cameras: Iterable[str], control: Layout, policy: Layout) -> dict[str, Layout]:
+    """The topics of a run whose stages have memories of these layouts.
+
+    A snapshot holds a stage's memory just before `tick`, or just before the policy step `number`.
+    """
+    snapshots: dict[str, list[tuple[str, Any]]] = {
+        INITIAL_MEMORY: [("tick", np.int64), ("memory", control)],
+        CONTROL_MEMORY: [("tick", np.int64), ("action", Action.layout), ("memory", control)],
+        POLICY_MEMORY: [("tick", np.int64), ("number", np.int64), ("restarted", bool), ("memory", policy)],
     }
+    unused = set(IMAGES.values()) - {IMAGES[name] for name in cameras}
+    layouts = {topic: packed(np.dtype(fields)) for topic, fields in snapshots.items()}
+    return layouts | {topic: layout for topic, layout in LAYOUTS.items() if topic not in unused}
 
 
-_LENS = np.dtype(list(Intrinsics.__annotations__.items()))
-
-
-def raw_record(known_tick: int, known_time_s: float, frame: DepthFrame) -> AnyRecords:
-    """Its tick follows from the time of another, unless a fault has left a time that is not one."""
+def raw_record(known_tick: int, known_time_s: float, frame: DepthFrame) -> Records[Any]:
+    """One raw frame. Its tick follows from its time, unless a fault has left that time meaningless."""
     ticks = (frame.time_s - known_time_s) / CONTROL_PERIOD_S
-    tick = max(known_tick + round(ticks), 0) if abs(ticks) < 1e6 else known_tick
-    depth = (np.uint16, frame.depth.shape)
-    raw = layout(tick=np.int64, time_s=float, depth=depth, scale_m=float, intrinsics=_LENS)
-    return np.array([(tick, *frame)], packed(raw))
+    tick = max(known_tick + round(ticks), 0) if abs(ticks) < MAX_FRAME_OFFSET_TICKS else known_tick
+    fields: list[Any] = [
+        ("tick", np.int64),
+        ("time_s", float),
+        ("depth", np.uint16, frame.depth.shape),
+        ("scale_m", float),
+        ("intrinsics", list(Intrinsics.__annotations__.items())),
+    ]
+    return cast(Records[Any], np.array([(tick, *frame)], fields))
 
 
-def raw_frame(record: AnyRecord) -> DepthFrame:
+def raw_frame(record: np.void) -> DepthFrame:
     lens = Intrinsics(*record["intrinsics"].tolist())
     return DepthFrame(float(record["time_s"]), record["depth"], float(record["scale_m"]), lens)

@@ -2,12 +2,14 @@
 
 import heapq
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from visloco.runtime.legacy_records import AnyRecords
-from visloco.runtime.recording.layouts import FieldPath, Layout, convert, field, leaves, missing
+from visloco.runtime.record_types import Floats, Integers, Layout, Records
+from visloco.runtime.recording.layouts import FieldPath, convert, field, leaves, missing
+from visloco.runtime.records import Action
 
 LARGEST_MOVES = 5
 NOTABLE_MOVE_M = 0.01
@@ -23,16 +25,16 @@ class Difference(NamedTuple):
 
 @dataclass
 class Spread:
-    """Of one field, over the steps on which it differs."""
+    """How one field differs, over all the steps on which it does."""
 
     first: Difference
     largest: Difference
-    size: float = -1.0  # of the largest
+    size: float = -1.0  # The size of the largest difference.
     steps: int = 0
 
 
 class Differences:
-    """Of one stage's outputs: the fields that the file has, at the precision that it has them."""
+    """Compares one stage's outputs, in the fields that the file has and at the precision that it has them."""
 
     def __init__(self, in_file: Layout, today: Layout) -> None:
         absent = missing(in_file, today)
@@ -42,7 +44,7 @@ class Differences:
         self.fields: dict[str, Spread] = {}
 
     def compare(
-        self, ticks: AnyRecords, recorded: AnyRecords, replayed: AnyRecords, tolerance: float = 0.0
+        self, ticks: Integers, recorded: Records[Any], replayed: Records[Any], tolerance: float = 0.0
     ) -> bool:
         """Whether these differ. With no tolerance, one bit is enough."""
         if not len(ticks):
@@ -63,11 +65,11 @@ class Differences:
         return found
 
     def _note(
-        self, ticks: AnyRecords, path: FieldPath, old: AnyRecords, new: AnyRecords, sizes: AnyRecords
+        self, ticks: Integers, path: FieldPath, old: NDArray[Any], new: NDArray[Any], sizes: Floats
     ) -> None:
         differs = sizes >= 0
 
-        def difference(measure: AnyRecords) -> Difference:
+        def difference(measure: NDArray[Any]) -> Difference:
             place = tuple(map(int, np.unravel_index(measure.argmax(), measure.shape)))
             return Difference(
                 int(ticks[place[0]]), ".".join(path), place[1:], old[place].item(), new[place].item()
@@ -88,14 +90,14 @@ class Move(NamedTuple):
 
 
 class FootholdMoves:
-    """Compares the policy's last word on each touchdown, since that is where the foot goes."""
+    """Compares the policy's last choice for each touchdown, since that is where the foot goes."""
 
     def __init__(self) -> None:
         self.touchdowns = self.moved = 0
         self.largest: list[Move] = []
-        self._before: tuple[AnyRecords, ...] = ()
+        self._before: tuple[NDArray[Any], ...] = ()
 
-    def compare(self, ticks: AnyRecords, recorded: AnyRecords, replayed: AnyRecords) -> None:
+    def compare(self, ticks: Integers, recorded: Records[Action], replayed: Records[Action]) -> None:
         now = ticks, recorded["step_number"], replayed["foothold_odom_m"] - recorded["foothold_odom_m"]
         ticks, numbers, shifts_m = map(np.concatenate, zip(*filter(None, (self._before, now)), strict=True))
         self._before = ticks[-1:], numbers[-1:], shifts_m[-1:]

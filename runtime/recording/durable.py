@@ -12,7 +12,7 @@ from visloco.runtime.errors import InputError
 
 
 def _ending() -> bytes:
-    """Of a file that has no index."""
+    """The last bytes of an MCAP file that has no index."""
     builder = RecordBuilder()
     DataEnd(data_section_crc=0).write(builder)
     Footer(summary_start=0, summary_offset_start=0, summary_crc=0).write(builder)
@@ -36,7 +36,7 @@ class DurableFile:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         self.pending = bytearray()
         self._committed = 0
-        with suppress(OSError):  # the name must outlive a power cut too, where the file system can tell
+        with suppress(OSError):  # The file's name must outlive a power cut too.
             folder = os.open(path.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)
@@ -53,7 +53,7 @@ class DurableFile:
         """MCAP's writer calls this."""
 
     def commit(self, ending: bytes = ENDING) -> None:
-        """If the disk refuses, the file is put back as it was, and the bytes stay pending."""
+        """Write what is pending. If the disk refuses, the file is put back as it was."""
         try:
             self._write_at_end(self.pending + ending)
         except OSError:

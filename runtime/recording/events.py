@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from visloco.runtime.legacy_records import AnyRecords
+from visloco.runtime.record_types import Records
+from visloco.runtime.recording.channels import StoredTick
 from visloco.runtime.records import Mode
 
 
@@ -17,10 +18,11 @@ class Change(NamedTuple):
     refusal: int
 
     def raised(self, before: "Change") -> int:
+        """The bits of the faults that are new."""
         return self.faults & ~before.faults
 
     def is_incident(self, before: "Change") -> bool:
-        """A fault that latched, or struck a robot under power; not a camera that is still starting."""
+        """Whether a fault latched, or struck a robot under power. A camera that is starting is neither."""
         latched = self.mode == Mode.FAULT and before.mode != Mode.FAULT
         return latched or bool(self.raised(before) and before.mode not in (Mode.PASSIVE, Mode.FAULT))
 
@@ -29,7 +31,7 @@ class Changes:
     def __init__(self) -> None:
         self._last: Change | None = None
 
-    def find(self, ticks: AnyRecords) -> list[tuple[Change, Change]]:
+    def find(self, ticks: Records[StoredTick]) -> list[tuple[Change, Change]]:
         """Each change with the one before. The first tick ever given is its own predecessor."""
         state = ticks["state"]
         columns = (state["mode"], state["faults"], state["command_number"], ticks["command"]["verb"])

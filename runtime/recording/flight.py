@@ -13,13 +13,13 @@ from visloco.runtime.recording.header import Header
 from visloco.runtime.records import CONTROL_PERIOD_S
 
 MINUTE_TICKS = round(60 / CONTROL_PERIOD_S)
-MIN_FREE_BYTES = 200_000_000  # left to the rest of the system
+MIN_FREE_BYTES = 200_000_000  # This much of the disk is left to the rest of the system.
 _NAME = re.compile(r"(\d{6,})_(?:\d{8}T\d{6}Z|fault_(\d+))\.mcap", re.ASCII)
 
 
 class Entry(NamedTuple):
     number: int
-    fault_tick: int  # -1 for a minute
+    fault_tick: int  # It is -1 for a minute's file.
     path: Path
 
     @property
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 
 def entries(folder: Path) -> list[Entry]:
-    """Oldest first. Files that we did not name are not ours."""
+    """The flight recorder's files, oldest first. Files with other names are left alone."""
     matches = ((_NAME.fullmatch(path.name), path) for path in folder.iterdir())
     return sorted(Entry(int(match[1]), int(match[2] or -1), path) for match, path in matches if match)
 

@@ -9,15 +9,15 @@ from typing import Any
 
 from pydantic import BaseModel, Field, Json
 
-from visloco.runtime.config import Settings
+from visloco.runtime.config import DEFAULT_ROBOT, Settings
 from visloco.runtime.faults import REFUSALS, fault_names
 from visloco.runtime.plan import Plan
 from visloco.runtime.recording.channels import TICK_NS
-from visloco.runtime.records import GAITS, LegState, Mode, Verb
+from visloco.runtime.records import GAIT_CHOICES, LegState, Mode, Verb
 from visloco.runtime.toml_file import validate
 
 KEY = "visloco"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 POLICY_ATTACHMENT = "policy.onnx"
 BITS = range(63)
 
@@ -27,7 +27,7 @@ class Names(BaseModel):
 
     modes: dict[int, str] = {mode.value: mode.name.lower() for mode in Mode}
     verbs: dict[int, str] = {verb.value: verb.name.lower() for verb in Verb}
-    gaits: dict[int, str] = dict(enumerate(GAITS))
+    gaits: dict[int, str] = dict(enumerate(GAIT_CHOICES))
     leg_states: dict[int, str] = {state.value: state.name.lower() for state in LegState}
     fault_bits: dict[int, str] = {bit: name for bit in BITS for name in fault_names(1 << bit)}
     fault_messages: dict[str, str] = {name: REFUSALS.get(1 << bit, "") for bit, name in fault_bits.items()}
@@ -44,12 +44,13 @@ class Header(BaseModel):
 
     format_version: int = FORMAT_VERSION
     release: str
-    run: str  # differs with each start of the daemon
-    start_ns: int = Field(ge=0, lt=1 << 62)  # Unix time of tick 0; tick n is logged n periods later
+    run: str  # It differs with each start of the daemon.
+    start_ns: int = Field(ge=0, lt=1 << 62)  # The Unix time of tick 0. Tick n is n periods later.
+    robot: str = DEFAULT_ROBOT  # Version 1 names no robot, since it knew only the Laikago.
     backend: str
-    unattended: bool  # a simulated run that ends wherever the robot happens to be
-    options: Json[dict[str, Any]]  # the backend's own
-    settings: Json[dict[str, Any]]
+    unattended: bool  # Such a run is simulated, and ends wherever the robot happens to be.
+    options: Json[dict[str, Any]]  # The backend's own options.
+    settings: Json[dict[str, Any]]  # They hold the robot's whole description.
     policy: str
     policy_sha256: str
     names: Json[Names]
@@ -66,8 +67,9 @@ class Header(BaseModel):
 
 
 def new_header(plan: Plan, status: Mapping[str, Any], start_ns: int) -> Header:
-    """`status` is the daemon's own status message."""
+    """The header of a run. `status` is the daemon's own status message."""
     known = {name: status[name] for name in ("release", "run")} | {"start_ns": start_ns, "machine": machine()}
+    known["robot"] = plan.settings.robot.name
     policy = {"policy": status["policy"]["path"], "policy_sha256": status["policy"]["sha256"]}
     tables = {
         "options": json.dumps(plan.options, default=str),
@@ -78,6 +80,6 @@ def new_header(plan: Plan, status: Mapping[str, Any], start_ns: int) -> Header:
 
 
 def machine() -> str:
-    """What else can change the last bit of a result."""
+    """The processor and the libraries, which can also change the last bit of a result."""
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "onnxruntime"))
     return f"{platform.machine()}, {libraries}"

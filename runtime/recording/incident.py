@@ -3,34 +3,33 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from visloco.runtime.legacy_records import AnyRecord
-from visloco.runtime.recording.channels import STATUS, TICKS
+from visloco.runtime.recording.channels import STATUS, TICKS, StoredTick
 from visloco.runtime.recording.events import Change, Changes
 from visloco.runtime.recording.header import Header
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.records import CONTROL_PERIOD_S
 
-CHAIN_TICKS = round(10.0 / CONTROL_PERIOD_S)  # an uncleared fault this near may have led to the next
+CHAIN_TICKS = round(10.0 / CONTROL_PERIOD_S)  # An uncleared fault this near may have led to the next.
 MAX_EVENTS = 24
 
 
 @dataclass
 class History:
-    """Of one run."""
+    """What changed in the course of one run."""
 
     header: Header
     changes: list[tuple[Change, Change]] = field(default_factory=list)
-    problems: list[tuple[int, str]] = field(default_factory=list)  # of the processes, as each arose
-    last: AnyRecord | None = None
+    problems: list[tuple[int, str]] = field(default_factory=list)  # Those of the processes, by tick.
+    last: StoredTick | None = None
 
 
 @dataclass
 class Incident:
     history: History
     tick: int
-    mode: str  # that the robot was in
-    causes: list[str]  # none if control itself stopped
-    earlier: list[str]  # faults that were there already
+    mode: str  # The mode that the robot was in.
+    causes: list[str]  # There are none if control itself stopped.
+    earlier: list[str]  # The faults that were there already.
 
     def summary(self) -> str:
         header = self.history.header
@@ -41,6 +40,7 @@ class Incident:
         rows = [
             *(("first cause", cause) for cause in causes or [stopped]),
             ("when", f"{header.time_of(self.tick):%Y-%m-%d %H:%M:%S} UTC, {into_run}, while {self.mode}"),
+            ("robot", header.robot),
             *([("already", ", ".join(self.earlier))] if self.earlier else []),
             ("daemon", f"{header.release}, {header.backend} backend, policy {header.policy_sha256[:12]}"),
         ]
@@ -54,11 +54,12 @@ class Incident:
             texts = [f"fault {name}" for name in names.faults(change.raised(before))]
             texts += [f"cleared {name}" for name in names.faults(before.raised(change))]
             if change.command_number != before.command_number:
-                texts.insert(
-                    0, f"command {names.verbs.get(change.verb)}" + ", refused" * bool(change.refusal)
-                )
-            texts += [f"mode {names.mode(change.mode)}"] * (change.mode != before.mode)
-            events += [(change.tick, ", ".join(texts))] if texts else []
+                outcome = ", refused" if change.refusal else ""
+                texts.insert(0, f"command {names.verbs.get(change.verb)}{outcome}")
+            if change.mode != before.mode:
+                texts.append(f"mode {names.mode(change.mode)}")
+            if texts:
+                events.append((change.tick, ", ".join(texts)))
         near = [event for event in events if abs(event[0] - self.tick) <= CHAIN_TICKS]
         return sorted(sorted(near, key=lambda event: abs(event[0] - self.tick))[:MAX_EVENTS])
 
@@ -67,7 +68,7 @@ def read_history(recordings: Sequence[Recording]) -> History:
     history, changes, problems = History(recordings[-1].header), Changes(), set[str]()
     for recording in recordings:
         for batch in recording.batches(TICKS, STATUS):
-            if len(ticks := batch.records[TICKS]):
+            if len(ticks := batch.ticks):
                 history.changes += changes.find(ticks)
                 history.last = ticks[-1]
             for status in batch.statuses:
@@ -78,13 +79,13 @@ def read_history(recordings: Sequence[Recording]) -> History:
 
 
 def last_incident(history: History, marked_tick: int | None = None) -> Incident | None:
-    """`marked_tick` is the flight recorder's last mark: on the run's last tick, it marks a sudden end."""
+    """`marked_tick` is the flight recorder's last mark. On the run's last tick, it marks a sudden end."""
     fault, end = _last_fault(history), _sudden_end(history)
     return end if end and end.tick == marked_tick else fault or end
 
 
 def _last_fault(history: History) -> Incident | None:
-    """Goes back from the last one through those before it, for as long as they follow closely."""
+    """Go back from the last fault through those before it, for as long as they follow closely."""
     names, found = history.header.names, None
     for before, change in reversed(history.changes):
         if found and (not change.faults or found.tick - change.tick > CHAIN_TICKS):
@@ -99,7 +100,7 @@ def _last_fault(history: History) -> Incident | None:
 
 def _sudden_end(history: History) -> Incident | None:
     names, last = history.header.names, history.last
-    if last is None or last["state"]["brake"] or history.header.unattended:
+    if last is None or last.state.brake or history.header.unattended:
         return None
-    state = last["state"]
-    return Incident(history, int(last["tick"]), names.mode(state["mode"]), [], names.faults(state["faults"]))
+    state = last.state
+    return Incident(history, int(last.tick), names.mode(state.mode), [], names.faults(state.faults))

@@ -5,16 +5,15 @@ us and a message with a schema for Foxglove.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache, reduce
 from operator import getitem
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from visloco.runtime.legacy_records import AnyRecords
+from visloco.runtime.record_types import Layout, Records
 
-Layout = np.dtype[Any]
 FieldPath = tuple[str, ...]
 
 MAX_RECORD_BYTES = 16 << 20
@@ -44,8 +43,30 @@ def _field_type(kind: Any) -> Layout:
     return number.newbyteorder("<")
 
 
-def packed(layout: Layout) -> Layout:
-    return from_description(describe(layout))
+def packed(layout: Layout, narrowed: Collection[FieldPath] = ()) -> Layout:
+    """The layout without padding. It keeps its record classes, and the `narrowed` floats get 32 bits."""
+    fields = []
+    for name in layout.names or ():
+        base, inner = layout[name].base, [path[1:] for path in narrowed if path[0] == name]
+        fields.append(
+            (name, packed(base, inner) if base.names else "f4" if inner else base, layout[name].shape)
+        )
+    return np.dtype((layout.type, fields))
+
+
+def from_leaves(
+    types: Mapping[FieldPath, np.dtype[Any]], shapes: Mapping[FieldPath, tuple[int, ...]]
+) -> Layout:
+    """The packed layout that has these fields of numbers. An array of records becomes a record of arrays."""
+
+    def members(group: FieldPath) -> list[Any]:
+        paths = dict.fromkeys(path[: len(group) + 1] for path in shapes if path[: len(group)] == group)
+        return [
+            [path[-1], types[path].name, shapes[path]] if path in shapes else [path[-1], members(path), []]
+            for path in paths
+        ]
+
+    return from_description(members(()))
 
 
 @cache
@@ -61,8 +82,9 @@ def _leaves(layout: Layout, path: FieldPath, shape: tuple[int, ...]) -> Iterator
         yield from _leaves(layout[name].base, (*path, name), shape + layout[name].shape)
 
 
-def field(records: AnyRecords, path: FieldPath) -> Any:
-    return reduce(getitem, path, records)  # type: ignore[arg-type]
+def field(records: Any, path: FieldPath) -> Any:
+    """A nested field of one record, or of an array of them."""
+    return reduce(getitem, path, records)
 
 
 def missing(given: Layout, wanted: Layout) -> list[FieldPath]:
@@ -70,26 +92,26 @@ def missing(given: Layout, wanted: Layout) -> list[FieldPath]:
     return [path for path, shape in leaves(wanted).items() if leaves(given).get(path) != shape]
 
 
-def copy_by_name(source: AnyRecords, target: AnyRecords) -> None:
-    """Fields that `source` lacks keep their values."""
+def copy_by_name(source: Records[Any], target: Records[Any]) -> None:
+    """Copy the fields that both have. Those that `source` lacks keep their values."""
     given = leaves(source.dtype)
-    with np.errstate(all="ignore"):  # what does not fit 32 bits becomes infinite
+    with np.errstate(all="ignore"):  # What does not fit 32 bits becomes infinite.
         for path, shape in leaves(target.dtype).items():
             if given.get(path) == shape:
                 field(target, path)[...] = field(source, path)
 
 
-def convert(records: AnyRecords, layout: Layout) -> AnyRecords:
+def convert(records: Records[Any], layout: Layout) -> Records[Any]:
     """The records in another layout. Fields that they lack are zero."""
     if records.dtype == layout:
-        return records
-    converted = np.zeros(len(records), layout)
+        return records.view(layout)  # Equal layouts may differ in their record classes.
+    converted = cast(Records[Any], np.zeros(len(records), layout))
     copy_by_name(records, converted)
     return converted
 
 
 def ros_schema(name: str, layout: Layout) -> str:
-    """ROS arrays have one dimension, so a comment gives the shape."""
+    """The message definition. ROS arrays have one dimension, so a comment gives the shape."""
     return f"\n{ROS_DIVIDER}\n".join(_ros_types(name, layout)).removeprefix(f"MSG: {name}\n") + "\n"
 
 

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Collection, Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from mcap.data_stream import ReadDataStream
@@ -17,22 +17,26 @@ from mcap.stream_reader import breakup_chunk, get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError, frame_content_size
 
+from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
-from visloco.runtime.legacy_records import AnyRecords
-from visloco.runtime.recording.channels import INITIAL_MEMORY, LAYOUTS, STATUS, TICK_NS, TICKS, Batch
+from visloco.runtime.record_types import Layout, Records
+from visloco.runtime.recording.channels import IMAGES, INITIAL_MEMORY, LAYOUTS, STATUS, TICK_NS, TICKS, Batch
 from visloco.runtime.recording.header import FORMAT_VERSION, KEY, POLICY_ATTACHMENT, Header
-from visloco.runtime.recording.layouts import Layout, convert, from_description
+from visloco.runtime.recording.layouts import convert, from_description
+from visloco.runtime.recording.migrations import Migration
 from visloco.runtime.records import CONTROL_PERIOD_S
+from visloco.runtime.robot.description import RobotDescription
+from visloco.runtime.toml_file import validate
 
 MAX_CHUNK_BYTES = 128 << 20
-_RECORD = struct.Struct("<BQ")  # opcode, length
-_MESSAGE = struct.Struct("<BQH")  # and the channel
-_MESSAGE_DATA = _MESSAGE.size + 20  # past the sequence number and the two times
+_RECORD = struct.Struct("<BQ")  # A record begins with its opcode and length.
+_MESSAGE = struct.Struct("<BQH")  # In a message, the channel follows.
+_MESSAGE_DATA = _MESSAGE.size + 20  # The data follows a sequence number and two times.
 _DAMAGE = (McapError, ZstdError, struct.error, ValueError, TypeError, KeyError, RecursionError, RuntimeError)
 
 
 class Recording:
-    """`layouts` are the file's own. `notes` gathers, in one line each, what is amiss with the file."""
+    """`layouts` and `initial_memory` are as the file has them. `notes` says what is amiss with the file."""
 
     def __init__(self, path: Path, from_s: float = 0.0, to_s: float = math.inf) -> None:
         if not from_s < to_s:
@@ -40,16 +44,42 @@ class Recording:
         self.path, self._span = path, (from_s / CONTROL_PERIOD_S - 1e-6, to_s / CONTROL_PERIOD_S - 1e-6)
         self.policy: bytes | None = None
         self.layouts: dict[str, Layout] = {}
-        self.initial_memory: AnyRecords | None = None
+        self.initial_memory: Records[Any] | None = None
         self.notes: list[str] = []
         self._topics: dict[int, str] = {}
+        self._migrations: dict[str, Migration] = {}
         try:
             self._read_front()
         except _DAMAGE:
             raise InputError(f"{path}: the start of this recording is damaged") from None
 
+    @property
+    def cameras(self) -> list[str]:
+        """The names of the cameras that were mounted, in the order of every list of them."""
+        return [name for name, topic in IMAGES.items() if topic in self.layouts]
+
+    def load_robot(self) -> RobotDescription:
+        """The robot as the recording describes it. Version 1 holds no description, and means the Laikago."""
+        try:
+            return validate({"robot": self.header.settings.get("robot", self.header.robot)}, Settings).robot
+        except InputError as error:
+            raise InputError(f"{self.path}: in its robot, {error}") from None
+
+    def migrated(self, topic: str, records: Records[Any]) -> Records[Any]:
+        """Records as the file has them, with their fields under today's names."""
+        return self._migrations[topic].apply(records) if topic in self._migrations else records
+
+    def migrated_layout(self, topic: str) -> Layout:
+        if topic in self._migrations:
+            return self._migrations[topic].layout
+        return self.layouts.get(topic, LAYOUTS[topic])
+
     def batches(self, *topics: str, as_stored: bool = False) -> Iterator[Batch]:
-        """These topics, or all. Unless `as_stored`, those in LAYOUTS are always there, in that layout."""
+        """Batches of these topics, or of all.
+
+        Unless `as_stored`, fields have today's names, and the topics in LAYOUTS are always there, in exactly
+        that layout.
+        """
         last_tick = None
         for opcode, stream in self._records():
             if opcode != Opcode.CHUNK:
@@ -68,12 +98,14 @@ class Recording:
                 first_tick = ticks["tick"][0] if last_tick is None else last_tick + 1
                 if (last_tick := ticks["tick"][-1]) - first_tick >= len(ticks):
                     self.note("the recording has gaps, where the disk or the recorder did not keep up")
-            for topic in () if as_stored else LAYOUTS.keys() & (topics or LAYOUTS):
-                records = batch.records.get(topic)
-                batch.records[topic] = (
-                    np.zeros(0, LAYOUTS[topic]) if records is None else convert(records, LAYOUTS[topic])
-                )
-            yield batch
+            yield batch if as_stored else self._in_todays_layouts(batch, topics or LAYOUTS)
+
+    def _in_todays_layouts(self, batch: Batch, topics: Collection[str]) -> Batch:
+        records = {topic: self.migrated(topic, stored) for topic, stored in batch.records.items()}
+        for topic in LAYOUTS.keys() & topics:
+            absent = cast(Records[Any], np.zeros(0, LAYOUTS[topic]))
+            records[topic] = convert(records.get(topic, absent), LAYOUTS[topic])
+        return Batch(records, batch.statuses)
 
     def _read_front(self) -> None:
         header = None
@@ -103,16 +135,18 @@ class Recording:
         return Header.model_validate(metadata)
 
     def _read_channels(self, first: Chunk) -> None:
-        """All of them are in the first chunk."""
+        """Learn the topics and their layouts, which are all in the first chunk."""
         for record in breakup_chunk(_checked(first), validate_crc=True):
             if isinstance(record, Channel):
                 self._topics[record.id] = record.topic
                 if "layout" in record.metadata:
                     self.layouts[record.topic] = from_description(json.loads(record.metadata["layout"]))
+        if self.header.format_version < FORMAT_VERSION:
+            self._migrations = {topic: Migration(topic, layout) for topic, layout in self.layouts.items()}
         self.initial_memory = self._decode(first, [INITIAL_MEMORY]).records.get(INITIAL_MEMORY)
 
     def _records(self) -> Iterator[tuple[int, ReadDataStream]]:
-        """MCAP's own reader would parse every index, which takes longer than all else that we do."""
+        """The file's MCAP records. MCAP's own reader would parse every index, which takes far longer."""
         try:
             with self.path.open("rb") as file:
                 if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
@@ -146,7 +180,8 @@ class Recording:
             if (topic := self._topics[channel]) == STATUS:
                 batch.statuses = [json.loads(bytes(message)) for message in messages]
             elif messages:
-                batch.records[topic] = np.frombuffer(bytearray().join(messages), self.layouts[topic])
+                records = np.frombuffer(bytearray().join(messages), self.layouts[topic])
+                batch.records[topic] = cast(Records[Any], records)
         return batch
 
     def _within_span(self, batch: Batch) -> Batch:

@@ -4,18 +4,19 @@ import json
 from collections.abc import Iterator, Mapping
 from operator import itemgetter
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from mcap.writer import Writer
 
 from visloco.runtime.bus.topics import Status
+from visloco.runtime.record_types import Layout
 from visloco.runtime.recording import ros_image
 from visloco.runtime.recording.channels import IMAGES, STATUS, TICK_NS, Batch
 from visloco.runtime.recording.durable import DurableFile
 from visloco.runtime.recording.header import KEY, POLICY_ATTACHMENT, Header
-from visloco.runtime.recording.layouts import Layout, describe, ros_schema
+from visloco.runtime.recording.layouts import describe, ros_schema
 
-PICTURES = {topic: topic.replace("image/", "depth/") for topic in IMAGES}
+PICTURES = {topic: f"depth/{camera}" for camera, topic in IMAGES.items()}
 STATUS_SCHEMA = {
     "type": "object",
     "properties": {
@@ -33,7 +34,7 @@ class RecordingWriter:
     ) -> None:
         self.path, self._start_ns = path, header.start_ns
         self._file = DurableFile(path)
-        self._mcap = Writer(cast(IO[bytes], self._file), chunk_size=1 << 62)  # only `flush` ends a chunk
+        self._mcap = Writer(cast(IO[bytes], self._file), chunk_size=1 << 62)  # Only `flush` ends a chunk.
         self._mcap.start(library=f"visloco {header.release}")
         self._mcap.add_metadata(KEY, header.as_metadata())
         if policy:
@@ -42,7 +43,7 @@ class RecordingWriter:
         self._schemas: dict[tuple[str, str], int] = {}
         self._behind = False
         for topic, layout in layouts.items():
-            name = "visloco/" + topic.title().replace("/Front", "").replace("/Rear", "").replace("/", "")
+            name = "visloco/" + "".join(word.title() for word in topic.split("/") if word not in IMAGES)
             self._register(topic, name, ros_schema(name, layout), {"layout": json.dumps(describe(layout))})
             if topic in PICTURES:
                 self._register(PICTURES[topic], ros_image.NAME, ros_image.SCHEMA, {})
@@ -84,7 +85,7 @@ class RecordingWriter:
                 time_ns = self._start_ns + tick * TICK_NS
                 yield time_ns, topic, data[index * size : (index + 1) * size]
                 if topic in PICTURES:
-                    depth_m: Any = records["image"]["depth_m"][index]
+                    depth_m = records["image"]["depth_m"][index]
                     yield time_ns, PICTURES[topic], ros_image.pack_image(depth_m, time_ns)
         for status in batch.statuses:
             yield self._start_ns + status["tick"] * TICK_NS, STATUS, json.dumps(status).encode()

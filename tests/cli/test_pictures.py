@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from recordings import WALK_S, editing, entities, read_all, recorded_walk, rewrite, seeing_policy
 
-from visloco.client.digest import BINS, Digest, Envelope
 from visloco.client.shapes import ground_points, patch_points
+from visloco.client.summary import BINS, Envelope, RunSummary
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.robot.laikago import FOOT_RADIUS_M
 
@@ -30,12 +30,12 @@ def test_an_envelope_keeps_every_peak_where_it_was(count, first):
 
 
 def test_footprints_lie_on_the_ground_that_was_seen_and_near_their_targets():
-    digest = Digest(Recording(recorded_walk()))
-    feet_m = np.array([each.place_odom_m for each in digest.footprints])
+    summary = RunSummary(Recording(recorded_walk()))
+    feet_m = np.array([each.place_odom_m for each in summary.footprints])
     assert len(feet_m) == pytest.approx(4 * WALK_S / 0.5, rel=0.2)
-    assert np.abs(feet_m - [each.target_odom_m for each in digest.footprints]).max() < 0.04
-    assert digest.walked_m == pytest.approx(0.3 * WALK_S, rel=0.15)
-    assert np.median(ground_points(digest.maps[-1])[:, 2]) == pytest.approx(
+    assert np.abs(feet_m - [each.target_odom_m for each in summary.footprints]).max() < 0.04
+    assert summary.walked_m == pytest.approx(0.3 * WALK_S, rel=0.15)
+    assert np.median(ground_points(summary.maps[-1])[:, 2]) == pytest.approx(
         feet_m[-1, 2] - FOOT_RADIUS_M, abs=0.02
     )
 
@@ -48,10 +48,10 @@ def test_what_a_braked_robot_sees_does_not_bury_the_ground_that_it_walked_on(tmp
         maps["corner_odom_m"][maps["tick"] > 1500, 2] += 0.3
 
     sink = editing(tick=brake, ground=heave)
-    digest = Digest(Recording(rewrite(recorded_walk(), tmp_path / "braked.mcap", sink)))
-    assert digest.last["tick"].tolist() == [1500]
-    assert 1400 < digest.maps[-1]["tick"] <= 1500
-    assert digest.last_tick > 3000
+    summary = RunSummary(Recording(rewrite(recorded_walk(), tmp_path / "braked.mcap", sink)))
+    assert summary.last["tick"].tolist() == [1500]
+    assert 1400 < summary.maps[-1]["tick"] <= 1500
+    assert summary.last_tick > 3000
 
 
 def test_the_best_cell_that_is_drawn_is_where_the_policy_went():

@@ -23,7 +23,7 @@ from visloco.client import Client
 from visloco.hw_backend.backend import HardwareBackend
 from visloco.hw_backend.emulator.laikago import as_toml
 from visloco.hw_backend.laikago.confirmation import confirm, identify
-from visloco.hw_backend.laikago.link_report import LATCHES, LINK_REPORT
+from visloco.hw_backend.laikago.link_report import LATCHES, LinkReport
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
@@ -133,9 +133,9 @@ def test_a_real_robot_never_walks_by_a_recording(tmp_path):
     shared = Shared()
     backend = HardwareBackend(Plan(backend="hw", run_dir=tmp_path, settings=settings), shared)
     assert backend.refusal(Verb.STAND)
-    report = blank(LINK_REPORT)
+    report = blank(LinkReport.layout)
     report["states"] = 1
-    shared.ring("link", LINK_REPORT, 4).put(report)
+    shared.ring("link", LinkReport, 4).put(report)
     assert backend.refusal(Verb.STAND) is None
     assert "camera.rear" in backend.refusal(Verb.WALK)
     shared.close()

@@ -1,6 +1,7 @@
 import os
 from contextlib import closing
 from mmap import mmap
+from typing import Annotated
 
 import numpy as np
 import pytest
@@ -10,10 +11,12 @@ from hypothesis import strategies as st
 from visloco.runtime.bus.ring import ByteRing
 from visloco.runtime.bus.rings import pack_frame, unpack_frame
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.legacy_records import blank, integers, layout
 from visloco.runtime.pinhole import DepthFrame, Intrinsics
+from visloco.runtime.record_types import Integers, Record, blank
 
-ENTRY = layout(values=integers(512))
+
+class Entry(Record):
+    values: Annotated[Integers, 512]
 
 
 def byte_ring(capacity=4):
@@ -61,9 +64,9 @@ def test_an_oversized_entry_is_refused():
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_reader_racing_another_process_gets_only_whole_records():
     with closing(Shared()) as shared:
-        ring = shared.ring("race", ENTRY, 2)
+        ring = shared.ring("race", Entry, 2)
         if (writer := os.fork()) == 0:
-            record = blank(ENTRY)
+            record = blank(Entry)
             for value in range(30_000):
                 record["values"] = value
                 ring.put(record)

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from visloco.runtime.bus.rings import DROPPED, REQUEST, Rings
+from visloco.runtime.bus.rings import DROPPED, QueuedRequest, Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.bus.wire import LEASE_S
 from visloco.runtime.daemon.command_arbiter import Orders, relayed_estops
@@ -20,7 +20,7 @@ class Bench:
         self.orders = Orders(Plan(backend="sim", run_dir="."), self.rings, control_end, self.relayed)
 
     def request(self, ticket, verb, deadline_s, speed_mps=0.3):
-        request = blank(REQUEST)
+        request = blank(QueuedRequest.layout)
         request["ticket"], request["deadline_monotonic_s"], request["duration_s"] = ticket, deadline_s, 60
         request["command"]["verb"], request["command"]["velocity_heading_mps"] = verb, (speed_mps, 0)
         self.rings.requests.put(request)

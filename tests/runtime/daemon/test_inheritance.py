@@ -7,13 +7,13 @@ import pytest
 from constant_policy import Constant
 from rigs import Rig
 
-from visloco.runtime.bus.rings import TICK, Rings
+from visloco.runtime.bus.rings import Rings, Tick
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.config import Settings
-from visloco.runtime.daemon.policy_loop import BEQUEST_STEPS, PolicyLoop
-from visloco.runtime.legacy_records import blank
+from visloco.runtime.daemon.policy_loop import HANDOVER_STEPS, PolicyLoop
 from visloco.runtime.perception.elevation_map import remembered_points
 from visloco.runtime.policy.stage import PolicyStage
+from visloco.runtime.record_types import blank
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ from visloco.runtime.policy.stage import PolicyStage
 )
 def test_it_keeps_the_ground_unless_the_robot_may_have_been_carried(ticks_down, carried, inherits):
     with closing(Shared()) as shared, Rig() as rig:
-        rings, tick = Rings(shared), blank(TICK)
+        rings, tick = Rings(shared), blank(Tick)
         tick["state"] = rig.stand().walk().wait(1.0).state
 
         def run(loop, steps, lost=False):
@@ -31,10 +31,10 @@ def test_it_keeps_the_ground_unless_the_robot_may_have_been_carried(ticks_down, 
                 if loop:
                     loop.step()
 
-        run(PolicyLoop(rig.pilot, rings), BEQUEST_STEPS)
+        run(PolicyLoop(rig.pilot, rings, ["front", "rear"]), HANDOVER_STEPS)
         run(None, 1, carried)
         run(None, ticks_down)
-        run(PolicyLoop(heir := PolicyStage(Settings(), Constant()), rings), 1)
+        run(PolicyLoop(heir := PolicyStage(Settings(), Constant()), rings, ["front", "rear"]), 1)
         old, new = (remembered_points(stage.memory.elevation) for stage in (rig.pilot, heir))
         assert len(old) > 500
         assert np.array_equal(old, new) if inherits else len(new) == 0

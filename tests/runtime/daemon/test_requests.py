@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visloco.runtime.bus import wire
-from visloco.runtime.daemon.requests import MAX_REQUESTS_A_SECOND, Gate, Request, parse
+from visloco.runtime.daemon.requests import MAX_REQUESTS_A_SECOND, Request, RequestFilter, parse
 from visloco.runtime.errors import VislocoError
 
 WALK = {"id": 5, "verb": "walk", "client": "a", "run": "this", "clock_s": 100.0, "speed_mps": 0.3}
@@ -41,14 +41,14 @@ def test_any_message_is_refused_or_within_limits(packed):
     [({}, "repeat"), ({"id": 6, "run": "last"}, "another run"), ({"id": 6, "clock_s": 99.0}, "to arrive")],
 )
 def test_a_motion_is_never_doubled_late_or_from_another_run(change, reason):
-    gate = Gate("this")
-    gate.check_fresh(Request(**WALK), 100.1)
+    request_filter = RequestFilter("this")
+    request_filter.check_fresh(Request(**WALK), 100.1)
     with pytest.raises(VislocoError, match=reason):
-        gate.check_fresh(Request(**WALK | change), 100.2)
+        request_filter.check_fresh(Request(**WALK | change), 100.2)
 
 
 def test_a_flood_counts_against_its_sender_alone():
-    gate = Gate("this")
-    assert sum(not gate.flooding(b"loud", 100.5) for _ in range(1000)) == MAX_REQUESTS_A_SECOND
-    assert not gate.flooding(b"quiet", 100.5)
-    assert not gate.flooding(b"loud", 101.5)
+    request_filter = RequestFilter("this")
+    assert sum(not request_filter.flooding(b"loud", 100.5) for _ in range(1000)) == MAX_REQUESTS_A_SECOND
+    assert not request_filter.flooding(b"quiet", 100.5)
+    assert not request_filter.flooding(b"loud", 101.5)

@@ -14,11 +14,11 @@ from visloco.runtime.config.recorder import Recorder
 from visloco.runtime.faults import Fault
 from visloco.runtime.recording import flight
 from visloco.runtime.recording.channels import LAYOUTS
-from visloco.runtime.recording.disk import Disk
 from visloco.runtime.recording.events import Changes
 from visloco.runtime.recording.incident import History, last_incident
-from visloco.runtime.recording.outputs import FlightOutput, Preface
+from visloco.runtime.recording.outputs import FlightOutput, Preamble
 from visloco.runtime.recording.reader import Recording
+from visloco.runtime.recording.writer_thread import WriterThread
 from visloco.runtime.records import Mode
 
 
@@ -57,13 +57,13 @@ def test_a_bundle_joins_the_minutes_into_one_that_replays(tmp_path, monkeypatch)
     monkeypatch.setattr(flight, "MINUTE_TICKS", 2000)
     source = Recording(recorded_walk())
     header = source.header.model_copy(update={"unattended": False})
-    preface = Preface(lambda: header, source.layouts, source.initial_memory, source.policy)
-    output = FlightOutput(tmp_path / "flight", Recorder(), preface, first_tick=0)
+    preamble = Preamble(lambda: header, source.layouts, source.initial_memory, source.policy)
+    output = FlightOutput(tmp_path / "flight", Recorder(), preamble, first_tick=0)
     for batch in source.batches(as_stored=True):
         batch.records.pop("memory/initial", None)
         output.write(batch)
     output.close()
-    output.keep_fault(batch.records["tick"][-1:], [[], []])
+    output.keep_fault(batch.records["tick"][-1:], {"front": []})
     *minutes, _ = flight.entries(tmp_path / "flight")
     assert len(minutes) == 2
     assert visloco("incident", tmp_path / "flight", "--out", tmp_path / "a.zip").returncode == 0
@@ -75,7 +75,7 @@ def test_a_bundle_joins_the_minutes_into_one_that_replays(tmp_path, monkeypatch)
 
 
 def test_a_stalled_disk_drops_batches_and_says_so():
-    stall, done, disk = threading.Event(), [], Disk(Path("slow"), max_jobs=3)
+    stall, done, disk = threading.Event(), [], WriterThread(Path("slow"), max_jobs=3)
     disk.submit(lambda: (done.append("first"), stall.wait()))
     until(lambda: done)
     for number in range(10):

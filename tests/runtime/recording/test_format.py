@@ -17,10 +17,9 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 from recordings import read_all, recorded_walk, rewrite
 
-from visloco.client.digest import Digest
+from visloco.client.summary import RunSummary
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
-from visloco.runtime.legacy_records import floats, layout
 from visloco.runtime.recording.channels import Batch
 from visloco.runtime.recording.layouts import convert, describe, from_description, missing
 from visloco.runtime.recording.reader import Recording
@@ -165,21 +164,20 @@ def test_what_is_no_recording_of_ours_gets_one_line(short, tmp_path):
     foreign.start()
     foreign.add_message(foreign.register_channel("a", "json", 0), 0, b"{}", 0)
     foreign.finish()
-    rewrite(short, tmp_path / "newer", format_version=2)
+    rewrite(short, tmp_path / "newer", format_version=3)
     reasons = {"text": "not a recording", "empty": "not a recording", "foreign": "not a visloco recording"}
     for name, reason in (
-        reasons | {"newer": "newer format, version 2", "absent": "No such", "": "directory"}
+        reasons | {"newer": "newer format, version 3", "absent": "No such", "": "directory"}
     ).items():
         with pytest.raises(InputError, match=f"^{tmp_path / name}: .*{reason}.*$"):
             Recording(tmp_path / name)
 
 
 def test_fields_are_read_by_name():
-    old = np.ones(
-        2, from_description(describe(layout(gone=int, part=layout(b=np.float32, a=floats(2), c=int))))
-    )
+    old_part = [("b", np.float32), ("a", float, 2), ("c", int)]
+    old = np.ones(2, from_description(describe(np.dtype([("gone", int), ("part", old_part)]))))
     old["part"]["b"] = 3, 4
-    new = layout(part=layout(a=floats(3), b=float, added=int, c=int))
+    new = np.dtype([("part", [("a", float, 3), ("b", float), ("added", int), ("c", int)])])
     assert missing(old.dtype, new) == [("part", "a"), ("part", "added")]
     part = convert(old, new)["part"]
     assert (part["b"].tolist(), part["c"].tolist(), part["a"].any()) == ([3, 4], [1, 1], False)
@@ -199,5 +197,5 @@ def test_a_recording_of_format_1_opens():
     assert state["torque_nm"][0].tolist() == [-0.1674581555546486, 1.2684844175480863, 20.79859050068999]
     assert recording.header.names.mode(state["mode"]) == "walking"
     assert recording.header.load_settings().camera.front.pitch_deg == 61
-    assert Digest(recording).ticks == 75
+    assert RunSummary(recording).ticks == 75
     assert "control  75 steps" in visloco("replay", path).stdout

@@ -68,9 +68,7 @@ def bullet_bodies(path, folder, angles):
     robot = ElementTree.parse(path).getroot()
     for link in robot.findall("link"):
         link[:] = link.findall("inertial") or [
-            ElementTree.XML(
-                '<inertial><mass value="0"/><inertia ixx="0" iyy="0" izz="0"/></inertial>'
-            )
+            ElementTree.XML('<inertial><mass value="0"/><inertia ixx="0" iyy="0" izz="0"/></inertial>')
         ]
     ElementTree.indent(robot)
     ElementTree.ElementTree(robot).write(folder / "bare.urdf")

@@ -9,7 +9,9 @@ from pathlib import Path
 SLOW_NOTICE_S = 5.0
 
 
-class Disk:
+class WriterThread:
+    """Runs the jobs that write to one file or folder, in order."""
+
     def __init__(self, place: Path, max_jobs: int) -> None:
         self._place = place
         self._jobs: queue.Queue[Callable[[], None] | None] = queue.Queue(max_jobs)
@@ -31,7 +33,7 @@ class Disk:
         return cause and f"not recording to {self._place}: {cause}"
 
     def submit(self, job: Callable[[], None]) -> None:
-        """Never waits: with the queue full, the job is dropped and the recording has a gap."""
+        """Queue a job without waiting. If the queue is full, it is dropped and the recording has a gap."""
         try:
             self._jobs.put_nowait(job)
         except queue.Full:

@@ -1,4 +1,4 @@
-"""Boils a recording of any length down to what one page can show, in constant memory."""
+"""Reduces a recording of any length to what one page can show, in constant memory."""
 
 import math
 from collections import deque
@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from visloco.client.shapes import heading_velocity_mps
-from visloco.runtime.legacy_records import AnyRecord, AnyRecords
-from visloco.runtime.record_types import Floats
-from visloco.runtime.recording.channels import GROUND_MAPS, STEPS, TICKS
+from visloco.runtime.bus.rings import GroundMap
+from visloco.runtime.record_types import Floats, Integers, Records
+from visloco.runtime.recording.channels import GROUND_MAPS, STEPS, TICKS, StoredStep, StoredTick
 from visloco.runtime.recording.events import Change, Changes
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.records import CONTROL_PERIOD_S, Mode
 
 BINS = 4096
-TRAIL_M = 12.0  # of the walk's end; footprints on more would run together
-TRAIL_TICKS, STRIDE_M = 10, 0.1  # between two points of the trail, at least
+TRAIL_M = 12.0  # Only this much of the walk's end is kept. On more, the footprints would run together.
+TRAIL_TICKS, STRIDE_M = 10, 0.1  # Two points of the trail are at least this far apart.
 MAX_FOOTPRINTS = 1000
 MAX_INCIDENTS = 20
 
@@ -29,8 +29,8 @@ class Envelope:
         self._low, self._high = np.full((2, BINS, columns), np.nan)
         self._sum, self._count = np.zeros((BINS, columns)), np.zeros((BINS, 1))
 
-    def add(self, ticks: AnyRecords, values: Floats) -> None:
-        """`ticks` rise."""
+    def add(self, ticks: Integers, values: Floats) -> None:
+        """Add a row of values for each tick. The ticks must rise."""
         if not len(ticks):
             return
         self._first_tick = int(ticks[0]) if self._first_tick < 0 else self._first_tick
@@ -65,29 +65,29 @@ class Footprint(NamedTuple):
     target_odom_m: Floats
 
 
-class Digest:
+class RunSummary:
     def __init__(self, recording: Recording) -> None:
-        self.velocity = Envelope(6)  # forward, sideways and yaw rate; then as commanded
+        self.velocity = Envelope(6)  # Forward speed, sideways speed and yaw rate, and then their commands.
         self.contact, self.torque, self.control_us = Envelope(4), Envelope(3), Envelope(2)
         self.policy_us = Envelope(1, width_ticks=16)
         self.incidents: deque[Change] = deque(maxlen=MAX_INCIDENTS)
         self.footprints: deque[Footprint] = deque(maxlen=MAX_FOOTPRINTS)
-        self.trail: deque[tuple[int, list[float]]] = deque(maxlen=round(TRAIL_M / STRIDE_M))  # tick, trunk
-        self.maps: deque[AnyRecord] = deque(maxlen=self.trail.maxlen)
+        self.trail: deque[tuple[int, list[float]]] = deque(maxlen=round(TRAIL_M / STRIDE_M))
+        self.maps: deque[GroundMap] = deque(maxlen=self.trail.maxlen)
         self.first_tick = self.last_tick = -1
         self.ticks = self.late_ticks = 0
         self.walked_m = 0.0
-        self.last: AnyRecords | None = None
+        self.last: Records[StoredTick] | None = None
         self._map_due, self._was_driven = True, False
         changes = Changes()
-        with np.errstate(all="ignore"):  # a fault may have left NaN
+        with np.errstate(all="ignore"):  # A fault may have left NaN.
             for batch in recording.batches(TICKS, STEPS, GROUND_MAPS):
-                if len(ticks := batch.records[TICKS]):
-                    self._add_curves(ticks, batch.records[STEPS])
-                    self._add_places(ticks, batch.records[GROUND_MAPS])
+                if len(ticks := batch.ticks):
+                    self._add_curves(ticks, batch.steps)
+                    self._add_places(ticks, batch.ground_maps)
                     self.incidents += [now for before, now in changes.find(ticks) if now.is_incident(before)]
 
-    def _add_curves(self, ticks: AnyRecords, steps: AnyRecords) -> None:
+    def _add_curves(self, ticks: Records[StoredTick], steps: Records[StoredStep]) -> None:
         index, state, timing = ticks["tick"], ticks["state"], ticks["timing"]
         self.first_tick, self.last_tick = self.first_tick if self.ticks else int(index[0]), int(index[-1])
         self.ticks += len(ticks)
@@ -99,7 +99,7 @@ class Digest:
         self.control_us.add(index, 1e6 * np.column_stack([timing["step_s"], timing["late_s"]]))
         self.policy_us.add(steps["tick"], 1e6 * steps["timing"]["step_s"][:, None])
 
-    def _add_places(self, ticks: AnyRecords, maps: AnyRecords) -> None:
+    def _add_places(self, ticks: Records[StoredTick], maps: Records[GroundMap]) -> None:
         """The odometry stands still while a braked robot sinks, so what it sees then would bury the rest."""
         driven = ticks[ticks["state"]["brake"] == 0]
         self._was_driven |= len(driven) > 0
@@ -107,21 +107,21 @@ class Digest:
             self._add_footprints(placed)
             self._add_trail(placed, maps[maps["tick"] <= placed["tick"][-1]])
 
-    def _add_footprints(self, ticks: AnyRecords) -> None:
+    def _add_footprints(self, ticks: Records[StoredTick]) -> None:
         """A leg's step number rises as it lands."""
         before = ticks[:1] if self.last is None else self.last
         state, self.last = ticks["state"], ticks[-1:]
         numbers = np.concatenate([before["state"]["step_number"], state["step_number"]])
         landed = (np.diff(numbers, axis=0) == 1) & (state["mode"] == Mode.WALKING)[:, None]
         for row, leg in np.argwhere(landed).tolist():
-            target_m = (state[row - 1] if row else before["state"][0])["foothold_odom_m"][leg]
+            target_m = (state[row - 1] if row else before["state"][0]).foothold_odom_m[leg]
             place_m = state["foot_odom_m"][row, leg]
             if np.isfinite(place_m - target_m).all():
                 self.footprints.append(
                     Footprint(int(ticks["tick"][row]), leg, place_m.copy(), target_m.copy())
                 )
 
-    def _add_trail(self, ticks: AnyRecords, maps: AnyRecords) -> None:
+    def _add_trail(self, ticks: Records[StoredTick], maps: Records[GroundMap]) -> None:
         """Of the maps from one place, the last is kept, since it has seen the most."""
         samples = ticks[ticks["tick"] % TRAIL_TICKS == 0]
         for tick, trunk_m in zip(

@@ -1,0 +1,77 @@
+"""Brings the records of a version 1 recording into today's layouts.
+
+A field that was added since then needs no entry here. In a tick or an action it is read as zero, and in a
+stage's memory it keeps the value with which the stage starts.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from visloco.runtime.record_types import Layout, Records
+from visloco.runtime.recording.channels import CONTROL_MEMORY, INITIAL_MEMORY, POLICY_MEMORY
+from visloco.runtime.recording.layouts import FieldPath, field, from_leaves, leaves
+from visloco.runtime.records import MAX_CAMERAS
+
+# Each key is a field's path in a stage's memory in version 1, and its value is its whole path today. An
+# entry for a group covers all its members, but for those with a longer entry of their own. None drops a
+# field that is gone, or whose meaning has changed.
+CONTROL_MEMORY_RENAMES: dict[str, str | None] = {}
+POLICY_MEMORY_RENAMES: dict[str, str | None] = {
+    "points": "elevation",
+}
+
+# Arrays that have grown, by their names in version 1, with their lengths today. Zeros fill the new entries.
+GROWN_ARRAYS = {
+    "changed_s": MAX_CAMERAS,
+    "fingerprint": MAX_CAMERAS,
+    "image_number": MAX_CAMERAS,
+    "image_numbers": MAX_CAMERAS,
+    "image_time_s": MAX_CAMERAS,
+    "image_valid_share": MAX_CAMERAS,
+    "measured_s": MAX_CAMERAS,
+    "views": MAX_CAMERAS,
+}
+
+_RENAMES_BY_TOPIC = {
+    INITIAL_MEMORY: CONTROL_MEMORY_RENAMES,
+    CONTROL_MEMORY: CONTROL_MEMORY_RENAMES,
+    POLICY_MEMORY: POLICY_MEMORY_RENAMES,
+}
+
+
+class Migration:
+    """The migration of one topic. `layout` has the fields of the file, with today's names and lengths."""
+
+    def __init__(self, topic: str, stored: Layout) -> None:
+        renames, samples = _RENAMES_BY_TOPIC.get(topic, {}), np.zeros(0, stored)
+        self._moves = {old: new for old in leaves(stored) if (new := _renamed(old, renames))}
+        shapes = {new: _grown(old, leaves(stored)[old]) for old, new in self._moves.items()}
+        types = {new: field(samples, old).dtype for old, new in self._moves.items()}
+        self.layout = stored if shapes == leaves(stored) else from_leaves(types, shapes)
+
+    def apply(self, records: Records[Any]) -> Records[Any]:
+        if records.dtype == self.layout:
+            return records
+        migrated: Any = np.zeros(len(records), self.layout)
+        for old, new in self._moves.items():
+            values = field(records, old)
+            field(migrated, new)[tuple(map(slice, values.shape))] = values
+        return migrated  # type: ignore[no-any-return]
+
+
+def _renamed(path: FieldPath, renames: dict[str, str | None]) -> FieldPath | None:
+    if path[0] != "memory":
+        return path
+    for end in range(len(path), 1, -1):
+        if (old := ".".join(path[1:end])) in renames:
+            new = renames[old]
+            return None if new is None else ("memory", *new.split("."), *path[end:])
+    return path
+
+
+def _grown(path: FieldPath, shape: tuple[int, ...]) -> tuple[int, ...]:
+    for name in path:
+        if shape and name in GROWN_ARRAYS:
+            return max(shape[0], GROWN_ARRAYS[name]), *shape[1:]
+    return shape
