@@ -1,106 +1,112 @@
-"""A Laikago on a course in PyBullet, stepped one control period at a time."""
+"""A robot on a course, with its motors and sensors, stepped one control period at a time."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from visloco.runtime.config import Settings
-from visloco.runtime.legacy_records import SENSORS, AnyRecords
-from visloco.runtime.record_types import Floats
+from visloco.runtime.errors import InputError
+from visloco.runtime.record_types import Floats, Records, blanks
 from visloco.runtime.records import CONTROL_PERIOD_S
-from visloco.runtime.robot.laikago import GRAVITY_MPS2
+from visloco.runtime.robot.model import Robot
 from visloco.sim_backend.conditions import Conditions, Stream, generator
-from visloco.sim_backend.physics.bullet.gantry import Gantry
-from visloco.sim_backend.physics.bullet.library import pybullet
-from visloco.sim_backend.physics.bullet.robots import (
-    JOINTS,
-    LEG_LINKS,
-    LYING_RAD,
-    TRUNK,
-    load_robot,
-    robot_model,
-)
-from visloco.sim_backend.physics.bullet.scenery import Scenery
+from visloco.sim_backend.physics import motors
+from visloco.sim_backend.physics.body import actual_robot, lying_pose
+from visloco.sim_backend.physics.bullet.engine import BulletEngine
+from visloco.sim_backend.physics.bullet.mesh import MESH_LYING_HEIGHT_M, mesh_model
+from visloco.sim_backend.physics.bullet.robots import RobotModel
+from visloco.sim_backend.physics.bullet.urdf import robot_urdf
 from visloco.sim_backend.physics.bullet.window import Window
-from visloco.sim_backend.physics.motors import PHYSICS_STEP_S, brake_limits_nm, drive, make_motors
-from visloco.sim_backend.sensors.proprioception import PROBE, Noise, sense
+from visloco.sim_backend.physics.engine import PHYSICS_STEP_S, Engine, check_physics
+from visloco.sim_backend.physics.gantry import Gantry
+from visloco.sim_backend.sensors.proprioception import Proprioception
+from visloco.sim_backend.terrain.boxes import Box
 from visloco.sim_backend.terrain.course import Course
-from visloco.sim_backend.truth import TRUTH
+from visloco.sim_backend.terrain.ground import Terrain
+from visloco.sim_backend.terrain.surroundings import Surroundings
+from visloco.sim_backend.truth import Truth
 
 HANGING_RAD = np.tile([0.0, 0.5, -1.2], (4, 1))
-HANGING_HEIGHT_M = 0.7
+HANGING_HEIGHT_M = 0.7  # For a robot with the Laikago's legs.
 SETTLING_S = 0.16
 # A braked robot at rest is left alone, or the solver's small errors would slide it 0.1 mm a second.
-RESTING_SPEED, SLEEP_AFTER_S = 0.005, 0.5  # in m/s or rad/s
+RESTING_SPEED = 0.005  # In m/s for the trunk, and in rad/s for the joints.
+SLEEP_AFTER_S = 0.5
 LEVEL_WXYZ = (1.0, 0.0, 0.0, 0.0)
 NO_TORQUE_NM = np.zeros((4, 3))
-CALF, FOOT = 2, 3  # of a leg's four links
-SOLE_M = 0.035
 
 
 class World:
-    """`sensors` and `truth` are overwritten by each step. The clock starts at 0, with the robot at rest."""
+    """Each step overwrites `sensors` and `truth`. The clock starts at 0, with the robot at rest.
+
+    The robot starts lying at the origin, or hanging above it if `suspended`. With `mesh`, PyBullet's own
+    Laikago stands in for it. The conditions are the paper's draw for the seed, unless they are given.
+    """
 
     def __init__(
         self,
         course: Course,
         seed: int,
         settings: Settings,
-        robot: str = "unitree",
+        *,
+        physics: str = "pybullet",
+        mesh: bool = False,
         gui: bool = False,
         conditions: Conditions | None = None,
         suspended: bool = False,
     ) -> None:
-        self.course = course
+        physics = check_physics(physics, mesh)
+        if mesh and settings.robot.name != "laikago":
+            raise InputError(f"the mesh robot is a Laikago, and the settings are for {settings.robot.name}")
+        self.course, self.robot = course, settings.robot.record()
         self.conditions = conditions = conditions or Conditions.draw(seed)
-        self._noise = Noise(generator(seed, Stream.SENSORS), conditions.noise_scale)
-        model = robot_model(robot, conditions.mass_scale, settings.payload)
-        self._window = Window(model) if gui else None
-        self.client = _connect()
-        self.body = load_robot(self.client, model)
-        self._is_unitree = model.has_unitree_geometry
-        self.scenery = Scenery(self.client, course, conditions.friction, -SETTLING_S)
-        self._motors = make_motors(conditions.delay_s, conditions.strength, self.body.direction)
-        sensors, truth, probe = (np.zeros(1, dtype) for dtype in (SENSORS, TRUTH, PROBE))
-        self._rig = probe, truth, self._motors, sensors
-        self.probe, self.truth, self.motors, self.sensors = (array[0] for array in self._rig)
-        for name in ("direction", "offset_rad", "centre_m", "axes_xyzw"):
-            self.probe[name] = getattr(self.body, name)
-        self.probe["yaw_drift_radps"], self.probe["stuck_force_n"] = self._noise.yaw_drift_radps, np.nan
-        # Views, since looking up a field costs as much as a kernel's whole work.
-        self._joint_radps, self._position_m = self.probe["joint_radps"], self.truth["position_m"]
-        self._braked = False
-        self._gantry: Gantry | None = None
-        self._push_n: Sequence[float] = (0.0, 0.0, 0.0)
-        self._push_steps = 0
+        self.hanging_height_m = HANGING_HEIGHT_M * float(self.robot.length_scale)
+
+        truths, self._motors = blanks(Truth, 1), motors.make_motors(self.robot, conditions)
+        self._proprioception = Proprioception(truths, self._motors, conditions, generator(seed, Stream.SENSORS))
+        self.truth, self.motors = truths[0], self._motors[0]
+        self.sensors, self.sensor_errors = self._proprioception.sensors, self._proprioception.errors
+        # These views are kept, since looking up a field costs as much as a kernel's whole work.
+        self._joint_radps, self._position_m = self.truth.joint_radps, self.truth.position_m
+
         self._steps = -round(SETTLING_S / PHYSICS_STEP_S)
-        if suspended:
-            self.place((0.0, 0.0, HANGING_HEIGHT_M), HANGING_RAD)
-            self.hold((0.0, 0.0, HANGING_HEIGHT_M))
-        else:
-            self.place((0.0, 0.0, model.lying_height_m), LYING_RAD)
-        while self._steps < 0:
-            self.step(None)
+        self._braked, self._rested_s = False, 0.0
+        self._gantry: Gantry | None = None
+        self._push_n, self._push_steps = [0.0, 0.0, 0.0], 0
+        self.surroundings = Surroundings(course, self._time_s, self.robot.length_scale)
+
+        actual = actual_robot(settings, conditions)
+        model = mesh_model(actual, settings, conditions) if mesh else RobotModel(robot_urdf(actual))
+        self._window = Window(model) if gui else None
+        self.engine = _make_engine(physics, model, actual, conditions, truths)
+        self.engine.set_ground(self.surroundings, self._position_m, self._time_s)
+        self._settle(mesh, suspended)
 
     @property
-    def boxes(self) -> AnyRecords:
-        """The boxes in sight, where they are now. The floor comes first. An array never changes."""
-        return self.scenery.boxes
+    def terrain(self) -> Terrain:
+        """The ground in sight, where it is now. Later steps replace it, and never change it."""
+        return self.surroundings.terrain
+
+    @property
+    def boxes(self) -> Records[Box]:
+        """The boxes of `terrain`. The floor comes first."""
+        return self.surroundings.terrain.boxes
 
     def step(self, torque_nm: Floats | None, duration_s: float = CONTROL_PERIOD_S) -> None:
         """Answer `sensors` with torques, or None for the brake, and run a whole number of physics steps."""
         if torque_nm is None or self._braked:
             self._set_brake(torque_nm is None, duration_s)
         if self._gantry:
-            self._gantry.move(duration_s)
+            self.engine.hold(*self._gantry.move(duration_s))
         if self._gantry or self._push_steps:
             self._rested_s = 0.0
-        bullet_nm = np.empty((round(duration_s / PHYSICS_STEP_S), len(JOINTS)))
-        drive(self._motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, bullet_nm)
-        for step_nm in bullet_nm.tolist():
+        given_nm = np.empty((round(duration_s / PHYSICS_STEP_S), NO_TORQUE_NM.size))
+        motors.drive(self._motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, given_nm)
+        for step in range(len(given_nm)):
             if self._rested_s < SLEEP_AFTER_S:
-                self._simulate(step_nm)
+                self.engine.step(given_nm[step], self._push_n if self._push_steps else None, self._time_s)
+            if self._push_steps:
+                self._push_steps -= 1
             self._steps += 1
         self._read(duration_s)
 
@@ -111,35 +117,45 @@ class World:
 
     def hold(
         self,
-        position_m: Sequence[float],
-        quaternion_wxyz: Sequence[float] = LEVEL_WXYZ,
+        position_m: Sequence[float] | Floats,
+        quaternion_wxyz: Sequence[float] | Floats = LEVEL_WXYZ,
         duration_s: float = 0.0,
     ) -> None:
         """Carry the trunk to a pose over `duration_s`, and keep it there until `release`."""
-        self.release()
-        self._gantry = Gantry(self.body, position_m, quaternion_wxyz, duration_s)
+        self._gantry = Gantry(self.truth, position_m, quaternion_wxyz, duration_s)
 
     def release(self) -> None:
-        if self._gantry:
-            self._gantry.release()
+        self.engine.release()
         self._gantry = None
 
     def place(self, position_m: Sequence[float], joint_rad: Floats) -> None:
         """Put the robot down at rest, level and heading +x."""
-        body = self.body
-        centre_m = np.add(position_m, body.centre_m)
-        pybullet.resetBasePositionAndOrientation(body.id, centre_m, body.axes_xyzw, self.client)
-        for joint, angle_rad in zip(JOINTS, (body.direction * joint_rad + body.offset_rad).flat, strict=True):
-            pybullet.resetJointState(body.id, joint, angle_rad, physicsClientId=self.client)
-        self.truth["velocity_mps"] = self._rested_s = 0.0
+        self.engine.place(position_m, joint_rad)
+        self._proprioception.forget_motion()
+        self._rested_s = 0.0
         self._read(CONTROL_PERIOD_S)
+
+    def set_delay(self, delay_s: float) -> None:
+        """Change the time from a sensor reading to its torque."""
+        motors.set_delay(self.motors, delay_s)
+
+    def add_box(self, box: Box) -> int:
+        """Make a box appear, for the physics and the cameras. Returns its number, for `remove_box`."""
+        boxes = blanks(Box, 1)
+        boxes[0] = box
+        self.surroundings.add(boxes)
+        self._ground_changed()
+        return len(self.course.boxes) - 1
+
+    def remove_box(self, number: int) -> None:
+        self.surroundings.remove(number)
+        self._ground_changed()
 
     def close(self) -> None:
         if self._window:
             self._window.close()
-        if self.client >= 0:
-            pybullet.disconnect(self.client)
-        self._window, self.client = None, -1  # PyBullet gives the number to the next world
+        self._window = None
+        self.engine.close()
 
     def __enter__(self) -> "World":
         return self
@@ -147,72 +163,50 @@ class World:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def _time_s(self) -> float:
+        return self._steps * PHYSICS_STEP_S
+
+    def _settle(self, mesh: bool, suspended: bool) -> None:
+        if suspended:
+            hanging_m = (0.0, 0.0, self.hanging_height_m)
+            self.place(hanging_m, HANGING_RAD.clip(self.robot.joint_min_rad, self.robot.joint_max_rad))
+            self.hold(hanging_m)
+        else:
+            height_m, joint_rad = lying_pose(self.robot)
+            self.place((0.0, 0.0, MESH_LYING_HEIGHT_M if mesh else height_m), joint_rad)
+        while self._steps < 0:
+            self.step(None)
+
     def _set_brake(self, braked: bool, duration_s: float) -> None:
         self._braked = braked
-        limits_nm = brake_limits_nm(self._joint_radps) if braked else NO_TORQUE_NM
-        pybullet.setJointMotorControlArray(
-            self.body.id,
-            JOINTS,
-            pybullet.VELOCITY_CONTROL,
-            forces=limits_nm.ravel(),
-            physicsClientId=self.client,
-        )
-        speeds = np.concatenate([self._joint_radps.ravel(), self.truth["velocity_mps"]])
+        self.engine.set_brake(motors.brake_limits_nm(self.motors, self._joint_radps) if braked else NO_TORQUE_NM)
+        speeds = np.concatenate([self._joint_radps.ravel(), self.truth.velocity_mps])
         resting = braked and np.abs(speeds).max() < RESTING_SPEED
         self._rested_s = self._rested_s + duration_s if resting else 0.0
 
-    def _simulate(self, torque_nm: list[float]) -> None:
-        client, body = self.client, self.body.id
-        pybullet.setJointMotorControlArray(
-            body, JOINTS, pybullet.TORQUE_CONTROL, forces=torque_nm, physicsClientId=client
-        )
-        if self._push_steps:
-            self._push_steps -= 1
-            centre_m, _ = pybullet.getBasePositionAndOrientation(body, client)
-            pybullet.applyExternalForce(body, TRUNK, self._push_n, centre_m, pybullet.WORLD_FRAME, client)
-        self.scenery.drive(self._steps * PHYSICS_STEP_S)
-        pybullet.stepSimulation(client)
+    def _ground_changed(self) -> None:
+        self.course, self._rested_s = self.surroundings.course, 0.0
+        self._follow_ground(self._time_s)
+
+    def _follow_ground(self, time_s: float) -> None:
+        if self.surroundings.follow(self._position_m, time_s):
+            self.engine.set_ground(self.surroundings, self._position_m, time_s)
 
     def _read(self, elapsed_s: float) -> None:
-        client, body, time_s = self.client, self.body.id, self._steps * PHYSICS_STEP_S
-        self._read_feet()
-        trunk = pybullet.getBasePositionAndOrientation(body, client), pybullet.getBaseVelocity(body, client)
-        joints = pybullet.getJointStates(body, JOINTS, client)
-        sense(*self._rig, time_s, elapsed_s, *trunk, joints, self._noise.draw())
-        if not self._is_unitree:
-            links = pybullet.getLinkStates(
-                body, LEG_LINKS, computeForwardKinematics=1, physicsClientId=client
-            )
-            self.truth["leg_points_m"] = np.reshape([link[4] for link in links], (4, 3, 3))
-        self.scenery.follow(self._position_m, time_s)
+        time_s = self._time_s
+        self.engine.read()
+        self._proprioception.measure(time_s, elapsed_s)
+        self._follow_ground(time_s)
         if self._window:
-            self._window.show(time_s, self.body, self.scenery)
-
-    def _read_feet(self) -> None:
-        normal_n, upward_n = [0.0] * 4, [0.0] * 4
-        for contact in pybullet.getContactPoints(self.body.id, physicsClientId=self.client):
-            leg, link = divmod(contact[3], 4)
-            if leg >= 0 and (link == FOOT or (link == CALF and self._is_on_sole(leg, contact[5]))):
-                normal, _, force_n, friction_n, tangent, cross_friction_n, cross_tangent = contact[7:]
-                normal_n[leg] += force_n
-                upward_n[leg] += force_n * normal[2] + friction_n * tangent[2]
-                upward_n[leg] += cross_friction_n * cross_tangent[2]
-        self.probe["foot_force_n"], self.truth["foot_load_n"] = normal_n, upward_n
-
-    def _is_on_sole(self, leg: int, point_m: Sequence[float]) -> bool:
-        """The mesh robot's calf includes its rubber foot, which bears part of the load."""
-        return not self._is_unitree and math.dist(point_m, self.truth["leg_points_m"][leg, 2]) < SOLE_M
+            self._window.show(self.truth, self.surroundings)
 
 
-def _connect() -> int:
-    client: int = pybullet.connect(pybullet.DIRECT)
-    pybullet.setGravity(0, 0, -GRAVITY_MPS2, client)
-    pybullet.setPhysicsEngineParameter(
-        fixedTimeStep=PHYSICS_STEP_S,
-        numSolverIterations=50,
-        solverResidualThreshold=1e-9,  # tight enough that a standing foot does not creep
-        useSplitImpulse=0,  # with it, a joint that overshoots its limit by 0.04 rad stays there
-        deterministicOverlappingPairs=1,
-        physicsClientId=client,
-    )
-    return client
+def _make_engine(
+    physics: str, model: RobotModel, robot: Robot, conditions: Conditions, truths: Records[Truth]
+) -> Engine:
+    if physics == "pybullet":
+        return BulletEngine(model, robot, conditions, truths)
+    from visloco.sim_backend.physics.mujoco.engine import MujocoEngine  # MuJoCo is an optional extra.
+
+    return MujocoEngine(robot, conditions, truths)

@@ -1,177 +1,153 @@
-"""From PyBullet's state to the truth, and from the truth to noisy sensor readings."""
+"""From the truth to noisy readings of the IMU, the joints and the feet."""
 
 import math
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, AnyRecords, floats, layout
-from visloco.runtime.record_types import Floats
-from visloco.runtime.robot.laikago import GRAVITY_MPS2, HIP_BODY_M, LINK_M, SIDE, THIGH_OFFSET_M
+from visloco.runtime.record_types import Floats, Record, Records, blanks
+from visloco.runtime.records import Sensors
+from visloco.runtime.robot.model import GRAVITY_MPS2
+from visloco.runtime.vectors import UP, dot, put, unrotate, vec
+from visloco.sim_backend.conditions import Conditions
+from visloco.sim_backend.physics.engine import PHYSICS_STEP_S
+from visloco.sim_backend.physics.motors import Motors
+from visloco.sim_backend.physics.quaternions import Quaternion, about_z, from_wxyz, multiply
+from visloco.sim_backend.truth import Truth
 
-Vector = tuple[float, float, float]
-Quaternion = tuple[float, float, float, float]  # x, y, z, w, as in PyBullet
-
-# Where each sensor's channels begin in a row of noise.
+# These say where each sensor's channels begin in a row of noise.
 ATTITUDE, GYRO, ACCEL, JOINT_SPEED, FOOT_FORCE = 0, 3, 6, 9, 21
 NOISE_SIGMA = np.repeat([0.01, 0.05, 0.3, 0.1, 5.0], [3, 3, 3, 12, 4])
+NOISE_ROWS = 256  # This many are drawn at a time.
 BIAS_SHARE = 0.2
 YAW_DRIFT_RADPS = math.radians(1) / 60
-
-# What the sensors measure and the truth leaves out, and how to read PyBullet's robot.
-PROBE = layout(
-    direction=floats(4, 3),
-    offset_rad=floats(4, 3),
-    centre_m=floats(3),
-    axes_xyzw=floats(4),
-    yaw_drift_radps=float,
-    attitude_xyzw=floats(4),
-    gyro_body_radps=floats(3),
-    accel_body_mps2=floats(3),
-    joint_radps=floats(4, 3),
-    foot_force_n=floats(4),  # along the contact normals
-    stuck_force_n=floats(4),  # what a stuck foot sensor reads; NaN for a sound one
-)
+HISTORY_STEPS = 32
+MAX_FOOT_LAG_S = (HISTORY_STEPS - 1) * PHYSICS_STEP_S
 
 
-class Noise:
-    """Rows of sensor error, bias included, drawn many at a time."""
+class SensorErrors(Record):
+    """What is wrong with the sensors, besides their noise. A change takes effect with the next reading."""
 
-    def __init__(self, random: np.random.Generator, scale: float) -> None:
-        self._random, self._sigma = random, scale * NOISE_SIGMA
+    yaw_drift_radps: float
+    heading_offset_rad: float  # It is added to the IMU's heading, but not to its gyroscope.
+    joint_offset_rad: Annotated[Floats, 4, 3]
+    foot_gain: Annotated[Floats, 4]
+    foot_lag_steps: int
+    stuck_force_n: Annotated[Floats, 4]  # What a stuck foot sensor reads. It is NaN for a sound one.
+
+
+class History(Record):
+    velocity_mps: Annotated[Floats, 3]  # At the last reading.
+    foot_normal_n: Annotated[Floats, HISTORY_STEPS, 4]  # A ring, with a row for each physics step.
+    newest: int
+
+
+class Proprioception:
+    """Each `measure` overwrites `sensors`. Records go to the kernel as arrays of one, for speed."""
+
+    def __init__(
+        self,
+        truths: Records[Truth],
+        motors: Records[Motors],
+        conditions: Conditions,
+        random: np.random.Generator,
+    ) -> None:
+        lag_s = conditions.foot_sensor_lag_s
+        if not 0 <= lag_s <= MAX_FOOT_LAG_S:
+            raise ValueError(f"the foot sensors' lag must be from 0 to {MAX_FOOT_LAG_S} s, not {lag_s}")
+        errors, history, sensors = blanks(SensorErrors, 1), blanks(History, 1), blanks(Sensors, 1)
+        self._records = truths, motors, errors, history, sensors
+        self.errors, self._history, self.sensors = errors[0], history[0], sensors[0]
+        self._random, self._sigma = random, conditions.noise_scale * NOISE_SIGMA
         self._bias = self._sigma * random.uniform(-BIAS_SHARE, BIAS_SHARE, len(NOISE_SIGMA))
-        self.yaw_drift_radps = scale * YAW_DRIFT_RADPS * random.choice([-1.0, 1.0])
-        self._rows: list[Floats] = []
+        self._noise_rows: list[Floats] = []
+        self.errors.yaw_drift_radps = conditions.noise_scale * YAW_DRIFT_RADPS * random.choice([-1.0, 1.0])
+        self.errors.joint_offset_rad = np.reshape(conditions.joint_offset_rad, (4, 3))
+        self.errors.foot_gain[:], self.errors.stuck_force_n[:] = conditions.foot_sensor_gain, np.nan
+        self.errors.foot_lag_steps = round(lag_s / PHYSICS_STEP_S)
 
-    def draw(self) -> Floats:
-        if not self._rows:
-            self._rows = list(
-                self._bias + self._sigma * self._random.standard_normal((256, len(NOISE_SIGMA)))
-            )
-        return self._rows.pop()
+    def measure(self, time_s: float, elapsed_s: float) -> None:
+        """Stamp the truth with its time, and read the sensors from it."""
+        if not self._noise_rows:
+            noise = self._random.standard_normal((NOISE_ROWS, len(NOISE_SIGMA)))
+            self._noise_rows = list(self._bias + self._sigma * noise)
+        _measure(*self._records, time_s, elapsed_s, self._noise_rows.pop())
 
-
-@kernel
-def _multiply(a: Quaternion, b: Quaternion) -> Quaternion:
-    return (
-        a[3] * b[0] + a[0] * b[3] + a[1] * b[2] - a[2] * b[1],
-        a[3] * b[1] - a[0] * b[2] + a[1] * b[3] + a[2] * b[0],
-        a[3] * b[2] + a[0] * b[1] - a[1] * b[0] + a[2] * b[3],
-        a[3] * b[3] - a[0] * b[0] - a[1] * b[1] - a[2] * b[2],
-    )
-
-
-@kernel
-def _rotate(q: Quaternion, v: Vector) -> Vector:
-    return _multiply(_multiply(q, (v[0], v[1], v[2], 0.0)), (-q[0], -q[1], -q[2], q[3]))[:3]
-
-
-@kernel
-def _read_trunk(
-    probe: AnyRecord,
-    truth: AnyRecord,
-    pose: tuple[Vector, Quaternion],
-    twist: tuple[Vector, Vector],
-    elapsed_s: float,
-) -> None:
-    """Move PyBullet's pose and twist from the centre of mass to the body frame."""
-    (centre_m, axes), (centre_mps, spin_radps) = pose, twist
-    x, y, z, w = probe.axes_xyzw
-    attitude = _multiply(axes, (-x, -y, -z, w))
-    arm_m = _rotate(attitude, (probe.centre_m[0], probe.centre_m[1], probe.centre_m[2]))
-    for axis in range(4):
-        probe.attitude_xyzw[axis] = attitude[axis]
-    for axis in range(3):
-        column = _rotate(attitude, (1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)))
-        probe.gyro_body_radps[axis] = probe.accel_body_mps2[axis] = 0.0
-        for row in range(3):
-            truth.rotation[row, axis] = column[row]
-    for row in range(3):
-        one, two = (row + 1) % 3, (row + 2) % 3
-        speed_mps = centre_mps[row] - (spin_radps[one] * arm_m[two] - spin_radps[two] * arm_m[one])
-        force_mps2 = (speed_mps - truth.velocity_mps[row]) / elapsed_s + GRAVITY_MPS2 * (row == 2)
-        truth.position_m[row], truth.velocity_mps[row] = centre_m[row] - arm_m[row], speed_mps
-        for axis in range(3):
-            probe.gyro_body_radps[axis] += truth.rotation[row, axis] * spin_radps[row]
-            probe.accel_body_mps2[axis] += truth.rotation[row, axis] * force_mps2
-
-
-@kernel
-def _place_leg(truth: AnyRecord, leg: int) -> None:
-    hip_rad, thigh_rad, calf_rad = truth.joint_rad[leg]
-    cos, sin = math.cos(hip_rad), math.sin(hip_rad)
-    out_m, back_m, down_m = SIDE[leg] * THIGH_OFFSET_M, 0.0, 0.0
-    for point in range(3):
-        x_m = HIP_BODY_M[leg, 0] - back_m
-        y_m, z_m = HIP_BODY_M[leg, 1] + cos * out_m + sin * down_m, sin * out_m - cos * down_m
-        for axis in range(3):
-            row = truth.rotation[axis]
-            offset_m = row[0] * x_m + row[1] * y_m + row[2] * z_m
-            truth.leg_points_m[leg, point, axis] = truth.position_m[axis] + offset_m
-        back_m += LINK_M * math.sin(thigh_rad + point * calf_rad)
-        down_m += LINK_M * math.cos(thigh_rad + point * calf_rad)
-
-
-@kernel
-def _read_legs(probe: AnyRecord, truth: AnyRecord, joint_states: Any) -> None:
-    for leg in range(4):
-        for joint in range(3):
-            state, direction = joint_states[3 * leg + joint], probe.direction[leg, joint]
-            truth.joint_rad[leg, joint] = direction * (state[0] - probe.offset_rad[leg, joint])
-            probe.joint_radps[leg, joint] = direction * state[1]
-        _place_leg(truth, leg)
-
-
-@kernel
-def _noisy_attitude(probe: AnyRecord, time_s: float, noise: Floats) -> Quaternion:
-    x, y, z, w = probe.attitude_xyzw
-    ex, ey, ez = noise[ATTITUDE] / 2, noise[ATTITUDE + 1] / 2, noise[ATTITUDE + 2] / 2
-    scale = 1 / math.sqrt(1 + ex * ex + ey * ey + ez * ez)
-    half_drift_rad = probe.yaw_drift_radps * time_s / 2
-    drifted = _multiply((0.0, 0.0, math.sin(half_drift_rad), math.cos(half_drift_rad)), (x, y, z, w))
-    return _multiply(drifted, (scale * ex, scale * ey, scale * ez, scale))
+    def forget_motion(self) -> None:
+        """The robot has been put down at rest, which the accelerometer must not feel as a jolt."""
+        self._history.velocity_mps[:] = 0.0
 
 
 @kernel
 def _measure(
-    probe: AnyRecord, truth: AnyRecord, motors: AnyRecord, noise: Floats, sensors: AnyRecord
+    truths: Records[Truth],
+    motors: Records[Motors],
+    errors: Records[SensorErrors],
+    history: Records[History],
+    sensors: Records[Sensors],
+    time_s: float,
+    elapsed_s: float,
+    noise: Floats,
 ) -> None:
-    """In 32 bits, as the robot's packets give them."""
-    sensors.time_s = truth.time_s
-    attitude = _noisy_attitude(probe, truth.time_s, noise)
-    for axis in range(4):
-        sensors.quaternion[(axis + 1) % 4] = np.float32(attitude[axis])
+    """Readings are rounded to 32 bits, as the robot's packets give them."""
+    truths[0].time_s = sensors[0].time_s = time_s
+    _measure_attitude(sensors[0], truths[0], errors[0], noise)
+    _measure_motion(sensors[0], truths[0], history[0], elapsed_s, noise)
+    _measure_joints(sensors[0], truths[0], motors[0], errors[0], noise)
+    _remember_feet(history[0], truths[0], round(elapsed_s / PHYSICS_STEP_S))
+    _measure_feet(sensors[0], history[0], errors[0], noise)
+
+
+@kernel
+def _measure_attitude(sensors: Sensors, truth: Truth, errors: SensorErrors, noise: Floats) -> None:
+    heading_error = about_z(errors.yaw_drift_radps * truth.time_s + errors.heading_offset_rad)
+    half_rad = vec(noise[ATTITUDE:]) * 0.5
+    scale = 1 / math.sqrt(1 + dot(half_rad, half_rad))
+    jitter = Quaternion(scale, scale * half_rad.x, scale * half_rad.y, scale * half_rad.z)
+    for index, component in enumerate(multiply(multiply(heading_error, from_wxyz(truth.quaternion)), jitter)):
+        sensors.quaternion[index] = np.float32(component)
+
+
+@kernel
+def _measure_motion(sensors: Sensors, truth: Truth, history: History, elapsed_s: float, noise: Floats) -> None:
+    accel_mps2 = (vec(truth.velocity_mps) - vec(history.velocity_mps)) * (1 / elapsed_s)
+    put(history.velocity_mps, vec(truth.velocity_mps))
+    felt_body_mps2 = unrotate(truth.rotation, accel_mps2 + UP * GRAVITY_MPS2)
     for axis in range(3):
-        sensors.gyro_body_radps[axis] = np.float32(probe.gyro_body_radps[axis] + noise[GYRO + axis])
-        sensors.accel_body_mps2[axis] = np.float32(probe.accel_body_mps2[axis] + noise[ACCEL + axis])
+        gyro_radps = truth.angular_velocity_body_radps[axis] + noise[GYRO + axis]
+        sensors.gyro_body_radps[axis] = np.float32(gyro_radps)
+        sensors.accel_body_mps2[axis] = np.float32(felt_body_mps2[axis] + noise[ACCEL + axis])
+
+
+@kernel
+def _measure_joints(sensors: Sensors, truth: Truth, motors: Motors, errors: SensorErrors, noise: Floats) -> None:
     for leg in range(4):
-        force_n, stuck_n = probe.foot_force_n[leg] + noise[FOOT_FORCE + leg], probe.stuck_force_n[leg]
-        sensors.foot_force_n[leg] = np.float32(force_n if math.isnan(stuck_n) else stuck_n)
         for joint in range(3):
-            error_radps = noise[JOINT_SPEED + 3 * leg + joint]
-            sensors.joint_rad[leg, joint] = np.float32(truth.joint_rad[leg, joint])
-            sensors.joint_radps[leg, joint] = np.float32(probe.joint_radps[leg, joint] + error_radps)
+            angle_rad = truth.joint_rad[leg, joint] + errors.joint_offset_rad[leg, joint]
+            speed_radps = truth.joint_radps[leg, joint] + noise[JOINT_SPEED + 3 * leg + joint]
+            sensors.joint_rad[leg, joint] = np.float32(angle_rad)
+            sensors.joint_radps[leg, joint] = np.float32(speed_radps)
             sensors.joint_torque_nm[leg, joint] = np.float32(motors.torque_nm[leg, joint])
             sensors.motor_temperature_c[leg, joint] = np.float32(motors.temperature_c[leg, joint])
 
 
 @kernel
-def sense(
-    probes: AnyRecords,
-    truths: AnyRecords,
-    motors: AnyRecords,
-    sensors: AnyRecords,
-    time_s: float,
-    elapsed_s: float,
-    pose: tuple[Vector, Quaternion],
-    twist: tuple[Vector, Vector],
-    joint_states: Any,
-    noise: Floats,
-) -> None:
-    """Each record comes as an array of one, which Numba takes twenty times faster."""
-    probe, truth = probes[0], truths[0]
-    truth.time_s = time_s
-    _read_trunk(probe, truth, pose, twist, elapsed_s)
-    _read_legs(probe, truth, joint_states)
-    _measure(probe, truth, motors[0], noise, sensors[0])
+def _remember_feet(history: History, truth: Truth, steps: int) -> None:
+    """The forces are known only at readings, so the steps between two get a straight line."""
+    for steps_left in range(steps, 0, -1):
+        before_n = history.foot_normal_n[history.newest]
+        history.newest = (history.newest + 1) % HISTORY_STEPS
+        for leg in range(4):
+            to_come_n = (truth.foot_normal_n[leg] - before_n[leg]) * (steps_left - 1) / steps_left
+            history.foot_normal_n[history.newest, leg] = truth.foot_normal_n[leg] - to_come_n
+
+
+@kernel
+def _measure_feet(sensors: Sensors, history: History, errors: SensorErrors, noise: Floats) -> None:
+    felt_n = history.foot_normal_n[(history.newest - errors.foot_lag_steps) % HISTORY_STEPS]
+    for leg in range(4):
+        force_n = errors.stuck_force_n[leg]
+        if math.isnan(force_n):
+            force_n = errors.foot_gain[leg] * felt_n[leg] + noise[FOOT_FORCE + leg]
+        sensors.foot_force_n[leg] = np.float32(force_n)

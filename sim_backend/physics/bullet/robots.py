@@ -1,69 +1,86 @@
-"""The robots that PyBullet can run, and how each maps to Unitree's frames and joint angles."""
+"""A robot in PyBullet, and how its frames and joint angles map to ours."""
 
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 
-from visloco.runtime.config.control import Payload
-from visloco.runtime.errors import check_name
-from visloco.runtime.record_types import Floats
-from visloco.runtime.robot.laikago import JOINT_MIN_RAD
-from visloco.sim_backend.physics.bullet import mesh
+from visloco.runtime.record_types import Floats, Record, Records, blanks
+from visloco.runtime.robot.model import CALF, FOOT, HIP, THIGH
 from visloco.sim_backend.physics.bullet.library import pybullet
-from visloco.sim_backend.physics.bullet.urdf import laikago_urdf
+from visloco.sim_backend.physics.readout import LINKS_PER_LEG, TRUNK
 
-ROBOTS = ("unitree", "mesh")
-TRUNK = -1
-JOINTS = [4 * leg + joint for leg in range(4) for joint in range(3)]
-LEG_LINKS = [4 * leg + link for leg in range(4) for link in (1, 2, 3)]  # thigh, calf and foot
-FEET = LEG_LINKS[2::3]
-# Lying on its feet and its shut knees, each foot 2 cm ahead of its hip.
-LYING_RAD = np.tile([0.0, 1.179, JOINT_MIN_RAD[0, 2]], (4, 1))
+JOINTS = [LINKS_PER_LEG * leg + joint for leg in range(4) for joint in (HIP, THIGH, CALF)]
+LEG_LINKS = [LINKS_PER_LEG * leg + link for leg in range(4) for link in (THIGH, CALF, FOOT)]
+FEET = [LINKS_PER_LEG * leg + FOOT for leg in range(4)]
+
+Pose = tuple[tuple[float, float, float], tuple[float, float, float, float]]  # The quaternion ends with w.
 
 
 @dataclass(frozen=True)
 class RobotModel:
-    """Its joint angles are `direction` × Unitree's + `offset_rad`."""
-
     urdf: str
-    lying_height_m: float
-    has_unitree_geometry: bool = True
+    is_mesh: bool = False
     direction: Floats = field(default_factory=lambda: np.ones((4, 3)))
     offset_rad: Floats = field(default_factory=lambda: np.zeros((4, 3)))
     origin_body_m: Floats = field(default_factory=lambda: np.zeros(3))
 
 
-@dataclass(frozen=True)
+class Frames(Record):
+    """PyBullet's joint angles are `direction` times ours, plus `offset_rad`.
+
+    It places a trunk by its centre of mass and its principal axes, which are given here in the body frame.
+    """
+
+    direction: Annotated[Floats, 4, 3]
+    offset_rad: Annotated[Floats, 4, 3]
+    centre_m: Annotated[Floats, 3]
+    axes_wxyz: Annotated[Floats, 4]
+
+
 class Body:
-    """A robot in PyBullet, which places a trunk by its centre of mass and its principal axes."""
+    """A robot that is loaded into a PyBullet client."""
 
-    client: int
-    id: int
-    direction: Floats
-    offset_rad: Floats
-    centre_m: Floats  # in the body frame
-    axes_xyzw: Floats
+    def __init__(self, client: int, model: RobotModel) -> None:
+        self.client = client
+        with tempfile.TemporaryDirectory(prefix="visloco-") as folder:
+            path = Path(folder, "robot.urdf")
+            path.write_text(model.urdf, encoding="utf-8")
+            flags = pybullet.URDF_USE_INERTIA_FROM_FILE
+            self.id: int = pybullet.loadURDF(str(path), flags=flags, physicsClientId=client)
+        self.change(TRUNK, linearDamping=0, angularDamping=0)
+        for link in range(TRUNK, FEET[-1] + 1):
+            # PyBullet multiplies the two bodies' coefficients, so the ground's is the effective one.
+            # A friction anchor piles up stale contact points under a rolling foot, and triples a step's cost.
+            self.change(link, lateralFriction=1.0, frictionAnchor=0)
+        centre_m, self._axes_xyzw = pybullet.getDynamicsInfo(self.id, TRUNK, physicsClientId=client)[3:5]
+        self.frames: Records[Frames] = blanks(Frames, 1)
+        self.frames[0] = (
+            model.direction, model.offset_rad, model.origin_body_m + centre_m, np.roll(self._axes_xyzw, 1)
+        )  # fmt: skip
 
+    def change(self, link: int, **dynamics: float) -> None:
+        pybullet.changeDynamics(self.id, link, physicsClientId=self.client, **dynamics)
 
-def robot_model(name: str, mass_scale: float, payload: Payload) -> RobotModel:
-    if check_name("robot", name, ROBOTS) == "unitree":
-        return RobotModel(laikago_urdf(mass_scale, payload), 0.1156)
-    mapping = mesh.DIRECTION, mesh.OFFSET_RAD, mesh.ORIGIN_BODY_M
-    return RobotModel(mesh.mesh_urdf(mass_scale, payload), 0.1182, False, *mapping)
+    def trunk_pose(self, position_m: Floats, quaternion_wxyz: Floats) -> Pose:
+        """The pose in which PyBullet has the trunk when the body frame has this one."""
+        pose: Pose = pybullet.multiplyTransforms(
+            position_m, np.roll(quaternion_wxyz, -1), self.frames[0].centre_m, self._axes_xyzw
+        )
+        return pose
 
+    def place(self, position_m: Floats, joint_rad: Floats) -> None:
+        """Put it down level. `trunk_pose` would round the position to 32 bits."""
+        self._reset(np.add(position_m, self.frames[0].centre_m), self._axes_xyzw, joint_rad)
 
-def load_robot(client: int, model: RobotModel) -> Body:
-    with tempfile.TemporaryDirectory(prefix="visloco-") as folder:
-        path = Path(folder, "laikago.urdf")
-        path.write_text(model.urdf, encoding="utf-8")
-        body = pybullet.loadURDF(str(path), flags=pybullet.URDF_USE_INERTIA_FROM_FILE, physicsClientId=client)
-    pybullet.changeDynamics(body, TRUNK, linearDamping=0, angularDamping=0, physicsClientId=client)
-    for link in range(TRUNK, FEET[-1] + 1):
-        # PyBullet multiplies the two bodies' coefficients, so the ground's is the effective one.
-        # A friction anchor piles up stale contact points under a rolling foot, which triples a step's cost.
-        pybullet.changeDynamics(body, link, lateralFriction=1.0, frictionAnchor=0, physicsClientId=client)
-    centre_m, axes_xyzw = pybullet.getDynamicsInfo(body, TRUNK, physicsClientId=client)[3:5]
-    centre_body_m = model.origin_body_m + centre_m
-    return Body(client, body, model.direction, model.offset_rad, centre_body_m, np.array(axes_xyzw))
+    def show(self, position_m: Floats, quaternion_wxyz: Floats, joint_rad: Floats) -> None:
+        centre_m, axes_xyzw = self.trunk_pose(position_m, quaternion_wxyz)
+        self._reset(np.array(centre_m), axes_xyzw, joint_rad)
+
+    def _reset(self, centre_m: Floats, axes_xyzw: tuple[float, ...], joint_rad: Floats) -> None:
+        frames = self.frames[0]
+        pybullet.resetBasePositionAndOrientation(self.id, centre_m, axes_xyzw, self.client)
+        angles_rad = (frames.direction * joint_rad + frames.offset_rad).reshape(-1, 1).tolist()
+        pybullet.resetJointStatesMultiDof(self.id, JOINTS, angles_rad, physicsClientId=self.client)

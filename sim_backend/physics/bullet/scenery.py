@@ -1,102 +1,109 @@
-"""The part of a course that is near the robot, so that a long course costs no more than a short one."""
+"""The ground that the robot can touch, as bodies in PyBullet."""
 
-import math
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
-import numpy as np
-
-from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.record_types import Floats
 from visloco.sim_backend.physics.bullet.library import pybullet
-from visloco.sim_backend.physics.motors import PHYSICS_STEP_S
-from visloco.sim_backend.terrain.boxes import FLOOR, distances_m
+from visloco.sim_backend.physics.bullet.shapes import box_turn_xyzw, field_mesh
+from visloco.sim_backend.physics.friction import GroundFriction
+from visloco.sim_backend.physics.rails import RIDER_MASS_KG, Rail, rail_of
+from visloco.sim_backend.terrain.boxes import FLOOR, Box
 from visloco.sim_backend.terrain.course import Course
+from visloco.sim_backend.terrain.height_field import HeightField
+from visloco.sim_backend.terrain.surroundings import Surroundings
 
-REFRESH_M = 0.2  # of travel between two looks at the whole course
-TOUCH_M = 0.85 + REFRESH_M  # a stretched leg, and a moving box's swing
-SIGHT_M = 4.2 + REFRESH_M  # the corner of an image at 3 m of depth, and the camera's offset
-SLIDER_MASS_KG = 1e4
-TERRAIN_GROUP, ROBOT_GROUP = 2, 1  # Bullet's own bits for static and dynamic bodies
+TERRAIN_GROUP, ROBOT_GROUP = 2, 1  # These are Bullet's own bits for static and dynamic bodies.
+BASE, RIDER = -1, 0  # The link that collides, in a still body and in one on a rail.
+RAIL_FORCE_N = 1e8
+MESH_MARGIN_M = 0.001  # Bullet thickens a mesh by this much.
+
+TileKey = tuple[int, int, int]  # A height field's number, and the tile's first row and column.
+
+
+class Piece(NamedTuple):
+    body: int
+    link: int
+    own_friction: float
 
 
 class Scenery:
-    boxes: AnyRecords  # those in sight, where they are now
+    def __init__(self, client: int, friction: float) -> None:
+        self._client, self._friction = client, GroundFriction(friction)
+        self._boxes: dict[int, Piece] = {}  # The key is the box's index in the course.
+        self._tiles: dict[TileKey, Piece] = {}
+        self._rails: dict[int, Rail] = {}  # The key is the body.
+        self._shapes: dict[Hashable, int] = {}  # PyBullet cannot free a shape that a body has used.
 
-    def __init__(self, client: int, course: Course, friction: float, start_s: float) -> None:
-        self._client, self._course, self._friction = client, course, friction
-        self._bodies: dict[int, int] = {}  # by index in the course
-        self._sliders: dict[int, int] = {}  # those of them that move
-        self._shapes: dict[int, int] = {}  # PyBullet cannot free a shape that a body has used
-        self._refresh(np.zeros(3), start_s)
-
-    def follow(self, position_m: Floats, time_s: float) -> None:
-        """Bring `boxes` to this place and instant."""
-        x_m, y_m, _ = position_m.tolist()
-        if math.hypot(x_m - self._centre_m[0], y_m - self._centre_m[1]) > REFRESH_M:
-            self._refresh(position_m, time_s)
-        self.boxes = self._nearby.boxes_at(time_s)
+    def load(self, surroundings: Surroundings, position_m: Floats, time_s: float) -> None:
+        course, boxes = surroundings.course, set(surroundings.touchable.tolist())
+        tiles = {
+            (number, *key): tile
+            for number, field in enumerate(course.height_fields)
+            for key, tile in field.tiles(position_m, surroundings.touch_m).items()
+        }
+        self._remove(self._boxes.pop(index) for index in sorted(self._boxes.keys() - boxes))
+        self._remove(self._tiles.pop(key) for key in sorted(self._tiles.keys() - tiles.keys()))
+        for index in sorted(boxes - self._boxes.keys()):
+            self._boxes[index] = self._add_box(course, index, time_s)
+        for key in sorted(tiles.keys() - self._tiles.keys()):
+            self._tiles[key] = self._add_tile(key, tiles[key], course.boxes[FLOOR].centre_m[2])
 
     def drive(self, time_s: float) -> None:
         """Aim the moving boxes before each physics step. Any less often, and they shake feet loose."""
-        for index, body in self._sliders.items():
-            offset_m = self._offset_m(index, time_s)
-            speed_mps = (self._offset_m(index, time_s + PHYSICS_STEP_S) - offset_m) / PHYSICS_STEP_S
+        for body, rail in self._rails.items():
+            aim = rail.offset_m(time_s), rail.speed_mps(time_s), RAIL_FORCE_N
             pybullet.setJointMotorControl2(
-                body, 0, pybullet.POSITION_CONTROL, offset_m, speed_mps, 1e8, physicsClientId=self._client
+                body, RIDER, pybullet.POSITION_CONTROL, *aim, physicsClientId=self._client
             )
 
     def set_friction(self, friction: float) -> None:
-        self._friction = friction
-        for index, body in self._bodies.items():
-            link = 0 if index in self._sliders else -1
-            pybullet.changeDynamics(body, link, lateralFriction=friction, physicsClientId=self._client)
+        self._friction = GroundFriction(friction, everywhere=True)
+        for piece in (*self._boxes.values(), *self._tiles.values()):
+            self._with_friction(piece)
 
-    def _refresh(self, position_m: Floats, time_s: float) -> None:
-        course = self._course
-        self._centre_m = position_m.tolist()
-        distance_m = distances_m(course.boxes, position_m)
-        distance_m[FLOOR] = 0.0
-        self.seen = seen = np.flatnonzero(distance_m < SIGHT_M)  # where each of `boxes` is in the course
-        motion = None if course.motion is None else course.motion[seen]
-        self._nearby = Course(course.name, course.boxes[seen], course.finish_x, motion)
-        self.boxes = self._nearby.boxes_at(time_s)
-        wanted = set(np.flatnonzero(distance_m < TOUCH_M).tolist())
-        for index in sorted(self._bodies.keys() - wanted):
-            self._sliders.pop(index, None)
-            pybullet.removeBody(self._bodies.pop(index), physicsClientId=self._client)
-        for index in sorted(wanted - self._bodies.keys()):
-            self._add(index, time_s)
+    def _remove(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            self._rails.pop(piece.body, None)
+            pybullet.removeBody(piece.body, physicsClientId=self._client)
 
-    def _add(self, index: int, time_s: float) -> None:
-        client, box, motion = self._client, self._course.boxes[index], self._course.motion
+    def _add_box(self, course: Course, index: int, time_s: float) -> Piece:
+        box, rail = course.boxes[index], rail_of(course, index)
         if index not in self._shapes:
             self._shapes[index] = pybullet.createCollisionShape(
-                pybullet.GEOM_BOX, halfExtents=box["size_m"] / 2, physicsClientId=client
+                pybullet.GEOM_BOX, halfExtents=box.size_m / 2, physicsClientId=self._client
             )
-        turn_xyzw = (0.0, 0.0, math.sin(box["yaw_rad"] / 2), math.cos(box["yaw_rad"] / 2))
-        if motion is not None and motion[index]["amplitude_m"].any():
-            body, link = self._add_slider(index, motion[index]["amplitude_m"], turn_xyzw), 0
-            pybullet.resetJointState(body, link, self._offset_m(index, time_s), physicsClientId=client)
-            self._sliders[index] = body
-        else:
-            link = -1
-            body = pybullet.createMultiBody(
-                baseCollisionShapeIndex=self._shapes[index],
-                basePosition=box["centre_m"],
-                baseOrientation=turn_xyzw,
-                useMaximalCoordinates=True,  # a plain rigid body, which the solver never visits
-                physicsClientId=client,
-            )
-        pybullet.changeDynamics(body, link, lateralFriction=self._friction, physicsClientId=client)
-        self._bodies[index] = body
+        if rail is None:
+            body = self._add_still(self._shapes[index], box.centre_m.tolist(), box_turn_xyzw(box))
+            return self._with_friction(Piece(body, BASE, box.friction))
+        body = self._add_rider(self._shapes[index], box, rail)
+        pybullet.resetJointState(body, RIDER, rail.offset_m(time_s), physicsClientId=self._client)
+        self._rails[body] = rail
+        return self._with_friction(Piece(body, RIDER, box.friction))
 
-    def _add_slider(self, index: int, amplitude_m: Floats, turn_xyzw: tuple[float, ...]) -> int:
-        """A box on a driven rail. One that was merely put in place each tick would not carry a foot along."""
-        turn = np.reshape(pybullet.getMatrixFromQuaternion(turn_xyzw), (3, 3))
+    def _add_tile(self, key: TileKey, tile: HeightField, floor_z_m: float) -> Piece:
+        if key not in self._shapes:
+            mesh = field_mesh(tile, floor_z_m)
+            self._shapes[key] = pybullet.createCollisionShape(**mesh, physicsClientId=self._client)
+        body = self._add_still(self._shapes[key], [0.0, 0.0, -MESH_MARGIN_M], (0.0, 0.0, 0.0, 1.0))
+        return self._with_friction(Piece(body, BASE, tile.friction))
+
+    def _add_still(self, shape: int, position_m: list[float], turn_xyzw: tuple[float, ...]) -> int:
         body: int = pybullet.createMultiBody(
-            basePosition=self._course.boxes[index]["centre_m"],
+            baseCollisionShapeIndex=shape,
+            basePosition=position_m,
             baseOrientation=turn_xyzw,
-            linkMasses=[SLIDER_MASS_KG],
-            linkCollisionShapeIndices=[self._shapes[index]],
+            useMaximalCoordinates=True,  # This makes a plain rigid body, which the solver never visits.
+            physicsClientId=self._client,
+        )
+        return body
+
+    def _add_rider(self, shape: int, box: Box, rail: Rail) -> int:
+        body: int = pybullet.createMultiBody(
+            basePosition=box.centre_m,
+            baseOrientation=box_turn_xyzw(box),
+            linkMasses=[RIDER_MASS_KG],
+            linkCollisionShapeIndices=[shape],
             linkVisualShapeIndices=[-1],
             linkPositions=[(0, 0, 0)],
             linkOrientations=[(0, 0, 0, 1)],
@@ -104,16 +111,13 @@ class Scenery:
             linkInertialFrameOrientations=[(0, 0, 0, 1)],
             linkParentIndices=[0],
             linkJointTypes=[pybullet.JOINT_PRISMATIC],
-            linkJointAxis=[turn.T @ amplitude_m / np.linalg.norm(amplitude_m)],
+            linkJointAxis=[rail.axis],
             physicsClientId=self._client,
         )
-        pybullet.setCollisionFilterGroupMask(
-            body, 0, TERRAIN_GROUP, ROBOT_GROUP, physicsClientId=self._client
-        )
+        pybullet.setCollisionFilterGroupMask(body, RIDER, TERRAIN_GROUP, ROBOT_GROUP, physicsClientId=self._client)
         return body
 
-    def _offset_m(self, index: int, time_s: float) -> float:
-        """A moving box's place along its rail."""
-        assert self._course.motion is not None
-        amplitude_m, frequency_hz, phase_rad = self._course.motion[index].item()
-        return math.hypot(*amplitude_m.tolist()) * math.sin(2 * math.pi * frequency_hz * time_s + phase_rad)
+    def _with_friction(self, piece: Piece) -> Piece:
+        friction = self._friction.of(piece.own_friction)
+        pybullet.changeDynamics(piece.body, piece.link, lateralFriction=friction, physicsClientId=self._client)
+        return piece

@@ -1,0 +1,92 @@
+"""The parts of the truth that follow from an engine's joint angles, attitude and contact points."""
+
+import math
+from typing import Annotated
+
+from visloco.runtime.jit import kernel
+from visloco.runtime.record_types import Floats, Record
+from visloco.runtime.robot.model import CALF, FOOT, HIP, SIDE, THIGH, Robot
+from visloco.runtime.vectors import UP, ZERO, Vec, dot, norm, put, rotate, turn_x, vec
+from visloco.sim_backend.physics.quaternions import Quaternion, turn
+from visloco.sim_backend.truth import Truth
+
+TRUNK = -1  # Links are numbered hip, thigh, calf and foot for each leg in turn, after the trunk.
+LINKS_PER_LEG = 4
+OBSTACLE_COSINE = math.cos(math.radians(60))  # A steeper face is an obstacle, and no ground.
+
+
+class Contacts(Record):
+    """Sums over the contact points of one reading, in the course frame."""
+
+    trunk_n: Annotated[Floats, 3]
+    link_n: Annotated[Floats, 4, LINKS_PER_LEG, 3]
+    foot_obstacle_n: Annotated[Floats, 4, 3]
+    foot_normal_n: Annotated[Floats, 4]
+
+
+@kernel
+def _add(total_n: Floats, force_n: Vec) -> None:
+    put(total_n, vec(total_n) + force_n)
+
+
+@kernel
+def _take(total_n: Floats) -> Vec:
+    """Return a sum, and clear it for the next reading."""
+    force_n = vec(total_n)
+    put(total_n, ZERO)
+    return force_n
+
+
+@kernel
+def add_contact(contacts: Contacts, link_number: int, normal: Vec, force_n: Vec) -> None:
+    """Count one point at which the terrain presses on a link. The normal points out of the terrain."""
+    if link_number == TRUNK:
+        _add(contacts.trunk_n, force_n)
+        return
+    leg, link = divmod(link_number, LINKS_PER_LEG)
+    _add(contacts.link_n[leg, link], force_n)
+    if link == FOOT:
+        contacts.foot_normal_n[leg] += dot(force_n, normal)
+        if normal.z < OBSTACLE_COSINE:
+            _add(contacts.foot_obstacle_n[leg], force_n)
+
+
+@kernel
+def take_contacts(truth: Truth, contacts: Contacts) -> None:
+    """Move the sums into the truth. A hip counts as part of its thigh."""
+    truth.trunk_contact_n = norm(_take(contacts.trunk_n))
+    for leg in range(4):
+        link_n = contacts.link_n[leg]
+        truth.thigh_contact_n[leg] = norm(_take(link_n[HIP]) + _take(link_n[THIGH]))
+        truth.calf_contact_n[leg] = norm(_take(link_n[CALF]))
+        foot_n = _take(link_n[FOOT])
+        truth.foot_contact_n[leg], truth.foot_load_n[leg] = norm(foot_n), foot_n.z
+        truth.foot_obstacle_n[leg] = norm(_take(contacts.foot_obstacle_n[leg]))
+        truth.foot_normal_n[leg], contacts.foot_normal_n[leg] = contacts.foot_normal_n[leg], 0.0
+
+
+@kernel
+def set_attitude(truth: Truth, attitude: Quaternion) -> None:
+    for index, component in enumerate(attitude):
+        truth.quaternion[index] = component
+    for column, axis in enumerate((Vec(1.0, 0.0, 0.0), Vec(0.0, 1.0, 0.0), UP)):
+        put(truth.rotation[:, column], turn(attitude, axis))
+
+
+@kernel
+def place_legs(truth: Truth, robot: Robot) -> None:
+    """Fill in the leg points. The controller's kinematics are not used, so that a fault in them shows."""
+    for leg in range(4):
+        hip_rad, thigh_rad, calf_rad = vec(truth.joint_rad[leg])
+        thigh_m = Vec(0.0, SIDE[leg] * robot.thigh_offset_m, 0.0)
+        knee_m = thigh_m + _hanging(thigh_rad) * robot.thigh_m
+        foot_m = knee_m + _hanging(thigh_rad + calf_rad) * robot.calf_m
+        for point, from_hip_m in enumerate((thigh_m, knee_m, foot_m)):
+            body_m = vec(robot.hip_body_m[leg]) + turn_x(from_hip_m, hip_rad)
+            put(truth.leg_points_m[leg, point], vec(truth.position_m) + rotate(truth.rotation, body_m))
+
+
+@kernel
+def _hanging(angle_rad: float) -> Vec:
+    """The direction of a link that has swung back by this angle from straight down."""
+    return Vec(-math.sin(angle_rad), 0.0, -math.cos(angle_rad))
