@@ -24,10 +24,11 @@ from visloco.runtime.records import GAITS
 from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS
 from visloco.sim_backend.evaluation.scores import Result, Score, score
 from visloco.sim_backend.evaluation.trial import Trial, run_trials, warm_up
-from visloco.sim_backend.physics.bullet.robots import ROBOTS
 from visloco.sim_backend.terrain.course import Course
 from visloco.sim_backend.terrain.course_file import load_course
 from visloco.sim_backend.terrain.generators import TERRAINS
+
+ROBOTS = ("unitree", "mesh")
 
 PUBLISHED_FIRST_SEED = 1_000_000
 MAX_EPISODES, MAX_JOBS, MAX_SEED = 10_000, 256, 2**63

@@ -35,7 +35,7 @@ MISSTEPS = ("edge", "fell", "joint_limit")  # the only outcomes that count when 
 
 def simulate(child: Child, link: Link, course: Course, seed: int, robot: str, gui: bool) -> None:
     _warm_up(child, course, seed, robot)
-    with World(course, seed, child.plan.settings, robot, gui) as world:
+    with World(course, seed, child.plan.settings, mesh=robot == "mesh", gui=gui) as world:
         simulator = Simulator(child, link, world, seed)
         if not gui:
             linux.enter_realtime(child.plan, linux.CONTROL_PRIORITY - 1)
@@ -44,7 +44,7 @@ def simulate(child: Child, link: Link, course: Course, seed: int, robot: str, gu
 
 def _warm_up(child: Child, course: Course, seed: int, robot: str) -> None:
     """Compile on a world that is thrown away, so that the real one starts as in `visloco eval`."""
-    with World(course, seed, child.plan.settings, robot) as world:
+    with World(course, seed, child.plan.settings, mesh=robot == "mesh") as world:
         world.step(NO_TORQUE_NM)
         Judge(course, 0.0).update(world.truth, world.boxes, Mode.PASSIVE)
         Eyes(child.plan.settings, seed).cameras[0].render(world.truth, world.boxes)

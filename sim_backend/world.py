@@ -63,7 +63,9 @@ class World:
         self.hanging_height_m = HANGING_HEIGHT_M * float(self.robot.length_scale)
 
         truths, self._motors = blanks(Truth, 1), motors.make_motors(self.robot, conditions)
-        self._proprioception = Proprioception(truths, self._motors, conditions, generator(seed, Stream.SENSORS))
+        self._proprioception = Proprioception(
+            truths, self._motors, conditions, generator(seed, Stream.SENSORS)
+        )
         self.truth, self.motors = truths[0], self._motors[0]
         self.sensors, self.sensor_errors = self._proprioception.sensors, self._proprioception.errors
         # These views are kept, since looking up a field costs as much as a kernel's whole work.
@@ -101,7 +103,9 @@ class World:
         if self._gantry or self._push_steps:
             self._rested_s = 0.0
         given_nm = np.empty((round(duration_s / PHYSICS_STEP_S), NO_TORQUE_NM.size))
-        motors.drive(self._motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, given_nm)
+        motors.drive(
+            self._motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, given_nm
+        )
         for step in range(len(given_nm)):
             if self._rested_s < SLEEP_AFTER_S:
                 self.engine.step(given_nm[step], self._push_n if self._push_steps else None, self._time_s)
@@ -143,9 +147,9 @@ class World:
         """Make a box appear, for the physics and the cameras. Returns its number, for `remove_box`."""
         boxes = blanks(Box, 1)
         boxes[0] = box
-        self.surroundings.add(boxes)
+        number = self.surroundings.add(boxes)
         self._ground_changed()
-        return len(self.course.boxes) - 1
+        return number
 
     def remove_box(self, number: int) -> None:
         self.surroundings.remove(number)
@@ -180,7 +184,9 @@ class World:
 
     def _set_brake(self, braked: bool, duration_s: float) -> None:
         self._braked = braked
-        self.engine.set_brake(motors.brake_limits_nm(self.motors, self._joint_radps) if braked else NO_TORQUE_NM)
+        self.engine.set_brake(
+            motors.brake_limits_nm(self.motors, self._joint_radps) if braked else NO_TORQUE_NM
+        )
         speeds = np.concatenate([self._joint_radps.ravel(), self.truth.velocity_mps])
         resting = braked and np.abs(speeds).max() < RESTING_SPEED
         self._rested_s = self._rested_s + duration_s if resting else 0.0

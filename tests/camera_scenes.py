@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from visloco.runtime.legacy_records import blank
 from visloco.runtime.robot.laikago import HIP_BODY_M, SIDE, THIGH_OFFSET_M
 from visloco.sim_backend.terrain.boxes import make_boxes
-from visloco.sim_backend.truth import TRUTH
+from visloco.sim_backend.truth import Truth
 
 
 def boxes_of(*rows):
@@ -23,7 +23,7 @@ def piles(rng, rows=17):
 
 
 def pose(position_m=(0, 0, 0.4), rpy_rad=(0, 0, 0), thigh_rad=0.7):
-    truth = blank(TRUTH)
+    truth = blank(Truth.layout)
     turn = Rotation.from_euler("xyz", rpy_rad)
     truth["position_m"], truth["rotation"] = position_m, turn.as_matrix()
     for leg, angle in enumerate(np.broadcast_to(thigh_rad, 4)):

@@ -41,9 +41,7 @@ class Hands:
             target_rad = STRAIGHT_RAD.copy()
             if gesture.kind == "move":
                 target_rad[gesture.leg, gesture.axis] += AWAY_FROM_STOP[gesture.axis] * MOVE_RAD
-            torque_nm += (
-                GRIP_NMPRAD * (target_rad - joint_rad) - GRIP_NMSPRAD * self._world.probe["joint_radps"]
-            )
+            torque_nm += GRIP_NMPRAD * (target_rad - joint_rad) - GRIP_NMSPRAD * self._world.truth.joint_radps
         elif gesture.kind == "press":
             thigh_m, calf_m = LINK_M * np.sin(np.cumsum(joint_rad[gesture.leg, 1:]))
             torque_nm[gesture.leg, 1:] = PRESS_N * (thigh_m + calf_m), PRESS_N * calf_m

@@ -69,7 +69,7 @@ class Episode:
         self.controller = Controller(settings)
         self.judge = Judge(course, speed_mps)
         self.eyes = Eyes(settings, seed, native) if vision else None
-        self.world = World(course, seed, settings, robot, gui, conditions)
+        self.world = World(course, seed, settings, mesh=robot == "mesh", gui=gui, conditions=conditions)
         self.images = NO_IMAGES
         self.ticks = self.policy_steps = 0
         self._history = np.zeros(2 * HISTORY_TICKS, STATE)

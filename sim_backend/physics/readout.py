@@ -6,13 +6,14 @@ from typing import Annotated
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.robot.model import CALF, FOOT, HIP, SIDE, THIGH, Robot
-from visloco.runtime.vectors import UP, ZERO, Vec, dot, norm, put, rotate, turn_x, vec
+from visloco.runtime.vectors import UP, ZERO, Vec, dot, norm, put, rotate, vec
 from visloco.sim_backend.physics.quaternions import Quaternion, turn
 from visloco.sim_backend.truth import Truth
 
 TRUNK = -1  # Links are numbered hip, thigh, calf and foot for each leg in turn, after the trunk.
 LINKS_PER_LEG = 4
 OBSTACLE_COSINE = math.cos(math.radians(60))  # A steeper face is an obstacle, and no ground.
+FORWARD, LEFT = Vec(1.0, 0.0, 0.0), Vec(0.0, 1.0, 0.0)
 
 
 class Contacts(Record):
@@ -69,7 +70,7 @@ def take_contacts(truth: Truth, contacts: Contacts) -> None:
 def set_attitude(truth: Truth, attitude: Quaternion) -> None:
     for index, component in enumerate(attitude):
         truth.quaternion[index] = component
-    for column, axis in enumerate((Vec(1.0, 0.0, 0.0), Vec(0.0, 1.0, 0.0), UP)):
+    for column, axis in enumerate((FORWARD, LEFT, UP)):
         put(truth.rotation[:, column], turn(attitude, axis))
 
 
@@ -78,15 +79,12 @@ def place_legs(truth: Truth, robot: Robot) -> None:
     """Fill in the leg points. The controller's kinematics are not used, so that a fault in them shows."""
     for leg in range(4):
         hip_rad, thigh_rad, calf_rad = vec(truth.joint_rad[leg])
-        thigh_m = Vec(0.0, SIDE[leg] * robot.thigh_offset_m, 0.0)
-        knee_m = thigh_m + _hanging(thigh_rad) * robot.thigh_m
-        foot_m = knee_m + _hanging(thigh_rad + calf_rad) * robot.calf_m
-        for point, from_hip_m in enumerate((thigh_m, knee_m, foot_m)):
-            body_m = vec(robot.hip_body_m[leg]) + turn_x(from_hip_m, hip_rad)
+        across = Vec(0.0, math.cos(hip_rad), math.sin(hip_rad))
+        down = Vec(0.0, across.z, -across.y)
+        thigh_joint_m = vec(robot.hip_body_m[leg]) + across * (SIDE[leg] * robot.thigh_offset_m)
+        back_m = down_m = 0.0
+        for point, length_m in enumerate((robot.thigh_m, robot.calf_m, 0.0)):
+            body_m = thigh_joint_m + down * down_m - FORWARD * back_m
             put(truth.leg_points_m[leg, point], vec(truth.position_m) + rotate(truth.rotation, body_m))
-
-
-@kernel
-def _hanging(angle_rad: float) -> Vec:
-    """The direction of a link that has swung back by this angle from straight down."""
-    return Vec(-math.sin(angle_rad), 0.0, -math.cos(angle_rad))
+            back_m += length_m * math.sin(thigh_rad + point * calf_rad)
+            down_m += length_m * math.cos(thigh_rad + point * calf_rad)

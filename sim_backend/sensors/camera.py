@@ -11,7 +11,7 @@ from visloco.runtime.pinhole import MODEL, DepthFrame, Intrinsics
 from visloco.sim_backend.sensors.depth_noise import DepthNoise
 from visloco.sim_backend.sensors.raycast import draw_scene
 from visloco.sim_backend.terrain.boxes import make_boxes
-from visloco.sim_backend.truth import TRUTH
+from visloco.sim_backend.truth import Truth
 
 MOUNT_ERROR_DEG, MOUNT_ERROR_M = 0.5, 0.003  # on each axis
 STAMP_ERROR_S = 0.005
@@ -77,4 +77,4 @@ class SimCamera:
 
 
 def warm_up() -> None:
-    SimCamera(Settings().camera.front, 0, 0).render(blank(TRUTH), make_boxes([((0, 0, 0), (1, 1, 1))]))
+    SimCamera(Settings().camera.front, 0, 0).render(blank(Truth.layout), make_boxes([((0, 0, 0), (1, 1, 1))]))

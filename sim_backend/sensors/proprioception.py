@@ -110,7 +110,9 @@ def _measure_attitude(sensors: Sensors, truth: Truth, errors: SensorErrors, nois
 
 
 @kernel
-def _measure_motion(sensors: Sensors, truth: Truth, history: History, elapsed_s: float, noise: Floats) -> None:
+def _measure_motion(
+    sensors: Sensors, truth: Truth, history: History, elapsed_s: float, noise: Floats
+) -> None:
     accel_mps2 = (vec(truth.velocity_mps) - vec(history.velocity_mps)) * (1 / elapsed_s)
     put(history.velocity_mps, vec(truth.velocity_mps))
     felt_body_mps2 = unrotate(truth.rotation, accel_mps2 + UP * GRAVITY_MPS2)
@@ -121,7 +123,9 @@ def _measure_motion(sensors: Sensors, truth: Truth, history: History, elapsed_s:
 
 
 @kernel
-def _measure_joints(sensors: Sensors, truth: Truth, motors: Motors, errors: SensorErrors, noise: Floats) -> None:
+def _measure_joints(
+    sensors: Sensors, truth: Truth, motors: Motors, errors: SensorErrors, noise: Floats
+) -> None:
     for leg in range(4):
         for joint in range(3):
             angle_rad = truth.joint_rad[leg, joint] + errors.joint_offset_rad[leg, joint]

@@ -32,7 +32,9 @@ LINK_ORIGIN = 4
 class BulletEngine:
     """See `Engine` for what each method does."""
 
-    def __init__(self, model: RobotModel, robot: Robot, conditions: Conditions, truths: Records[Truth]) -> None:
+    def __init__(
+        self, model: RobotModel, robot: Robot, conditions: Conditions, truths: Records[Truth]
+    ) -> None:
         self.client = _connect()
         self.body = Body(self.client, model)
         self._scenery = Scenery(self.client, conditions.friction)
@@ -69,11 +71,16 @@ class BulletEngine:
                 if self._is_mesh:
                     link = self._mesh_link(link, contact[CONTACT_POINT])
                 read_contact(self._contacts, link, contact[CONTACT_FORCE])
-        pose, twist = pybullet.getBasePositionAndOrientation(body, client), pybullet.getBaseVelocity(body, client)
+        pose, twist = (
+            pybullet.getBasePositionAndOrientation(body, client),
+            pybullet.getBaseVelocity(body, client),
+        )
         joints = pybullet.getJointStates(body, JOINTS, client)
         read_state(self._truths, self._robots, self.body.frames, self._contacts, pose, twist, joints)
         if self._is_mesh:
-            links = pybullet.getLinkStates(body, LEG_LINKS, computeForwardKinematics=1, physicsClientId=client)
+            links = pybullet.getLinkStates(
+                body, LEG_LINKS, computeForwardKinematics=1, physicsClientId=client
+            )
             self._truths[0].leg_points_m = np.reshape([link[LINK_ORIGIN] for link in links], (4, 3, 3))
         if self._is_damped:
             self._resist()
@@ -102,7 +109,9 @@ class BulletEngine:
         if self._hold is None:
             self._hold = self._attach(TRUNK, pybullet.JOINT_FIXED, centre_m)
         force_n = HOLD_FORCE_N * self._robot.weight_scale
-        pybullet.changeConstraint(self._hold, centre_m, axes_xyzw, maxForce=force_n, physicsClientId=self.client)
+        pybullet.changeConstraint(
+            self._hold, centre_m, axes_xyzw, maxForce=force_n, physicsClientId=self.client
+        )
 
     def release(self) -> None:
         if self._hold is not None:

@@ -30,11 +30,15 @@ def mesh_model(robot: Robot, settings: Settings, conditions: Conditions) -> Robo
     _limit_joints(urdf, robot)
     trunk = urdf.findall("link")[0]
     _set_mass(trunk, laden(_bare_mass(trunk), robot, settings, conditions))
-    return RobotModel(ElementTree.tostring(urdf, encoding="unicode"), True, DIRECTION, OFFSET_RAD, ORIGIN_BODY_M)
+    return RobotModel(
+        ElementTree.tostring(urdf, encoding="unicode"), True, DIRECTION, OFFSET_RAD, ORIGIN_BODY_M
+    )
 
 
 def _limit_joints(urdf: ElementTree.Element, robot: Robot) -> None:
-    ends_rad = (DIRECTION * np.array([robot.joint_min_rad, robot.joint_max_rad]) + OFFSET_RAD).reshape(2, -1).T
+    ends_rad = (
+        (DIRECTION * np.array([robot.joint_min_rad, robot.joint_max_rad]) + OFFSET_RAD).reshape(2, -1).T
+    )
     for joint, (one_rad, other_rad) in zip(urdf.findall("joint[@type='continuous']"), ends_rad, strict=True):
         joint.set("type", "revolute")
         limit = joint.findall("limit")[0]

@@ -114,10 +114,14 @@ class Scenery:
             linkJointAxis=[rail.axis],
             physicsClientId=self._client,
         )
-        pybullet.setCollisionFilterGroupMask(body, RIDER, TERRAIN_GROUP, ROBOT_GROUP, physicsClientId=self._client)
+        pybullet.setCollisionFilterGroupMask(
+            body, RIDER, TERRAIN_GROUP, ROBOT_GROUP, physicsClientId=self._client
+        )
         return body
 
     def _with_friction(self, piece: Piece) -> Piece:
         friction = self._friction.of(piece.own_friction)
-        pybullet.changeDynamics(piece.body, piece.link, lateralFriction=friction, physicsClientId=self._client)
+        pybullet.changeDynamics(
+            piece.body, piece.link, lateralFriction=friction, physicsClientId=self._client
+        )
         return piece

@@ -6,7 +6,7 @@ import numpy as np
 
 from visloco.runtime.record_types import Floats
 from visloco.runtime.records import JOINTS, LEGS
-from visloco.runtime.robot.model import CALF, FOOT, HIP, SIDE, THIGH, Robot
+from visloco.runtime.robot.model import CALF, FOOT, HIP, THIGH, Robot
 from visloco.sim_backend.physics.body import Mass, joint_origins_m, link_mass, trunk_mass
 
 # The inertia of a thin disc that spins about x, and about y, over its inertia about that axis.

@@ -67,10 +67,14 @@ class Window:
     def _show_box(self, index: int, box: Box) -> None:
         if index not in self._boxes:
             colour = FLOOR_RGBA if index == FLOOR else GROUND_RGBA
-            self._boxes[index] = self._add(shapeType=pybullet.GEOM_BOX, halfExtents=box.size_m / 2, rgbaColor=colour)
+            self._boxes[index] = self._add(
+                shapeType=pybullet.GEOM_BOX, halfExtents=box.size_m / 2, rgbaColor=colour
+            )
         if self._places_m.get(index) != (centre_m := box.centre_m.tolist()):
             self._places_m[index] = centre_m
-            pybullet.resetBasePositionAndOrientation(self._boxes[index], centre_m, box_turn_xyzw(box), self._client)
+            pybullet.resetBasePositionAndOrientation(
+                self._boxes[index], centre_m, box_turn_xyzw(box), self._client
+            )
 
     def _show_fields(self, surroundings: Surroundings) -> None:
         floor_z_m = surroundings.course.boxes[FLOOR].centre_m[2]

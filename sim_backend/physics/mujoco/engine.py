@@ -63,7 +63,14 @@ class MujocoEngine:
     def read(self) -> None:
         data = self.data
         contact = data.contact
-        read_contacts(self._contacts, self._link_of_geom, contact.geom, contact.frame, contact.efc_address, data.efc_force)
+        read_contacts(
+            self._contacts,
+            self._link_of_geom,
+            contact.geom,
+            contact.frame,
+            contact.efc_address,
+            data.efc_force,
+        )
         read_state(self._truths, self._robots, self._contacts, self._qpos, self._qvel)
 
     def set_brake(self, limit_nm: Floats) -> None:

@@ -32,7 +32,11 @@ def read_contacts(
             continue
         first, second = link_of_geom[geoms[contact, 0]], link_of_geom[geoms[contact, 1]]
         link_number, sign = (second, 1.0) if first == NOT_A_LINK else (first, -1.0)
-        normal, tangent, cross_tangent = vec(frames[contact]), vec(frames[contact, 3:]), vec(frames[contact, 6:])
+        normal, tangent, cross_tangent = (
+            vec(frames[contact]),
+            vec(frames[contact, 3:]),
+            vec(frames[contact, 6:]),
+        )
         force_n = normal * forces_n[row] + tangent * forces_n[row + 1] + cross_tangent * forces_n[row + 2]
         add_contact(contacts[0], link_number, normal * sign, force_n * sign)
 

@@ -31,7 +31,9 @@ class Scenery:
         self._boxes = _choose_boxes(surroundings, position_m)
         self.rails: list[Rail] = []  # Their joints follow the robot's, in this order.
         spec = robot_spec.copy()
-        shapes = [(self._add_box(spec, index), course.boxes[index].friction) for index in self._boxes.tolist()]
+        shapes = [
+            (self._add_box(spec, index), course.boxes[index].friction) for index in self._boxes.tolist()
+        ]
         for number, field in enumerate(course.height_fields):
             if part := field.window(position_m, surroundings.touch_m + SPARE_M):
                 geom = _add_field(spec, f"field{number}", part, course.boxes[FLOOR].centre_m[2])
@@ -45,7 +47,8 @@ class Scenery:
             return False
         if self._course.height_fields and math.dist(position_m[:2], self._centre_m[:2]) > SPARE_M:
             return False
-        return bool(np.isin(surroundings.touchable, self._boxes).all())
+        none_is_gone = np.isin(self._boxes, surroundings.seen).all()
+        return bool(none_is_gone and np.isin(surroundings.touchable, self._boxes).all())
 
     def _add_box(self, spec: Any, index: int) -> Any:
         box, rail = self._course.boxes[index], rail_of(self._course, index)

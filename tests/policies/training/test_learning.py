@@ -27,7 +27,7 @@ from visloco.runtime.policy.contract import HEIGHT, SEEN, Observation
 from visloco.runtime.policy.metadata import describe
 from visloco.runtime.policy.network import Network, open_session, shipped_policies
 from visloco.sim_backend.terrain.generators import make_course
-from visloco.sim_backend.truth import TRUTH
+from visloco.sim_backend.truth import Truth
 
 PATH = Path("test.onnx")
 STOCK = shipped_policies()["stock"].read_bytes()
@@ -67,7 +67,7 @@ def test_an_export_answers_as_its_source_does(name):
 
 
 def test_the_reward_is_the_paper_s():
-    truth, (cos, sin) = blank(TRUTH), (math.cos(-0.4), math.sin(-0.4))
+    truth, (cos, sin) = blank(Truth.layout), (math.cos(-0.4), math.sin(-0.4))
     truth["rotation"] = [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]
     truth["position_m"], truth["velocity_mps"] = (3, -0.1, 0.4), (0.6, 0.02, 1)
     assert reward(truth, 0.375) == pytest.approx(0.375 - 1.25 * 0.12 - 0.05)

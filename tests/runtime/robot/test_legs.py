@@ -60,10 +60,10 @@ def test_the_jacobian_matches_finite_differences(leg, q_rad):
 
 
 def test_inverse_dynamics_match_pybullets(tmp_path):
-    from visloco.sim_backend.physics.bullet.urdf import laikago_urdf
+    from visloco.sim_backend.physics.bullet.urdf import robot_urdf
 
     path = tmp_path / "laikago.urdf"
-    path.write_text(laikago_urdf(1.0, Settings().payload))
+    path.write_text(robot_urdf(Settings().robot.record()))
     client = pybullet.connect(pybullet.DIRECT)
     pybullet.setGravity(1.0, -2.0, -9.0, client)
     body = pybullet.loadURDF(
@@ -92,7 +92,7 @@ def test_the_rigid_body_has_the_simulated_robots_mass_and_centre():
     mass_kg, com_m, inertia = rigid_body(3.0, (0.1, 0.0, 0.2))
     with World(make_course("flat", 0), 0, settings, conditions=Conditions()) as world:
         world.place((0.0, 0.0, 0.0), np.tile([0.0, 0.75, -1.5], (4, 1)))
-        body, client = world.body.id, world.client
+        body, client = world.engine.body.id, world.engine.client
         links = range(pybullet.getNumJoints(body, client))
         masses = [pybullet.getDynamicsInfo(body, link, client)[0] for link in (-1, *links)]
         centres = [pybullet.getBasePositionAndOrientation(body, client)[0]]

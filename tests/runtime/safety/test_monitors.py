@@ -137,8 +137,8 @@ def test_a_stuck_foot_sensor_halts_and_is_named(rig, leg, force_n):
 
 def test_each_foot_has_its_own_contact_threshold():
     with Rig(settings=Settings(control={"contact_threshold_n": (20, 50, 20, 20)})) as rig:
-        rig.world.probe["stuck_force_n"] = 0.0
-        rig.wait(0.02).world.probe["stuck_force_n"] = 30.0
+        rig.world.sensor_errors.stuck_force_n[:] = 0.0
+        rig.wait(0.02).world.sensor_errors.stuck_force_n[:] = 30.0
         assert rig.wait(0.02).state["contact"].tolist() == [1, 0, 1, 1]
 
 

@@ -10,7 +10,7 @@ from visloco.sim_backend.evaluation.footing import in_gap, stands_clear
 from visloco.sim_backend.evaluation.paper_judge import Judge
 from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import Course, Motion, with_floor
-from visloco.sim_backend.truth import TRUTH
+from visloco.sim_backend.truth import Truth
 
 R = 0.0265
 
@@ -25,7 +25,7 @@ class Scene:
     def __init__(self, speed_mps=0.5, **course):
         self.boxes = slabs((-1, 1, 0), (1.2, 5, 0))
         self.judge = Judge(Course("test", self.boxes, 2.0, **course), speed_mps)
-        self.truth = truth = blank(TRUTH)
+        self.truth = truth = blank(Truth.layout)
         truth["position_m"], truth["rotation"], truth["foot_load_n"] = (0, 0, 0.4), np.eye(3), 60
         truth["joint_rad"] = 0, 0.7, -1.4
         self.feet_m = truth["leg_points_m"][:, 2]
