@@ -18,8 +18,7 @@ from visloco.sim_backend.terrain.surroundings import Surroundings
 SPARE_M = 1.0  # The model holds this much more than the robot can touch, so that it lasts for a while.
 MAX_SPARE_BOXES = 300  # On denser ground, spare boxes slow each step by more than they save.
 LEAST_RELIEF_M = 1e-6  # MuJoCo refuses a height field that has no height.
-# The ground collides only with the robot, and leaves the softness of a contact to it.
-GROUND = {"contype": 0, "conaffinity": 1, "solmix": 0.0}
+GROUND = {"contype": 0, "conaffinity": 1}  # The ground collides only with the robot.
 
 
 class Scenery:
