@@ -29,5 +29,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/everything: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[dev,hw,mujoco,train,view]'
+	$(INSTALL) '.[dev,hw,mujoco,scan,train,view]'
 	touch $@ .venv/runtime

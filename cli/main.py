@@ -35,6 +35,7 @@ COMMANDS = {
     "train": ("train", "Train and export a policy"),
     "policy": ("policy", "Check a policy file"),
     "robot": ("robot", "Make a robot file from a URDF, or try one in the simulator"),
+    "course": ("course", "Make a course from a scanned mesh or point cloud"),
     "depth": ("depth", "Put a depth image or recording through the camera pipeline"),
     "doctor": ("doctor", "Check the computer, the link and the cameras"),
     "calibrate": ("calibrate", "Measure camera mounts, foot thresholds and payload"),

@@ -1,0 +1,1 @@
+"""Makes a course from a scanned mesh or point cloud."""
