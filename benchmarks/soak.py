@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from visloco.client import Client
-from visloco.sim_backend.campaign.daemon_under_test import Subject
+from visloco.sim_backend.campaign.daemon_under_test import DaemonUnderTest
 
 TURN_RADPS = 0.05  # a circle of 15 m, which stays on the course
 VISIT_S, WARM_UP_S = 5.0, 60.0
@@ -44,30 +44,30 @@ def dismiss(visitor):
         visitor.communicate()
 
 
-def soak(subject, run_dir, duration_s):
-    subject.await_start()
-    subject.client.stand()
-    subject.walk()
-    subject.steering = {"turn_radps": TURN_RADPS}
-    pids = subject.status.processes | {"supervisor": subject.process.pid}
+def soak(daemon, run_dir, duration_s):
+    daemon.await_start()
+    daemon.client.stand()
+    daemon.walk()
+    daemon.steering = {"turn_radps": TURN_RADPS}
+    pids = daemon.status.processes | {"supervisor": daemon.process.pid}
     began_s, samples_mb, visits = time.monotonic(), [], 0
-    while time.monotonic() < began_s + duration_s and subject.status.mode == "walking":
+    while time.monotonic() < began_s + duration_s and daemon.status.mode == "walking":
         if time.monotonic() > began_s + WARM_UP_S:
             samples_mb.append(resident_mb(pids))
         visitor, visits = visit(run_dir, visits), visits + 1
         try:
-            subject.until(lambda status: status.mode != "walking", VISIT_S)
+            daemon.until(lambda status: status.mode != "walking", VISIT_S)
         finally:
             dismiss(visitor)
     growth_mb = {name: max(s[name] - samples_mb[0][name] for s in samples_mb) for name in pids if samples_mb}
     return {
         "walked_s": round(time.monotonic() - began_s, 1),
-        "mode": subject.status.mode,
-        "faults": sorted(subject.seen_faults),
-        "misstep": subject.misstep,
-        "restarts": sum(subject.status.restarts.values()),
+        "mode": daemon.status.mode,
+        "faults": sorted(daemon.seen_faults),
+        "misstep": daemon.misstep,
+        "restarts": sum(daemon.status.restarts.values()),
         "visits": visits,
-        "hottest_motor_c": round(max(map(max, subject.client.latest("torques").motor_temperature_c)), 1),
+        "hottest_motor_c": round(max(map(max, daemon.client.latest("torques").motor_temperature_c)), 1),
         "growth_mb": {name: round(value, 2) for name, value in growth_mb.items()},
     }
 
@@ -79,9 +79,9 @@ def main():
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory(prefix="visloco-") as folder,
-        Subject(Path(folder), ["--terrain", "flat", "--policy", options.policy]) as subject,
+        DaemonUnderTest(Path(folder), ["--terrain", "flat", "--policy", options.policy]) as daemon,
     ):
-        result = soak(subject, Path(folder, "run"), 60 * options.minutes)
+        result = soak(daemon, Path(folder, "run"), 60 * options.minutes)
     print(json.dumps(result))
     troubled = result["faults"] or result["misstep"] or result["restarts"] or result["mode"] != "walking"
     sys.exit(1 if troubled or sum(result["growth_mb"].values()) > MOST_GROWTH_MB else 0)

@@ -12,7 +12,7 @@ from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError, VislocoError, check_name
 from visloco.runtime.policy.network import load_policy
 from visloco.sim_backend.campaign.events import EVENTS, GROUPS
-from visloco.sim_backend.campaign.runner import WALKING, Record, run_campaign
+from visloco.sim_backend.campaign.runner import WALKING, TrialResult, run_campaign
 
 MAX_TRIALS, MAX_JOBS = 1000, 64
 
@@ -40,9 +40,9 @@ def campaign(
     ]
     names = list(dict.fromkeys(name for group in asked for name in GROUPS.get(group, (group,))))
     path = load_policy(policy, Settings()).path.absolute()
-    records: list[Record] = []
+    records: list[TrialResult] = []
 
-    def note(record: Record) -> None:
+    def note(record: TrialResult) -> None:
         records.append(record)
         print(_line(record), file=sys.stderr)
 
@@ -60,12 +60,12 @@ def campaign(
         raise VislocoError("a torque was not finite or over its limit")
 
 
-def _line(record: Record) -> str:
+def _line(record: TrialResult) -> str:
     result = record.failure or ("passed, but toppled under the brake" if record.toppled else "passed")
     return f"{record.event} on {record.terrain}, seed {record.seed}, at {record.distance_m:.2f} m: {result}"
 
 
-def _table(names: list[str], records: list[Record]) -> Table:
+def _table(names: list[str], records: list[TrialResult]) -> Table:
     table = Table("event", "must", "passed", "toppled", "bad torques", "took, s", box=None)
     trials = [record for record in records if record.event != WALKING]
     for name in names:
@@ -76,7 +76,7 @@ def _table(names: list[str], records: list[Record]) -> Table:
     return table
 
 
-def _cells(records: list[Record]) -> tuple[str, str, str, str]:
+def _cells(records: list[TrialResult]) -> tuple[str, str, str, str]:
     took_s = [record.took_s for record in records if record.took_s is not None]
     return (
         f"{sum(not record.failure for record in records)} of {len(records)}",

@@ -1,4 +1,4 @@
-"""`visloco depth`: a depth image or recording through the camera stage."""
+"""`visloco depth` puts a depth image or recording through the camera stage."""
 
 from pathlib import Path
 from typing import Annotated
@@ -30,14 +30,14 @@ def depth(
         if any(path.exists() and path.samefile(file) for path in (array_path, picture_path)):
             raise InputError(f"--out {out} would overwrite {file}; choose another name")
         array_path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(array_path, image["depth_m"])
+        np.save(array_path, image.depth_m)
         picture_path.write_bytes(cv2.imencode(".png", before_and_after(frame, image))[1].tobytes())
     except OSError as error:
         raise InputError(f"{error.filename or out}: {error.strerror}") from None
-    count, measured = image["number"], image["valid"].sum()
+    count, measured = image.number, image.valid.sum()
     print(
         f"{count} frame{'s' * int(count > 1)} of {frame.intrinsics.width} × {frame.intrinsics.height}; "
-        f"{measured} of {image['valid'].size} cells measured; wrote {array_path} and {picture_path}"
+        f"{measured} of {image.valid.size} cells measured; wrote {array_path} and {picture_path}"
     )
     if frame.depth.shape[::-1] not in MODES and not is_recording(file):
         print("That is no D435 mode, so the image was stretched over the view of one.")

@@ -10,21 +10,21 @@ from typing import Annotated
 
 import typer
 
-from visloco.hw_backend.doctor.bring_up import check_suspended
 from visloco.hw_backend.doctor.camera_checks import check_depth_cameras
-from visloco.hw_backend.doctor.checkup import Checkup, Finding
 from visloco.hw_backend.doctor.computer_checks import check_punctuality, check_speed
-from visloco.hw_backend.doctor.imu_checks import UP, up_body
-from visloco.hw_backend.doctor.link_checks import check_link
+from visloco.hw_backend.doctor.findings import Finding
+from visloco.hw_backend.doctor.laikago.bring_up import check_suspended
+from visloco.hw_backend.doctor.laikago.link_checks import check_link
+from visloco.hw_backend.doctor.laikago.under_test import LaikagoUnderTest
+from visloco.hw_backend.doctor.robot_under_test import UP
 from visloco.hw_backend.laikago.confirmation import identify, why_unconfirmed
 from visloco.hw_backend.priority import realtime
+from visloco.hw_backend.robots import link_settings
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.record_types import Floats
 from visloco.systemd.installer import SETTINGS, SYSTEM
-
-NO_ADDRESS = "laikago.address is not set, and has no default; give --config a file that sets it"
 
 
 class Part(str, Enum):
@@ -34,7 +34,7 @@ class Part(str, Enum):
 
 
 class Terminal:
-    """The person at the keyboard. The emulator plays its own, who needs no asking."""
+    """The operator at the keyboard. The emulator plays its own, who needs no asking."""
 
     emulated = False
 
@@ -61,8 +61,8 @@ def doctor(
     """
     installed = SYSTEM / SETTINGS
     settings = load_settings(config or (installed if installed.exists() else None))
-    if suspended and settings.laikago is None:
-        raise InputError(NO_ADDRESS)
+    if suspended:
+        link_settings(settings)
     failures = 0
     for name, ok, text in _findings(settings, only or list(Part), suspended):
         mark = typer.style("ok  " if ok else "FAIL", fg="green" if ok else "red")
@@ -84,20 +84,21 @@ def _findings(settings: Settings, parts: list[Part], suspended: bool) -> Iterato
 
 
 def _check_robot(settings: Settings, suspended: bool) -> Generator[Finding, None, Floats]:
-    """Returns the vertical in the body frame, as far as it is known."""
-    laikago, terminal = settings.laikago, Terminal()
-    if laikago is None:
-        yield Finding("link", False, NO_ADDRESS)
+    """Return the vertical in the body frame, as far as it is known."""
+    try:
+        laikago, terminal = link_settings(settings), Terminal()
+    except InputError as error:
+        yield Finding("link", False, str(error))
         return UP
-    with closing(Checkup(laikago, terminal)) as checkup, realtime():
-        findings = list(check_link(checkup))
+    with closing(LaikagoUnderTest(laikago, settings.robot.record(), terminal)) as robot, realtime():
+        findings = list(check_link(robot))
         yield from findings
         if not findings[0].ok:
             return UP
-        terminal.emulated = checkup.link.port.emulated()
+        terminal.emulated = robot.link.port.emulated()
         if suspended:
-            yield from check_suspended(checkup)
+            yield from check_suspended(robot)
         else:
             why = why_unconfirmed(laikago, identify(laikago, terminal.emulated))
             yield Finding("confirmation", why is None, why or "it holds for this robot and these settings")
-        return up_body(checkup)
+        return robot.up_body()

@@ -1,11 +1,19 @@
-"""Real-time priority for the tools that keep the board's pace outside the daemon."""
+"""Real-time priority for the tools that keep the robot's pace, and the cure when it is refused."""
 
 import os
+import resource
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from visloco.runtime.daemon import linux
+
+# A kernel with CONFIG_RT_GROUP_SCHED refuses real-time priority in a control group that has no real-time
+# budget, and systemd gives its groups none. Without the global budget, the kernel makes no such check.
+GROUP_SCHEDULING_CURE = (
+    "on a kernel with CONFIG_RT_GROUP_SCHED, run `sudo sysctl kernel.sched_rt_runtime_us=-1`, "
+    "keep that setting in /etc/sysctl.d, and start again"
+)
 
 
 @contextmanager
@@ -19,8 +27,18 @@ def realtime(priority: int = linux.CONTROL_PRIORITY) -> Iterator[bool]:
         _schedule(*before)
 
 
+def realtime_cure() -> str:
+    """Say how a process like this one can get the real-time priority that it was refused."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_RTPRIO)
+    if limit == resource.RLIM_INFINITY or limit >= linux.CONTROL_PRIORITY:
+        return GROUP_SCHEDULING_CURE
+    if os.geteuid() == 0:
+        return f"in a container, add the capability SYS_NICE; otherwise {GROUP_SCHEDULING_CURE}"
+    return "use the service or sudo, or allow this user rtprio 60 in /etc/security/limits.conf"
+
+
 def _schedule(policy: int, parameters: os.sched_param) -> None:
-    """Every thread: one of ZeroMQ's that is kept waiting may hold a lock that we need."""
+    """Set every thread, since one of ZeroMQ's that is kept waiting may hold a lock that we need."""
     for thread in Path("/proc/self/task").iterdir():
         with suppress(PermissionError, ProcessLookupError):
             os.sched_setscheduler(int(thread.name), policy, parameters)

@@ -20,7 +20,7 @@ ENABLED = Path("etc/systemd/system/multi-user.target.wants/visloco.service")
 SYSTEM = Path("/")
 
 _HERE = Path(__file__).parent
-_HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # from the service, by its sandbox
+_HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # The sandbox hides these from the service.
 
 
 class Step(NamedTuple):
@@ -66,7 +66,7 @@ def removal(root: Path) -> Iterator[Step]:
 
 
 def unit_text(python: Path, needed: list[Path]) -> str:
-    """The unit for an installation that `python` runs, and that reads the `needed` folders."""
+    """Return the unit for an installation that `python` runs, and that reads the `needed` folders."""
     hidden = {path for path in needed if any(path.is_relative_to(folder) for folder in _HIDDEN)}
     binds = "".join(f"BindReadOnlyPaths={_quote(path)}\n" for path in sorted(hidden))
     unit = _shipped(UNIT).replace("/usr/bin/env visloco-runtime", _quote(python.with_name("visloco-runtime")))
@@ -94,7 +94,7 @@ def _holds(path: Path, text: str) -> bool:
 
 def _write(path: Path, text: str) -> Step:
     def take() -> None:
-        os.umask(0o022)  # the service's own user must be able to read it
+        os.umask(0o022)  # The service's own user must be able to read the file.
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -103,7 +103,7 @@ def _write(path: Path, text: str) -> Step:
 
 
 def _set_aside(path: Path) -> Step:
-    """It is of another version, or someone has edited it."""
+    """Keep a file that is of another version, or that someone has edited."""
     kept = path.with_name(f"{path.name}.old")
     while os.path.lexists(kept):
         kept = kept.with_name(f"{kept.name}.old")

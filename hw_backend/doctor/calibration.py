@@ -10,43 +10,44 @@ from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
 from visloco.runtime.config.control import Control, Payload
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.legacy_records import CAMERAS, AnyRecords
-from visloco.runtime.record_types import Floats
-from visloco.runtime.records import Mode
-from visloco.runtime.robot.laikago import FOOT_RADIUS_M, GRAVITY_MPS2, LEGS
-from visloco.runtime.robot.legacy_dynamics import leg_torque, rigid_body
-from visloco.runtime.robot.legacy_kinematics import jacobian, leg_points
+from visloco.runtime.record_types import Floats, Records
+from visloco.runtime.records import LEGS, Image, Mode, State
+from visloco.runtime.robot.dynamics import leg_torque, rigid_body
+from visloco.runtime.robot.kinematics import foot_position, jacobian
+from visloco.runtime.robot.model import GRAVITY_MPS2, Robot
 from visloco.runtime.vectors import ZERO, Vec
 
 MIN_STATES, MIN_IMAGES = 100, 10
-MAX_SWAY_RAD = 0.02  # σ of any joint
-MAX_FOOT_OFF_PLANE_M = 0.004  # one foot on a 16 mm bump does this
-MIN_FOOT_LOAD_N = 20.0
-MAX_TILT_ERROR_DEG, MAX_HEIGHT_ERROR_M = 15.0, 0.06  # beyond these, something else is wrong
-MIN_PAYLOAD_KG = 0.5  # less cannot be told from error in the motors' torque
+MAX_SWAY_RAD = 0.02  # This bounds the standard deviation of every joint.
+MAX_FOOT_OFF_PLANE_M = 0.004  # One foot on a bump of 16 mm does this.
+MAX_TILT_ERROR_DEG, MAX_HEIGHT_ERROR_M = 15.0, 0.06  # Beyond these, something else is wrong.
 MAX_PAYLOAD_KG, MAX_PAYLOAD_OFFSET_M = 6.0, 0.3
 THRESHOLD_RANGE_N = (5.0, 60.0)
 THRESHOLD_SIGMAS = 3.5
+MIN_READING_RATIO = 1.5  # A standing foot must read this many times its threshold.
+# These two are for a robot of the reference weight.
+MIN_FOOT_LOAD_N = 20.0
+MIN_PAYLOAD_KG = 0.5  # Less cannot be told from an error in the motors' torque.
 
 
 class Stance(NamedTuple):
     """Averages over the time of standing, in the body frame."""
 
-    floor: Plane  # through the soles
-    up: Floats  # from the IMU
+    floor: Plane  # It passes through the soles.
+    up: Floats  # This comes from the IMU.
     feet_m: Floats
-    forces_n: Floats  # of the ground on each foot, from the motors' torques
+    forces_n: Floats  # The motors' torques give these forces of the ground on each foot.
 
 
 class Calibration(NamedTuple):
-    """`tables` is settings, by table and key. A part that failed is in `problems` instead."""
+    """`tables` holds settings, by table and key. A part that failed is in `problems` instead."""
 
     tables: dict[str, dict[str, float | list[float]]]
     notes: dict[str, str]
     problems: list[str]
 
 
-def measure_stance(states: AnyRecords) -> Stance:
+def measure_stance(robot: Robot, states: Records[State]) -> Stance:
     if len(states) < MIN_STATES or (states["mode"] != Mode.STANDING).any():
         raise VislocoError("the robot must stand on a flat floor throughout; run `visloco stand` first")
     if states["joint_rad"].std(axis=0).max() > MAX_SWAY_RAD:
@@ -56,23 +57,25 @@ def measure_stance(states: AnyRecords) -> Stance:
     feet_m, forces_n = np.zeros((4, 3)), np.zeros((4, 3))
     for leg, torque_nm in enumerate(states["torque_nm"].mean(axis=0)):
         q_rad = Vec(*states["joint_rad"][:, leg].mean(axis=0).tolist())
-        own_weight_nm = leg_torque(leg, q_rad, ZERO, ZERO, Vec(*(-GRAVITY_MPS2 * up).tolist()))
-        feet_m[leg] = leg_points(leg, q_rad)[2]
-        forces_n[leg] = np.linalg.solve(np.array(jacobian(leg, q_rad)), np.array(own_weight_nm) - torque_nm)
+        own_weight_nm = leg_torque(robot, leg, q_rad, ZERO, ZERO, Vec(*(-GRAVITY_MPS2 * up).tolist()))
+        feet_m[leg] = foot_position(robot, leg, q_rad)
+        forces_n[leg] = np.linalg.solve(
+            np.array(jacobian(robot, leg, q_rad)), np.array(own_weight_nm) - torque_nm
+        )
     centre_m = feet_m.mean(axis=0)
     normal = np.linalg.svd(feet_m - centre_m)[2][2]
     normal *= np.sign(normal[2])
     if (
         np.abs((feet_m - centre_m) @ normal).max() > MAX_FOOT_OFF_PLANE_M
-        or min(forces_n @ up) < MIN_FOOT_LOAD_N
+        or min(forces_n @ up) < MIN_FOOT_LOAD_N * robot.weight_scale
     ):
         raise VislocoError(
             "all four feet must bear weight on one flat floor; slacken the tether, or move the robot"
         )
-    return Stance(Plane(normal, FOOT_RADIUS_M - float(centre_m @ normal)), up, feet_m, forces_n)
+    return Stance(Plane(normal, robot.foot_radius_m - float(centre_m @ normal)), up, feet_m, forces_n)
 
 
-def measure_mount(mount: Camera, images: AnyRecords, stance: Stance) -> tuple[Camera, str]:
+def measure_mount(mount: Camera, images: Records[Image], stance: Stance) -> tuple[Camera, str]:
     if len(images) < MIN_IMAGES:
         raise VislocoError("it sends no images; see `visloco status`")
     floor = find_floor(images)
@@ -89,14 +92,14 @@ def measure_mount(mount: Camera, images: AnyRecords, stance: Stance) -> tuple[Ca
     return found, change
 
 
-def measure_thresholds_n(states: AnyRecords, stance: Stance) -> Floats:
-    """The default threshold in each sensor's own scale, kept clear of its noise."""
+def measure_thresholds_n(states: Records[State], stance: Stance) -> Floats:
+    """Put the default threshold in each sensor's own scale, and keep it clear of its noise."""
     reading_n, load_n = states["foot_force_n"].mean(axis=0), stance.forces_n @ stance.floor.up
     scaled_n = np.array(Control().contact_threshold_n) * reading_n / load_n
     thresholds_n: Floats = np.maximum(scaled_n, THRESHOLD_SIGMAS * states["foot_force_n"].std(axis=0))
     thresholds_n = thresholds_n.clip(*THRESHOLD_RANGE_N)
     leg = int(np.argmin(reading_n / thresholds_n))
-    if reading_n[leg] < 1.5 * thresholds_n[leg]:
+    if reading_n[leg] < MIN_READING_RATIO * thresholds_n[leg]:
         raise VislocoError(
             f"{LEGS[leg]} reads {reading_n[leg]:.0f} N under a load of {load_n[leg]:.0f} N, "
             "which does not stand out from its noise; check that foot's sensor"
@@ -104,12 +107,12 @@ def measure_thresholds_n(states: AnyRecords, stance: Stance) -> Floats:
     return thresholds_n
 
 
-def measure_payload(declared: Payload, stance: Stance, weighed_kg: float | None) -> Payload:
-    """The mass that the bare robot does not explain, placed to balance the feet, at the declared height."""
-    bare_kg, bare_centre_m, _ = rigid_body(0.0, declared.position_m)
+def measure_payload(robot: Robot, declared: Payload, stance: Stance, weighed_kg: float | None) -> Payload:
+    """Find the mass that the bare robot does not explain, and where it lies at the declared height."""
+    bare_kg, bare_centre_m, _ = rigid_body(robot, 0.0, declared.position_m)
     up, weight_n = stance.up, float(stance.forces_n.sum(axis=0) @ stance.up)
     mass_kg = weight_n / GRAVITY_MPS2 - bare_kg if weighed_kg is None else weighed_kg
-    if mass_kg < MIN_PAYLOAD_KG:
+    if mass_kg < MIN_PAYLOAD_KG * robot.weight_scale:
         return Payload(mass_kg=weighed_kg or 0.0, position_m=declared.position_m)
     if mass_kg > MAX_PAYLOAD_KG:
         raise VislocoError(f"the motors feel {mass_kg:.1f} kg, over the limit of {MAX_PAYLOAD_KG:g} kg")
@@ -125,13 +128,17 @@ def _rounded(values: Floats | tuple[float, ...], digits: int) -> list[float]:
 
 
 def calibrate(
-    settings: Settings, states: AnyRecords, images: list[AnyRecords], weighed_kg: float | None = None
+    settings: Settings,
+    states: Records[State],
+    images: dict[str, Records[Image]],
+    weighed_kg: float | None = None,
 ) -> Calibration:
-    """From STATE records, and each camera's IMAGE records of the same seconds."""
-    stance, result = measure_stance(states), Calibration({}, {}, [])
-    for role, mount, taken in zip(CAMERAS, settings.camera.mounted().values(), images, strict=True):
+    """Calibrate from the states of a standing robot, and each camera's images of the same seconds."""
+    robot = settings.robot.record()
+    stance, result = measure_stance(robot, states), Calibration({}, {}, [])
+    for role, mount in settings.camera.mounted().items():
         try:
-            found, result.notes[f"camera.{role}"] = measure_mount(mount, taken, stance)
+            found, result.notes[f"camera.{role}"] = measure_mount(mount, images[role], stance)
         except VislocoError as error:
             result.problems.append(f"{role} camera: {error}")
             continue
@@ -146,7 +153,7 @@ def calibrate(
     except VislocoError as error:
         result.problems.append(f"feet: {error}")
     try:
-        payload = measure_payload(settings.payload, stance, weighed_kg)
+        payload = measure_payload(robot, settings.payload, stance, weighed_kg)
         result.tables["payload"] = {
             "mass_kg": round(payload.mass_kg, 2),
             "position_m": _rounded(payload.position_m, 3),

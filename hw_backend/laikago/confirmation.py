@@ -11,7 +11,7 @@ from visloco.runtime.errors import InputError
 from visloco.runtime.toml_schema import Section
 
 # A wrong one of these makes the controller push the wrong way, or leaves the emergency button dead.
-FACTS = (
+CONFIRMED_SETTINGS = (
     *("gyro_unit", "quaternion_order", "imu_axes", "accel_sign"),
     *("joint_signs", "joint_offsets_rad"),
     *("estop_byte", "estop_mask"),
@@ -23,7 +23,8 @@ _ADVICE = "hang it up, stop the daemon and run `visloco doctor --suspended`"
 
 class Confirmations(Section):
     version: Literal[1] = 1
-    robots: dict[str, dict[str, Any]] = {}  # identity: the settings that it passed with  # noqa: RUF012
+    # Each robot's identity leads to the settings that it passed with.
+    robots: dict[str, dict[str, Any]] = {}  # noqa: RUF012
 
 
 def identify(settings: Laikago, emulated: bool) -> str:
@@ -31,7 +32,7 @@ def identify(settings: Laikago, emulated: bool) -> str:
     if emulated:
         return "the emulator"
     neighbours = (line.split() for line in NEIGHBOURS.read_text().splitlines())
-    macs = [columns[3] for columns in neighbours if columns[0] == settings.address]
+    macs = [mac for address, _, _, mac, *_ in neighbours if address == settings.address]
     return " ".join(["the robot at", settings.address, *macs[:1]])
 
 
@@ -42,12 +43,12 @@ def why_unconfirmed(settings: Laikago, identity: str) -> str | None:
         return str(error)
     if confirmed is None:
         return f"gyroscope unit, IMU axes and joint signs are not confirmed for {identity}; {_ADVICE}"
-    changed = [name for name, value in _facts(settings).items() if confirmed.get(name) != value]
+    changed = [name for name, value in _confirmed_settings(settings).items() if confirmed.get(name) != value]
     return f"laikago.{changed[0]} has changed since this robot was confirmed; {_ADVICE}" if changed else None
 
 
 def confirm(settings: Laikago, identity: str) -> None:
-    _update(settings.confirmation, identity, _facts(settings))
+    _update(settings.confirmation, identity, _confirmed_settings(settings))
 
 
 def withdraw(settings: Laikago, identity: str) -> None:
@@ -68,18 +69,18 @@ def load(path: Path) -> Confirmations:
         ) from None
 
 
-def _facts(settings: Laikago) -> dict[str, Any]:
-    return settings.model_dump(mode="json", include=set(FACTS))
+def _confirmed_settings(settings: Laikago) -> dict[str, Any]:
+    return settings.model_dump(mode="json", include=set(CONFIRMED_SETTINGS))
 
 
-def _update(path: Path, identity: str, facts: dict[str, Any] | None) -> None:
-    robots = {name: kept for name, kept in (load(path).robots | {identity: facts}).items() if kept}
+def _update(path: Path, identity: str, confirmed: dict[str, Any] | None) -> None:
+    robots = {name: kept for name, kept in (load(path).robots | {identity: confirmed}).items() if kept}
     draft = path.with_name(f".{path.name}.new")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("w", encoding="utf-8") as file:
             print(Confirmations(robots=robots).model_dump_json(), file=file, flush=True)
-            os.fchmod(file.fileno(), 0o644)  # the service has a user of its own
+            os.fchmod(file.fileno(), 0o644)  # The service has a user of its own.
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The UDP socket to the control board: keeps the newest sound state, and counts all the rest."""
+"""The UDP socket to the control board. It keeps the newest sound state, and counts all the rest."""
 
 import socket
 import struct
@@ -6,21 +6,36 @@ import time
 from contextlib import suppress
 from ipaddress import IPv4Address
 
-from visloco.hw_backend.laikago.link_report import COUNTERS, DROPS, SILENT
 from visloco.hw_backend.laikago.packets import (
     A1_STATE_BYTES,
     BOARD_TIMEOUT_S,
     EMULATOR_MARK,
     LOW_LEVEL,
-    LOW_STATE,
+    TICK_WRAP,
+    LowCommand,
+    LowState,
     Packet,
     intact,
 )
+from visloco.hw_backend.link.report import LATCHES
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
 
-MOST_PER_DRAIN = 512  # more than the kernel queues, so a flood cannot hold up a tick for long
-_SO_TIMESTAMPNS = 35  # Linux's; Python has no name for it
+# These are the causes for which a datagram is dropped, and what each means when nothing else arrives.
+DROPS = {
+    "a1_packets": "sends the 771-byte packets of an A1 or Aliengo; visloco drives only the Laikago",
+    "high_level": "is in its high-level mode; hang it up and restart it with no other program talking to it",
+    "frozen_tick": "sends states with its tick frozen; switch it off and on again",
+    "bad_crc": "sends packets that fail their CRC; replace the Ethernet cable",
+    "bad_length": "sends packets of a wrong length; check laikago.port, and that it is in its low-level mode",
+    "out_of_order": "has a tick that runs backwards; switch it off and on again",
+}
+SILENT = "is silent; check its power, the cable, and that this computer has an address on its subnet"
+COUNTERS = ("commands", "send_errors", "states", *DROPS, *LATCHES)
+
+MAX_SILENCE_S = 3 * BOARD_TIMEOUT_S
+MOST_PER_DRAIN = 512  # This is more than the kernel queues, yet a flood cannot hold up a tick for long.
+_SO_TIMESTAMPNS = 35  # Python has no name for this option of Linux's.
 _TIMESPEC = struct.Struct("ll")
 _STAMP_BYTES = socket.CMSG_SPACE(_TIMESPEC.size)
 
@@ -28,14 +43,14 @@ _STAMP_BYTES = socket.CMSG_SPACE(_TIMESPEC.size)
 class Port:
     def __init__(self, settings: Laikago) -> None:
         self.counters = dict.fromkeys(COUNTERS, 0)
-        self.state = Packet(LOW_STATE)
-        self.state_s = -float("inf")  # when it arrived, on the monotonic clock
-        self._incoming = Packet(LOW_STATE)
+        self.state = Packet(LowState)
+        self.state_s = -float("inf")  # It arrived at this time, on the monotonic clock.
+        self._incoming = Packet(LowState)
         self._board, self._local_port = (settings.address, settings.port), settings.local_port
         self._began_s = self._drained_s = time.monotonic()
         self._last_drop: str | None = None
         self._tick = -1
-        intact(self._incoming.words)  # compiles it
+        intact(self._incoming.words)  # This compiles the kernel.
         try:
             self._socket = self._open()
         except OSError as error:
@@ -44,7 +59,7 @@ class Port:
                 "stop the other program that talks to the robot, such as `systemctl stop visloco`"
             ) from None
 
-    def send(self, packet: Packet) -> bool:
+    def send(self, packet: Packet[LowCommand]) -> bool:
         try:
             self._socket.send(packet.data)
         except OSError:
@@ -54,14 +69,14 @@ class Port:
         return True
 
     def drain(self) -> bool:
-        """Take all that has arrived. True if `state` is new."""
+        """Take all that has arrived, and say whether `state` is new."""
         before = self.counters["states"]
         for _ in range(MOST_PER_DRAIN):
             try:
                 size, stamps, _, sender = self._socket.recvmsg_into(
                     (self._incoming.data,), _STAMP_BYTES, socket.MSG_TRUNC
                 )
-            except ConnectionRefusedError:  # the answer to an earlier command
+            except ConnectionRefusedError:  # This is the answer to an earlier command.
                 continue
             except OSError:
                 break
@@ -70,13 +85,18 @@ class Port:
         self._drained_s = time.monotonic()
         return self.counters["states"] > before
 
+    def dropped_state(self) -> LowState | None:
+        """Return the newest datagram if only its level flag or its tick was against it."""
+        intact_drop = self._last_drop in ("high_level", "frozen_tick", "out_of_order")
+        return self._incoming.fields if intact_drop else None
+
     def problem(self) -> str | None:
-        if time.monotonic() - max(self.state_s, self._began_s) < 3 * BOARD_TIMEOUT_S:
+        if time.monotonic() - max(self.state_s, self._began_s) < MAX_SILENCE_S:
             return None
         return "the robot at {}:{} ".format(*self._board) + DROPS.get(self._last_drop or "", SILENT)
 
     def emulated(self) -> bool:
-        marked = self.state.fields["motors"]["i_reserve"][0] == EMULATOR_MARK
+        marked = self.state.fields.motors["i_reserve"][0] == EMULATOR_MARK
         return bool(marked) and IPv4Address(self._board[0]).is_loopback
 
     def reopen(self) -> None:
@@ -103,7 +123,7 @@ class Port:
         return udp
 
     def _arrival_s(self, stamp: bytes) -> float:
-        """The kernel's stamp tells a backlog from news. It is wall time, which may step: hence bounds."""
+        """The kernel's stamp shows a backlog's true age. It is wall time, which may step, so bound it."""
         seconds, nanoseconds = _TIMESPEC.unpack_from(stamp)
         now_s = time.monotonic()
         arrival_s: float = now_s - (time.time() - seconds - 1e-9 * nanoseconds)
@@ -114,7 +134,7 @@ class Port:
         self.counters[self._last_drop or "states"] += 1
         if self._last_drop is None:
             self.state, self._incoming, self.state_s = self._incoming, self.state, arrival_s
-            self._tick = int(self.state.fields["tick"])
+            self._tick = int(self.state.fields.tick)
 
     def _defect(self, size: int, arrival_s: float) -> str | None:
         packet = self._incoming
@@ -122,12 +142,12 @@ class Port:
             return "a1_packets" if size == A1_STATE_BYTES else "bad_length"
         if not intact(packet.words):
             return "bad_crc"
-        if packet.data[0] != LOW_LEVEL:
+        if packet.fields.level != LOW_LEVEL:
             return "high_level"
-        tick = int(packet.fields["tick"])
+        tick = int(packet.fields.tick)
         if tick == self._tick:
             return "frozen_tick"
         # After a silence any other tick will do: the board may have restarted.
-        if (tick - self._tick) % 2**32 >= 2**31 and arrival_s - self.state_s < BOARD_TIMEOUT_S:
+        if (tick - self._tick) % TICK_WRAP >= TICK_WRAP // 2 and arrival_s - self.state_s < BOARD_TIMEOUT_S:
             return "out_of_order"
         return None

@@ -1,132 +1,169 @@
 """Converts between the board's units, axes and signs and ours."""
 
 import math
+from typing import Annotated, cast
 
 import numpy as np
 
-from visloco.hw_backend.laikago.packets import BRAKE, LOW_COMMAND, LOW_STATE, Packet, Words, seal
+from visloco.hw_backend.laikago.packets import (
+    BRAKE,
+    FIRST_JOINT_SLOT,
+    LowCommand,
+    LowState,
+    Packet,
+    Words,
+    seal,
+)
 from visloco.runtime.config.laikago import Laikago, axes_matrix
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import SENSORS, STATE, AnyRecord, AnyRecords, blank, floats, layout
-from visloco.runtime.record_types import Floats
-from visloco.runtime.records import LegState
-from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
+from visloco.runtime.record_types import Floats, Floats32, Integers, Record, Records, blank, blanks
+from visloco.runtime.records import LegState, Sensors, State
+from visloco.runtime.robot.model import Robot
+from visloco.runtime.vectors import Vec, clamp, put, rotate
 
 # The sensors drift, so each foot's zero follows what it reads in the air, before it could land early.
 ZEROING_PHASES = (0.2, 0.5)
-ZEROING_GAIN = 0.1  # of the reading, each tick
-ZEROING_STEP_N = 1.0  # at most: a stubbed toe is not drift
-PULL_N = -20.0  # a foot cannot pull, so this is drift in any phase
+ZEROING_GAIN = 0.1  # Each tick takes this share of the reading into the zero.
+MAX_ZEROING_STEP_N = 1.0  # A stubbed toe is not drift.
+PULL_N = -20.0  # A foot cannot pull, so a reading below this is drift in any phase.
 
-WIRING = layout(
-    body_from_imu=floats(3, 3),
-    gyro_scale=float,
-    accel_sign=float,
-    w_index=int,
-    x_index=int,
-    joint_sign=floats(4, 3),
-    joint_offset_rad=floats(4, 3),
-    foot_scale=float,
-    foot_zero_n=floats(4),
-    foot_force_n=floats(4),  # the last reading
-    estop_byte=int,
-    estop_mask=int,
-)
+
+class ImuWiring(Record):
+    body_from_imu: Annotated[Floats, 3, 3]
+    gyro_scale: float
+    accel_sign: float
+    w_index: int  # This and the next are places in the board's quaternion.
+    x_index: int
+
+
+class JointWiring(Record):
+    sign: Annotated[Floats, 4, 3]
+    offset_rad: Annotated[Floats, 4, 3]
+    torque_limit_nm: Annotated[Floats, 3]
+
+
+class FootWiring(Record):
+    scale: float
+    zero_n: Annotated[Floats, 4]
+    last_force_n: Annotated[Floats, 4]
+
+
+class BoardWiring(Record):
+    imu: ImuWiring
+    joints: JointWiring
+    feet: FootWiring
+    estop_byte: int
+    estop_mask: int
 
 
 class Wiring:
     """Building one compiles the kernels, so that no tick has to."""
 
-    def __init__(self, settings: Laikago) -> None:
-        self._boxed = _new_wiring(settings)
-        self._sensors: AnyRecord = None
-        self._boxed_sensors = np.zeros(1, SENSORS)
-        self.decode(Packet(LOW_STATE), blank(SENSORS))
-        self.encode(blank(STATE), Packet(LOW_COMMAND))
-        self.zero_feet(blank(STATE))
-        self._boxed = _new_wiring(settings)
+    def __init__(self, settings: Laikago, robot: Robot) -> None:
+        # An array of one record enters a kernel far faster than the bare record.
+        self._wirings, self._readings = blanks(BoardWiring, 1), blanks(Sensors, 1)
+        self._sensors = self._readings[0]
+        self.decode(Packet(LowState), blank(Sensors))
+        self.encode(blank(State), Packet(LowCommand))
+        self.zero_feet(blank(State))
+        _configure(self._wirings[0], settings, robot)
 
-    def decode(self, packet: Packet, sensors: AnyRecord) -> bool:
-        """Fill `sensors`, all but its time, from a LOW_STATE. True if every motor reports its brake."""
+    def decode(self, packet: Packet[LowState], sensors: Sensors) -> bool:
+        """Fill all of `sensors` but its time, and say whether every motor reports its brake."""
         if sensors is not self._sensors:
-            self._sensors, self._boxed_sensors = sensors, np.frombuffer(sensors, SENSORS)
-        return _decode(packet.boxed, self._boxed, self._boxed_sensors)
+            self._sensors = sensors
+            self._readings = cast(Records[Sensors], np.frombuffer(cast(np.void, sensors), Sensors.layout))
+        return _decode(packet.array, self._wirings, self._readings)
 
-    def encode(self, state: AnyRecord, packet: Packet) -> bool:
-        """Put the torques of a STATE in a LOW_COMMAND and seal it. False if one is not finite."""
-        return _encode(state["torque_nm"], self._boxed, packet.boxed, packet.words)
+    def encode(self, state: State, packet: Packet[LowCommand]) -> bool:
+        """Put the torques in the packet and seal it. Return False if one of them is not finite."""
+        return _encode(state.torque_nm, self._wirings, packet.array, packet.words)
 
-    def zero_feet(self, state: AnyRecord) -> None:
-        _zero_feet(state["leg_state"], state["phase"], self._boxed)
+    def zero_feet(self, state: State) -> None:
+        _zero_feet(state.leg_state, state.phase, self._wirings)
 
 
-def _new_wiring(settings: Laikago) -> AnyRecords:
-    boxed = np.zeros(1, WIRING)
-    wiring = boxed[0]
-    wiring["body_from_imu"] = axes_matrix(settings.imu_axes)
-    wiring["gyro_scale"] = math.radians(1) if settings.gyro_unit == "deg/s" else 1.0
-    wiring["accel_sign"] = settings.accel_sign
-    wiring["w_index"], wiring["x_index"] = map(settings.quaternion_order.index, "wx")
-    wiring["joint_sign"], wiring["joint_offset_rad"] = settings.joint_signs, settings.joint_offsets_rad
-    wiring["foot_scale"], wiring["foot_zero_n"] = settings.foot_force_scale, settings.foot_force_zero_n
-    wiring["estop_byte"], wiring["estop_mask"] = settings.estop_byte, settings.estop_mask
-    return boxed
+def _configure(wiring: BoardWiring, settings: Laikago, robot: Robot) -> None:
+    imu, joints, feet = wiring.imu, wiring.joints, wiring.feet
+    imu.body_from_imu = axes_matrix(settings.imu_axes)
+    imu.gyro_scale = math.radians(1) if settings.gyro_unit == "deg/s" else 1.0
+    imu.accel_sign = settings.accel_sign
+    imu.w_index, imu.x_index = map(settings.quaternion_order.index, "wx")
+    joints.sign[:], joints.offset_rad[:] = settings.joint_signs, settings.joint_offsets_rad
+    joints.torque_limit_nm = robot.torque_limit_nm
+    feet.scale, feet.zero_n[:] = settings.foot_force_scale, settings.foot_force_zero_n
+    wiring.estop_byte, wiring.estop_mask = settings.estop_byte, settings.estop_mask
 
 
 @kernel
-def _decode(packets: AnyRecords, wirings: AnyRecords, readings: AnyRecords) -> bool:
+def _decode(packets: Records[LowState], wirings: Records[BoardWiring], readings: Records[Sensors]) -> bool:
     packet, wiring, sensors = packets[0], wirings[0], readings[0]
-    _decode_imu(packet, wiring, sensors)
-    braked = True
+    _decode_imu(packet, wiring.imu, sensors)
+    _decode_feet(packet, wiring.feet, sensors)
+    sensors.estop = (packet.remote[wiring.estop_byte] & wiring.estop_mask) != 0
+    return _decode_joints(packet, wiring.joints, sensors)
+
+
+@kernel
+def _decode_imu(packet: LowState, imu: ImuWiring, sensors: Sensors) -> None:
+    quaternion = sensors.quaternion
+    quaternion[0] = packet.quaternion[imu.w_index]
+    quaternion[1], quaternion[2], quaternion[3] = _to_body(imu, packet.quaternion, imu.x_index)
+    put(sensors.gyro_body_radps, _to_body(imu, packet.gyroscope, 0) * imu.gyro_scale)
+    put(sensors.accel_body_mps2, _to_body(imu, packet.acceleration, 0) * imu.accel_sign)
+
+
+@kernel
+def _to_body(imu: ImuWiring, values: Floats32, first: int) -> Vec:
+    """Turn the three values from `first` on into the body frame."""
+    x, y, z = np.float64(values[first]), np.float64(values[first + 1]), np.float64(values[first + 2])
+    return rotate(imu.body_from_imu, Vec(x, y, z))
+
+
+@kernel
+def _decode_feet(packet: LowState, feet: FootWiring, sensors: Sensors) -> None:
+    for leg in range(4):
+        force_n = feet.scale * packet.foot_force[leg] - feet.zero_n[leg]
+        sensors.foot_force_n[leg] = feet.last_force_n[leg] = force_n
+
+
+@kernel
+def _decode_joints(packet: LowState, joints: JointWiring, sensors: Sensors) -> bool:
+    all_braked = True
     for leg in range(4):
         for joint in range(3):
-            motor, sign = packet.motors[1 + 3 * leg + joint], wiring.joint_sign[leg, joint]
-            sensors.joint_rad[leg, joint] = sign * motor.position + wiring.joint_offset_rad[leg, joint]
+            motor, sign = packet.motors[FIRST_JOINT_SLOT + 3 * leg + joint], joints.sign[leg, joint]
+            sensors.joint_rad[leg, joint] = sign * motor.position + joints.offset_rad[leg, joint]
             sensors.joint_radps[leg, joint] = sign * motor.velocity
             sensors.joint_torque_nm[leg, joint] = sign * motor.torque
             sensors.motor_temperature_c[leg, joint] = motor.temperature
-            braked &= motor.mode == BRAKE
-        force_n = wiring.foot_scale * packet.foot_force[leg] - wiring.foot_zero_n[leg]
-        sensors.foot_force_n[leg] = wiring.foot_force_n[leg] = force_n
-    sensors.estop = packet.remote[wiring.estop_byte] & wiring.estop_mask != 0
-    return braked
+            if motor.mode != BRAKE:
+                all_braked = False
+    return all_braked
 
 
 @kernel
-def _decode_imu(packet: AnyRecord, wiring: AnyRecord, sensors: AnyRecord) -> None:
-    sensors.quaternion[0] = packet.quaternion[wiring.w_index]
-    for row in range(3):
-        turn = gyro = accel = 0.0
-        for column in range(3):
-            share = wiring.body_from_imu[row, column]
-            turn += share * packet.quaternion[wiring.x_index + column]
-            gyro += share * packet.gyroscope[column]
-            accel += share * packet.acceleration[column]
-        sensors.quaternion[1 + row] = turn
-        sensors.gyro_body_radps[row] = wiring.gyro_scale * gyro
-        sensors.accel_body_mps2[row] = wiring.accel_sign * accel
-
-
-@kernel
-def _encode(torques_nm: Floats, wirings: AnyRecords, packets: AnyRecords, words: Words) -> bool:
-    wiring, packet = wirings[0], packets[0]
+def _encode(
+    torques_nm: Floats, wirings: Records[BoardWiring], packets: Records[LowCommand], words: Words
+) -> bool:
+    joints, packet = wirings[0].joints, packets[0]
     for leg in range(4):
         for joint in range(3):
-            torque_nm, limit_nm = torques_nm[leg, joint], TORQUE_LIMIT_NM[joint]
+            torque_nm, limit_nm = torques_nm[leg, joint], joints.torque_limit_nm[joint]
             if not np.isfinite(torque_nm):
                 return False
-            torque_nm = min(max(torque_nm, -limit_nm), limit_nm)
-            packet.motors[1 + 3 * leg + joint].torque = wiring.joint_sign[leg, joint] * torque_nm
+            motor = packet.motors[FIRST_JOINT_SLOT + 3 * leg + joint]
+            motor.torque = joints.sign[leg, joint] * clamp(torque_nm, -limit_nm, limit_nm)
     seal(words)
     return True
 
 
 @kernel
-def _zero_feet(leg_state: AnyRecords, phase: Floats, wirings: AnyRecords) -> None:
-    wiring = wirings[0]
+def _zero_feet(leg_state: Integers, phase: Floats, wirings: Records[BoardWiring]) -> None:
+    feet = wirings[0].feet
     for leg in range(4):
-        force_n = wiring.foot_force_n[leg]
+        force_n = feet.last_force_n[leg]
         swinging = leg_state[leg] == LegState.SWING
         airborne = swinging and ZEROING_PHASES[0] < phase[leg] < ZEROING_PHASES[1]
         if np.isfinite(force_n) and (airborne or force_n < PULL_N):
-            wiring.foot_zero_n[leg] += min(max(ZEROING_GAIN * force_n, -ZEROING_STEP_N), ZEROING_STEP_N)
+            feet.zero_n[leg] += clamp(ZEROING_GAIN * force_n, -MAX_ZEROING_STEP_N, MAX_ZEROING_STEP_N)

@@ -2,7 +2,6 @@
 
 import struct
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,9 +14,10 @@ from visloco.runtime.config.d435 import RATE_HZ
 from visloco.runtime.errors import InputError
 from visloco.runtime.pinhole import DepthFrame, Intrinsics
 
-# A message is these two, then the pixels.
-_DEVICE = struct.Struct("<8s32sqq5d")  # format, serial, the intrinsics, metres in a unit
-_FRAME = struct.Struct("<qd")  # number, capture time on the wall clock
+# A message has three parts. The first holds the format, the serial, the intrinsics and the metres in a unit.
+# The second holds the frame's number and its stamp, and the third holds the pixels.
+_DEVICE = struct.Struct("<8s32sqq5d")
+_FRAME = struct.Struct("<qd")
 _FORMAT = b"vldepth1"
 _POLL_MS = 100
 _FIRST_FRAME_MS = 500
@@ -25,12 +25,12 @@ _FIRST_FRAME_MS = 500
 
 def _socket(kind: int) -> "zmq.Socket[bytes]":
     socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-    socket.conflate, socket.linger = True, 0  # keep the newest frame only
+    socket.conflate, socket.linger = True, 0  # Only the newest frame is kept.
     return socket
 
 
 class DepthPublisher:
-    """The emulator's end, one for each camera. Its frames' times are on `time.monotonic()`."""
+    """The emulator's end, of which each camera has one. A frame's time serves as the camera's own stamp."""
 
     def __init__(self, socket_path: Path, serial: str) -> None:
         self._path, self._serial, self._number = Path(socket_path), serial.encode(), 0
@@ -42,10 +42,10 @@ class DepthPublisher:
             raise InputError(f"{socket_path}: {error}") from None
 
     def publish(self, frame: DepthFrame) -> None:
-        """Never waits. With nobody listening the frame is dropped."""
+        """This never waits. With nobody listening the frame is dropped."""
         self._number += 1
         device = _DEVICE.pack(_FORMAT, self._serial, *frame.intrinsics, frame.scale_m)
-        stamp = _FRAME.pack(self._number, frame.time_s + time.time() - time.monotonic())
+        stamp = _FRAME.pack(self._number, frame.time_s)
         self._socket.send(b"".join((device, stamp, frame.depth.tobytes())))
 
     def close(self) -> None:
@@ -90,12 +90,12 @@ def _pump(
             depth = np.frombuffer(message, np.uint16, offset=_DEVICE.size + _FRAME.size).reshape(
                 height, width
             )
-            camera.deliver(RawFrame(number, stamp_s, "global_time", depth, scale_m))
+            camera.deliver(RawFrame(number, stamp_s, "hardware_clock", depth, scale_m))
 
 
 @contextmanager
 def fed_device(socket_path: Path, serial: str | None) -> Iterator[Device]:
-    """The camera process's end."""
+    """Open the camera process's end of the feed."""
     with _socket(zmq.SUB) as socket:
         socket.subscribe(b"")
         try:

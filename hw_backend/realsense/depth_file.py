@@ -24,7 +24,7 @@ from visloco.runtime.errors import InputError
 from visloco.runtime.pinhole import DepthFrame
 
 MAX_SIDE_PX = 4096
-_PNG_HEAD = struct.Struct(">8s8xIIBB")  # signature, width, height, bits, colour type
+_PNG_HEAD = struct.Struct(">8s8xIIBB")  # It holds signature, width, height, bits and colour type.
 _SILENCE_S = 5.0
 
 
@@ -33,7 +33,7 @@ def is_recording(path: Path) -> bool:
 
 
 def read_frames(path: Path) -> Iterator[DepthFrame]:
-    """At least one frame, or an InputError."""
+    """Give at least one frame, or raise an InputError."""
     return _play(path) if is_recording(path) else iter([_read_png(path)])
 
 
@@ -72,7 +72,7 @@ def _read_png(path: Path) -> DepthFrame:
 
 def _play(path: Path) -> Iterator[DepthFrame]:
     check_recording(path)
-    sdk()  # its absence is no fault of the file
+    sdk()  # A missing SDK must not be blamed on the file.
     frames = 0
     try:
         with recorded_device(path, real_time=False) as device, DepthStream(device, None) as stream:

@@ -9,7 +9,7 @@ from typing import Any
 from visloco.hw_backend.realsense.sdk import ACCESS_FIX, CameraError, Device, explain, info, new_context
 
 USB_DEVICES = Path("/sys/bus/usb/devices")
-_D435_IDS = {("8086", "0b07"), ("8086", "0b3a")}  # D435 and D435i
+_D435_IDS = {("8086", "0b07"), ("8086", "0b3a")}  # These are the D435 and the D435i.
 
 
 @cache
@@ -18,7 +18,7 @@ def _context() -> Any:
 
 
 def list_cameras() -> tuple[dict[str, Device], list[str]]:
-    """The cameras that the SDK can open, by serial, and its complaints about the others."""
+    """Return the cameras that the SDK can open, by serial, and its complaints about the others."""
     listed, cameras, complaints = _context().query_devices(), {}, []
     for index in range(len(listed)):
         try:
@@ -30,7 +30,7 @@ def list_cameras() -> tuple[dict[str, Device], list[str]]:
 
 
 def _count_on_bus() -> int:
-    """The kernel shows a camera to everyone; the SDK, only to a user who may open it."""
+    """The kernel shows a camera to everyone, but the SDK shows it only to a user who may open it."""
     count = 0
     for device in USB_DEVICES.glob("*"):
         with suppress(OSError):

@@ -14,46 +14,39 @@ from visloco.client import Client, NoDaemonError, Status
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.sim_backend.injection.fault_requests import FILE_NAME
 
-START_S = 600.0  # to compile with no cache on a loaded computer
+START_S = 600.0  # This leaves time to compile with no cache on a loaded computer.
 POLL_S = 0.05
-TOPPLED_COSINE = 0.7  # of the trunk's tilt; lying on the steepest stairs gives 0.8
+TOPPLED_COSINE = 0.7  # This is of the trunk's tilt. Lying on the steepest stairs gives 0.8.
 
 
-class Subject:
+class DaemonUnderTest:
     def __init__(self, folder: Path, options: Sequence[object]) -> None:
         self.seen_faults: set[str] = set()
-        self.steering: dict[str, float] | None = None  # of the walk that is being kept alive
-        self._run_dir, self._report, self._log = folder / "run", folder / "report.json", folder / "log"
-        self._report.unlink(missing_ok=True)
-        files = ["--run-dir", self._run_dir, "--report", self._report]
-        command = [
-            sys.executable,
-            "-m",
-            "visloco.cli.runtime",
-            "--backend",
-            "sim",
-            "--idle",
-            *files,
-            *options,
-        ]
+        self.steering: dict[str, float] | None = None  # While this is set, the walk is kept alive.
+        self._run_dir, self._report_path, self._log = folder / "run", folder / "report.json", folder / "log"
+        self._report_path.unlink(missing_ok=True)
+        files = ["--run-dir", self._run_dir, "--report", self._report_path]
+        command = [sys.executable, "-m", "visloco.cli.runtime", "--backend", "sim", "--idle"]
         with self._log.open("w") as log:
-            self.process = subprocess.Popen([str(word) for word in command], stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                [str(word) for word in (*command, *files, *options)], stdout=log, stderr=log
+            )
         self.client = Client(self._run_dir, timeout_s=10.0)
         self.status: Status
 
-    def __enter__(self) -> "Subject":
+    def __enter__(self) -> "DaemonUnderTest":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.client.close()
-        self.process.kill()  # its children go with it
+        self.process.kill()  # Its children go with it.
         self.process.wait()
 
     def await_start(self) -> None:
         deadline_s = time.monotonic() + START_S
         while self.process.poll() is None and time.monotonic() < deadline_s:
             with suppress(NoDaemonError):
-                if self.look().mode != "starting":
+                if self.poll().mode != "starting":
                     return
             time.sleep(4 * POLL_S)
         reason = (self._log.read_text().splitlines() or ["the daemon did not start"])[-1].removeprefix(
@@ -61,7 +54,7 @@ class Subject:
         )
         raise (InputError if self.process.returncode == InputError.exit_status else VislocoError)(reason)
 
-    def look(self) -> Status:
+    def poll(self) -> Status:
         if self.steering is not None and not self.client.steer(**self.steering):
             self.steering = None
         self.status = self.client.status()
@@ -69,9 +62,9 @@ class Subject:
         return self.status
 
     def until(self, condition: Callable[[Status], object], within_s: float) -> bool:
-        """Keeps the walk alive meanwhile."""
+        """Wait for the condition and say whether it came. The walk is kept alive meanwhile."""
         deadline_s = time.monotonic() + within_s
-        while not condition(self.look()):
+        while not condition(self.poll()):
             if time.monotonic() > deadline_s:
                 return False
             time.sleep(POLL_S)
@@ -83,7 +76,7 @@ class Subject:
         self.until(lambda status: status.mode != "standing", 1.0)
         self.seen_faults.clear()
 
-    def send_mishap(self, name: str, number: int = 0) -> None:
+    def request_fault(self, name: str, number: int = 0) -> None:
         (self._run_dir / FILE_NAME).write_text(f"{name} {number}")
 
     def send_signal(self, process: str, number: int) -> None:
@@ -92,7 +85,7 @@ class Subject:
         os.kill(pid, number)
 
     def await_end(self, within_s: float) -> bool:
-        """Whether every one of its processes has gone in time."""
+        """Say whether every one of its processes has gone in time."""
         deadline_s = time.monotonic() + within_s
         while self.process.poll() is None or any(map(_is_running, self.status.processes.values())):
             if time.monotonic() > deadline_s:
@@ -101,21 +94,21 @@ class Subject:
         return True
 
     @property
-    def verdict(self) -> dict[str, Any]:
-        """The judge's newest, and the faults."""
-        if self.process.poll() is not None and self._report.exists():
-            report: dict[str, Any] = json.loads(self._report.read_text())
+    def report(self) -> dict[str, Any]:
+        """The judge's newest findings, with the daemon's faults."""
+        if self.process.poll() is not None and self._report_path.exists():
+            report: dict[str, Any] = json.loads(self._report_path.read_text())
             return report
         return self.status.backend_status | {"faults": self.status.faults}
 
     @property
     def misstep(self) -> str | None:
-        outcomes = self.verdict.get("outcomes", ())
+        outcomes = self.report.get("outcomes", ())
         return next((outcome for outcome in outcomes if outcome in ("edge", "fell", "joint_limit")), None)
 
     @property
     def toppled(self) -> bool:
-        return self.verdict.get("upright", 1.0) < TOPPLED_COSINE or "tilt" in self.verdict["faults"]
+        return self.report.get("upright", 1.0) < TOPPLED_COSINE or "tilt" in self.report["faults"]
 
 
 def _is_running(pid: int | None) -> bool:

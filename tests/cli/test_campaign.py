@@ -8,7 +8,7 @@ from daemons import Daemon, visloco
 from visloco.cli import campaign as command
 from visloco.runtime.errors import VislocoError
 from visloco.sim_backend.campaign.events import EVENTS
-from visloco.sim_backend.campaign.runner import Record, _failure
+from visloco.sim_backend.campaign.runner import TrialResult, _failure
 
 
 def test_a_slice_through_the_real_processes():
@@ -34,8 +34,8 @@ def test_a_slice_through_the_real_processes():
 )
 def test_a_wrong_response_fails_its_trial(event, change, failure):
     sound = {"misstep": None, "toppled": False, "status": SimpleNamespace(mode="standing")}
-    subject = SimpleNamespace(**sound | change, seen_faults={"camera_stale:rear"})
-    assert _failure(subject, EVENTS[event], "standing") == failure
+    daemon = SimpleNamespace(**sound | change, seen_faults={"camera_stale:rear"})
+    assert _failure(daemon, EVENTS[event], "standing") == failure
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_wrong_response_fails_its_trial(event, change, failure):
 def test_each_fall_and_bad_torque_is_shown_and_fails_the_run(
     monkeypatch, capsys, failure, bad_torques, error
 ):
-    record = Record("shutdown", "piles", 7, 1.5, failure, bool(failure), 5.0, bad_torques)
+    record = TrialResult("shutdown", "piles", 7, 1.5, failure, bool(failure), 5.0, bad_torques)
     monkeypatch.setattr(command, "run_campaign", lambda *arguments: arguments[-1](record))
     with pytest.raises(VislocoError, match=error):
         command.campaign(["shutdown"], trials=1)

@@ -1,0 +1,1 @@
+"""The checks that depend on the Laikago's protocol and settings."""
