@@ -19,7 +19,8 @@ from visloco.policies.training.recipe import load_recipe
 from visloco.policies.training.run import BEFORE_ARS, SEARCHED
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import VislocoError, check_name
-from visloco.runtime.policy.network import read_model, shipped_policies
+from visloco.runtime.policy.network import read_model
+from visloco.runtime.policy.shipped import shipped_policies
 from visloco.sim_backend.evaluation.scores import Z_95, score
 from visloco.sim_backend.evaluation.trial import play
 from visloco.sim_backend.terrain.generators import make_course

@@ -16,7 +16,8 @@ from visloco.runtime.control import controller
 from visloco.runtime.daemon.version import release
 from visloco.runtime.errors import InputError
 from visloco.runtime.policy import stage as policy_stage
-from visloco.runtime.policy.network import Network, load_policy, shipped_policies
+from visloco.runtime.policy.network import Network, load_policy
+from visloco.runtime.policy.shipped import shipped_policies
 from visloco.runtime.recording.differences import NOTABLE_MOVE_M, Difference, Differences, FootholdMoves
 from visloco.runtime.recording.header import Names, machine
 from visloco.runtime.recording.reader import Recording
@@ -90,7 +91,9 @@ def _recorded_policy(recording: Recording, settings: Settings) -> Network | None
     if recording.policy and hashlib.sha256(recording.policy).hexdigest() == header.policy_sha256:
         with suppress(InputError):
             return Network(recording.policy, name)
-    for path in filter(Path.is_file, (name, recording.path.parent / name.name, *shipped_policies().values())):
+    for path in filter(
+        Path.is_file, (name, recording.path.parent / name.name, *shipped_policies(header.robot).values())
+    ):
         with suppress(InputError):
             if (network := load_policy(str(path.absolute()), settings)).sha256 == header.policy_sha256:
                 return network

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from visloco.runtime.errors import check_name
-from visloco.runtime.policy.network import shipped_policies
+from visloco.runtime.policy.shipped import shipped_policies
 from visloco.runtime.toml_file import load_toml
 from visloco.runtime.toml_schema import Section, quantity
 from visloco.sim_backend.terrain.course import Course, redraw_floor

@@ -25,7 +25,8 @@ from visloco.policies.training.recipe import Recipe
 from visloco.policies.training.weights import read_weights
 from visloco.runtime.errors import InputError
 from visloco.runtime.policy.metadata import describe
-from visloco.runtime.policy.network import find_policy, open_session, read_model
+from visloco.runtime.policy.network import open_session, read_model
+from visloco.runtime.policy.shipped import find_policy
 from visloco.runtime.records import GAITS
 
 CHECKPOINT, POLICY, BEFORE_ARS, SEARCHED = "checkpoint.npz", "policy.onnx", "before-ars.onnx", "ars.onnx"

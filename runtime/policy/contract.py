@@ -11,7 +11,7 @@ from visloco.runtime.action_ranges import BODY_SIZE
 from visloco.runtime.record_types import Floats32, Record
 from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, MAX_CAMERAS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Each leg's patch of ground is centred on its neutral foothold. Rows run forward and columns to the left.
 PATCH_ROWS, PATCH_COLUMNS, PATCH_CELL_M = 21, 17, 0.025

@@ -16,11 +16,12 @@ from visloco.policies.check import examine, make_up
 from visloco.runtime.action_ranges import BODY_RANGES
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
-from visloco.runtime.legacy_records import blank
 from visloco.runtime.policy import network as loader
-from visloco.runtime.policy.contract import Decision, Observation
+from visloco.runtime.policy.contract import Decision, Observation, input_shape
 from visloco.runtime.policy.metadata import KEY, Metadata, describe
-from visloco.runtime.policy.network import load_policy, shipped_policies
+from visloco.runtime.policy.network import load_policy
+from visloco.runtime.policy.shipped import shipped_policies
+from visloco.runtime.record_types import blank
 from visloco.runtime.toml_file import validate
 from visloco.sim_backend.evaluation.trial import Trial, run_trial
 
@@ -61,7 +62,9 @@ def refusal(path, settings=None):
     [
         ({"text": ""}, "no `visloco` metadata"),
         ({"text": "{"}, "Invalid JSON"),
-        ({"text": '{"format_version": 2}'}, "format_version is 2; this version needs 1"),
+        ({"text": '{"format_version": 3}'}, "format_version is 3; this version reads 1 to 2"),
+        ({"robot": "go2"}, "for the robot go2, not laikago"),
+        ({"mounts": {}}, "front camera is missing"),
         ({"policy_hz": 50}, "policy_hz is 50; this version needs 20"),
         ({"control_hz": 500}, "control_hz is 500"),
         ({"image_size": [24, 32]}, "image_size"),
@@ -69,7 +72,7 @@ def refusal(path, settings=None):
         ({"gaits": []}, "gaits"),
         ({"gaits": ["gallop"]}, "unknown gait 'gallop'"),
         ({"mount_tolerance_m": math.nan}, "finite"),
-        ({"mounts": [{"position_m": [0, 0, 0], "rotation": [[1, 0, 0]]}] * 2}, "mounts.0.rotation"),
+        ({"mounts": {"front": {"position_m": [0, 0, 0], "rotation": [[1, 0, 0]]}}}, "mounts.front.rotation"),
         ({"inputs": [("lidar", TensorProto.FLOAT, [1, 9])]}, "unknown input 'lidar'; choose from depth"),
         ({"inputs": [("state", TensorProto.FLOAT, [1, 48])]}, "must be float32 of shape [1, 49]"),
         ({"inputs": [("state", TensorProto.FLOAT, [49])]}, "must be float32 of shape [1, 49]"),
@@ -118,8 +121,8 @@ def test_mounts_are_held_to_the_tolerance(path):
 
 def test_an_open_batch_dimension_is_accepted(path):
     save(model(inputs=[("state", TensorProto.FLOAT, ["batch", 49])]), path)
-    decision = blank(Decision.layout)
-    load_policy(str(path), Settings()).decide(blank(Observation.layout), decision)
+    decision = blank(Decision)
+    load_policy(str(path), Settings()).decide(blank(Observation), decision)
     assert decision["body"].tolist() == OUTPUTS["body"][0].tolist()
 
 
@@ -127,11 +130,12 @@ def test_an_open_batch_dimension_is_accepted(path):
 def test_a_network_follows_its_records_as_they_change(name):
     network, random = load_policy(name, Settings()), np.random.default_rng(0)
     session = loader.open_session(network.path.read_bytes(), network.path)
-    pairs = [(blank(Observation.layout), blank(Decision.layout)) for _ in range(2)]
+    pairs = [(blank(Observation), blank(Decision)) for _ in range(2)]
     for observation, decision in (pairs[0], pairs[0], pairs[1], pairs[0]):
         make_up(observation, random)
         network.decide(observation, decision)
-        plain = session.run(network.outputs, {key: observation[key][None] for key in network.inputs})
+        inputs = {key: observation[key][None, : input_shape(key, cameras=2)[0]] for key in network.inputs}
+        plain = session.run(network.outputs, inputs)
         for key, result in zip(network.outputs, plain, strict=True):
             np.testing.assert_array_equal(decision[key], result[0])
 
@@ -156,9 +160,10 @@ def test_the_documented_example_exports_a_policy_that_crosses_gaps(path, monkeyp
 
 
 def test_the_docs_give_every_tensor_range_and_key():
-    for record in (Observation.layout, Decision.layout):
-        for name in record.names:
-            assert f"| `{name}` | {', '.join(map(str, record[name].shape))} |" in DOCS
+    shapes = {name: input_shape(name, cameras=2) for name in Observation.layout.names}
+    shapes |= {name: Decision.layout[name].shape for name in Decision.layout.names}
+    for name, shape in shapes.items():
+        assert f"| `{name}` | {', '.join(map(str, shape))} |" in DOCS
     for index, (name, (low, high)) in enumerate(BODY_RANGES.items()):
         assert f"| {index} | `{name}` | {low:g} to {high:g} |" in DOCS.replace("−", "-")
     assert all(f"`{key}`" in DOCS for key in Metadata.model_fields)

@@ -25,7 +25,8 @@ from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import remembered_points
 from visloco.runtime.policy.contract import HEIGHT, SEEN, Observation
 from visloco.runtime.policy.metadata import describe
-from visloco.runtime.policy.network import Network, open_session, shipped_policies
+from visloco.runtime.policy.network import Network, open_session
+from visloco.runtime.policy.shipped import shipped_policies
 from visloco.sim_backend.terrain.generators import make_course
 from visloco.sim_backend.truth import Truth
 

@@ -6,7 +6,7 @@ import pytest
 from visloco.policies.training import recipe as recipes
 from visloco.policies.training.recipe import load_recipe, shipped_recipes
 from visloco.runtime.errors import InputError
-from visloco.runtime.policy.network import shipped_policies
+from visloco.runtime.policy.shipped import shipped_policies
 
 ROOT = Path(__file__).parents[3]
 DOCS = (ROOT / "docs" / "training.md").read_text()

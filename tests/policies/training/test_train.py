@@ -31,7 +31,8 @@ from visloco.policies.training.run import Run
 from visloco.policies.training.weights import read_weights
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError, VislocoError
-from visloco.runtime.policy.network import load_policy, shipped_policies
+from visloco.runtime.policy.network import load_policy
+from visloco.runtime.policy.shipped import shipped_policies
 
 COURSE = "finish_x = 0.3\n[[box]]\ncenter = [0, 0, -0.5]\nsize = [4, 2, 1]\n"
 TASK = '[randomise]\nshare = 0\n[[task]]\ncourse = "short.toml"\n'
