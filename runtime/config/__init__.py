@@ -1,16 +1,18 @@
 """Every setting: typed, with its unit, range and default."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field, ValidationInfo, WithJsonSchema, model_validator
 
 from visloco.runtime.config.camera import Cameras
-from visloco.runtime.config.control import Control, Payload
+from visloco.runtime.config.control import CONTACT_THRESHOLD_N, THRESHOLD_RANGE_N, Control, Payload
 from visloco.runtime.config.daemon import Daemon
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.config.recorder import Recorder
-from visloco.runtime.config.safety import Safety
+from visloco.runtime.config.safety import MAX_POWER_W, POWER_RANGE_W, Safety
 from visloco.runtime.errors import InputError
 from visloco.runtime.robot.description import RobotDescription, load_robot
 from visloco.runtime.toml_file import validate
@@ -44,10 +46,24 @@ class Settings(Section):
             robot = validate(robot, RobotDescription)
         elif not isinstance(robot, RobotDescription):
             raise InputError("robot must be text in quotes: a robot's name, or the path of a robot file")
-        cameras = table.get("camera", {})
-        if isinstance(cameras, dict):
-            cameras = dict(cameras)
-            for name, mount in robot.camera.model_dump(exclude_none=True).items():
-                if isinstance(given := cameras.get(name, {}), dict):
-                    cameras[name] = mount | given
-        return table | {"robot": robot, "camera": cameras}
+        return _with_defaults(table, _defaults_for(robot)) | {"robot": robot}
+
+
+def _defaults_for(robot: RobotDescription) -> dict[str, Any]:
+    record = robot.record()
+    threshold_n = np.clip(CONTACT_THRESHOLD_N * record.weight_scale, *THRESHOLD_RANGE_N)
+    power_w = np.clip(MAX_POWER_W * record.weight_scale * math.sqrt(record.length_scale), *POWER_RANGE_W)
+    return {
+        "camera": robot.camera.model_dump(exclude_none=True),
+        "control": {"contact_threshold_n": (round(threshold_n, 1),) * 4},
+        "safety": {"max_power_w": round(power_w)},
+    }
+
+
+def _with_defaults(table: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Merge the tables at every depth. Anything but a table is left for pydantic to judge."""
+    merged = defaults | table
+    for key in table.keys() & defaults.keys():
+        if isinstance(table[key], dict) and isinstance(defaults[key], dict):
+            merged[key] = _with_defaults(table[key], defaults[key])
+    return merged

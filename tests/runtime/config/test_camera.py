@@ -3,7 +3,8 @@ from typing import get_args
 import pytest
 from pydantic import ValidationError
 
-from visloco.runtime.config.camera import Cameras, ModeName
+from visloco.runtime.config import Settings
+from visloco.runtime.config.camera import ModeName
 from visloco.runtime.config.d435 import MODES
 
 
@@ -20,7 +21,7 @@ def test_every_mode_has_its_name():
     ],
 )
 def test_modes_that_suit_the_mount_are_accepted(role, table, size):
-    assert getattr(Cameras.model_validate({role: table}), role).depth_mode.size == size
+    assert getattr(Settings(camera={role: table}).camera, role).depth_mode.size == size
 
 
 @pytest.mark.parametrize(
@@ -35,4 +36,4 @@ def test_modes_that_suit_the_mount_are_accepted(role, table, size):
 )
 def test_settings_that_cannot_work_are_refused(tables, cause):
     with pytest.raises(ValidationError, match=cause):
-        Cameras.model_validate(tables)
+        Settings(camera=tables).camera
