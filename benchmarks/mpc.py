@@ -19,11 +19,11 @@ from figures import Figure, Options, markdown, measure, rows_of, spread
 from mpc_peers import installed_peers
 from mpc_problems import corpus_problems, walking_problem
 
-from visloco.runtime.control.mpc.active_set import solve, workspace_layout
+from visloco.runtime.control.mpc.active_set import Workspace, solve
 from visloco.runtime.control.mpc.condensed import condense
+from visloco.runtime.control.mpc.problem import Problem
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecords
-from visloco.runtime.record_types import Floats
+from visloco.runtime.record_types import Floats, Records, blanks
 from visloco.runtime.records import CONTROL_PERIOD_S
 
 HORIZONS = (5, 10, 20, 40)
@@ -31,20 +31,20 @@ REPEATS = 5
 
 
 @kernel
-def solve_one(problems: AnyRecords, index: int, work: AnyRecords) -> bool:
+def solve_one(problems: Records[Problem], index: int, work: Records[Workspace]) -> bool:
     """Records travel in arrays, which Numba unpacks much faster than bare ones."""
     return solve(problems[index], work[0])
 
 
-def our_calls(problems: AnyRecords, warm: bool = False) -> Iterator[Callable[[], bool]]:
-    work = np.zeros(1, workspace_layout(problems["step_s"].shape[1]))
+def our_calls(problems: Records[Problem], warm: bool = False) -> Iterator[Callable[[], bool]]:
+    work = blanks(Workspace, 1, steps=problems["step_s"].shape[1])
     for index in range(len(problems)):
         if not warm:
             work.view(np.uint8).fill(0)
         yield partial(solve_one, problems, index, work)
 
 
-def against_peers(problems: AnyRecords, exact_n: Floats, repeats: int) -> dict[str, Any]:
+def against_peers(problems: Records[Problem], exact_n: Floats, repeats: int) -> dict[str, Any]:
     programs, peers = [condense(problem) for problem in problems], installed_peers()
     contenders = {name: partial(map, peer, programs) for name, peer in peers.items()}
     with contextlib.redirect_stdout(io.StringIO()):  # qpOASES prints its licence

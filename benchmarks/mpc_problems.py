@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from visloco.runtime.control.mpc.problem import problem_layout
-from visloco.runtime.legacy_records import AnyRecord, AnyRecords, blank
-from visloco.runtime.record_types import Floats
+from visloco.runtime.control.mpc.problem import Problem
+from visloco.runtime.record_types import Floats, Records, blank, blanks
 
 HIPS_M = np.array([[0.22, -0.12, 0], [0.22, 0.12, 0], [-0.22, -0.12, 0], [-0.22, 0.12, 0]])
 # The share of a cycle in stance, and each leg's place in the cycle.
@@ -26,12 +25,12 @@ def euler_rate(rpy_rad: Floats) -> Floats:
     return np.array([[c * secant, s * secant, 0], [-s, c, 0], [c * tangent, s * tangent, 1]])
 
 
-def corpus_problems(path: Path, steps: int | None = None) -> AnyRecords:
+def corpus_problems(path: Path, steps: int | None = None) -> Records[Problem]:
     """The problems of a corpus recorded from motion_imitation's controller, with that controller's model."""
     with np.load(path) as file:
         corpus = dict(file)
     steps = steps or int(corpus["horizon"])
-    problems = np.zeros(len(corpus["rpy"]), problem_layout(steps))
+    problems = blanks(Problem, len(corpus["rpy"]), steps=steps)
     for field, name in {
         "mass_kg": "mass",
         "friction": "mu",
@@ -64,10 +63,10 @@ def corpus_problems(path: Path, steps: int | None = None) -> AnyRecords:
     return problems
 
 
-def walking_problem(seed: int, steps: int = 10, push: float = 1.0, time_s: float = 0.0) -> AnyRecord:
+def walking_problem(seed: int, steps: int = 10, push: float = 1.0, time_s: float = 0.0) -> Problem:
     """A Laikago in a random gait, off its course by an amount that grows with `push`, `time_s` later."""
     rng = np.random.default_rng(seed)
-    problem = blank(problem_layout(steps))
+    problem = blank(Problem, steps=steps)
     duty, offsets = list(GAITS.values())[rng.integers(len(GAITS))]
     period_s, velocity = 0.5, np.array([rng.uniform(0, 0.8), rng.normal(0, 0.1), 0]) * (duty < 1)
     problem["mass_kg"], problem["gravity_mps2"], problem["friction"] = 25.0, 9.81, 0.4

@@ -39,6 +39,9 @@ _teach_numba(operator.mul, Vec.__mul__)
 
 ZERO = Vec(0.0, 0.0, 0.0)
 UP = Vec(0.0, 0.0, 1.0)
+AXES = (Vec(1.0, 0.0, 0.0), Vec(0.0, 1.0, 0.0), UP)
+X, Y, Z = range(3)
+ROLL, PITCH, YAW = range(3)
 
 
 @kernel
@@ -121,8 +124,19 @@ def unrotate(matrix: Floats, v: Vec) -> Vec:
 
 
 @kernel
+def euler_angles(quaternion: Floats) -> Vec:
+    """The roll, pitch and yaw of a unit quaternion (w, x, y, z)."""
+    w, x, y, z = quaternion[0], quaternion[1], quaternion[2], quaternion[3]
+    return Vec(
+        math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y)),
+        math.asin(clamp(2 * (w * y - z * x), -1.0, 1.0)),
+        math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)),
+    )
+
+
+@kernel
 def set_rotation(matrix: Floats, rpy_rad: Vec) -> None:
-    """Rz(yaw) Ry(pitch) Rx(roll)."""
+    """Write the matrix Rz(yaw) Ry(pitch) Rx(roll)."""
     cr, sr = math.cos(rpy_rad.x), math.sin(rpy_rad.x)
     cp, sp = math.cos(rpy_rad.y), math.sin(rpy_rad.y)
     cy, sy = math.cos(rpy_rad.z), math.sin(rpy_rad.z)

@@ -1,1 +1,1 @@
-"""The 250 Hz stage: estimator, gait, swing, MPC, and the tick that joins them."""
+"""The 250 Hz stage. Start reading at tick.py, which joins the estimator, the gait, the MPC and the legs."""

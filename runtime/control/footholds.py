@@ -1,117 +1,148 @@
 """Where each foot stands, where Raibert's rule would put it next, and where the policy has sent it."""
 
 import math
+from typing import Annotated
 
-from visloco.runtime.control.estimator import position
-from visloco.runtime.control.gait import airborne, lifts_next, phase, stance_s, touchdown_in_s
+from visloco.runtime.control.estimate import Body, Estimate, centre_of_mass
+from visloco.runtime.control.gait import GaitClock, airborne, lifts_next, phase, stance_s, touchdown_in_s
+from visloco.runtime.control.steering import Steering
+from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, flags, floats, integers, layout
-from visloco.runtime.records import LegState
-from visloco.runtime.robot.gaits import HALF_WIDTH_M
-from visloco.runtime.robot.laikago import FORE, SIDE
-from visloco.runtime.vectors import Vec, clamp, level, norm, put, rotate, shorten, turn_z, vec
+from visloco.runtime.record_types import Flags, Floats, Integers, Record
+from visloco.runtime.records import Action, LegState
+from visloco.runtime.robot.gaits import half_width_m
+from visloco.runtime.robot.model import FORE, SIDE, Robot
+from visloco.runtime.vectors import PITCH, Vec, Z, clamp, level, norm, put, shorten, turn_z, vec
 
-DRIFT_S = 0.2  # a velocity error is expected to last this long
-LAST_CHANGE = 0.65  # of the swing; after that the foot goes where it was going
-SMALLEST_CHANGE_M = 0.025  # so that a swing keeps its target unless something has happened
+DRIFT_S = 0.2  # A velocity error is expected to last this long.
+LAST_CHANGE = 0.65  # After this share of the swing, the foot goes where it was going.
+SMALLEST_CHANGE_M = 0.025  # A swing keeps its target unless something has happened.
 LONG_STEP_M = 0.42
-MOST_OVERLONG_M = 0.2  # at speed a slower swing makes the next step longer still
+MOST_OVERLONG_M = 0.2  # At speed, a slower swing would make the next step longer still.
 AIM_MPS = 3.0
-
-FOOTHOLDS = layout(
-    lift_off_odom_m=floats(4, 3),
-    neutral_odom_m=floats(4, 3),
-    target_odom_m=floats(4, 3),
-    aim_odom_m=floats(4, 3),  # follows the target at a speed that a swinging leg can match
-    neutral_then_odom_m=floats(4, 3),  # when the action arrived
-    action_number=int,
-    step_number=integers(4),
-    chosen=flags(4),  # the policy has answered for the leg's next touchdown
-)
+RECOVERY_AIM_GAIN = 2.0  # After a push, the aim moves faster by up to this multiple of AIM_MPS.
 
 
-@kernel
-def _neutral(
-    leg: int, clock: AnyRecord, estimate: AnyRecord, steering: AnyRecord, com_body_m: Vec, tuning: AnyRecord
-) -> Vec:
-    """Under the hip at the middle of the next stance, and further out to catch a velocity error."""
-    until_s = touchdown_in_s(clock, leg)
-    mid_stance_s = until_s + stance_s(clock) / 2
-    wanted = vec(steering.velocity_odom_mps)
-    error = turn_z(vec(steering.smooth_odom_mps) - wanted, -steering.yaw_rad)
-    catch = Vec(error.x * tuning.raibert_s[0], error.y * tuning.raibert_s[1], 0.0)
-    excess = turn_z(vec(steering.excess_odom_mps), -steering.yaw_rad)
-    catch = catch + shorten(excess * tuning.catch_s, tuning.catch_m) + error * min(until_s, DRIFT_S)
-    ahead_m = FORE[leg] * tuning.half_length_m * math.cos(estimate.rpy_rad[1]) - tuning.feet_back_m
-    hip = Vec(ahead_m, SIDE[leg] * HALF_WIDTH_M[clock.gait], 0.0)
-    hip = turn_z(hip, steering.yaw_rad + steering.yaw_rate_radps * mid_stance_s)
-    com = position(estimate) + rotate(estimate.rotation, com_body_m)
-    return com + wanted * mid_stance_s + hip + turn_z(catch, steering.yaw_rad)
-
-
-@kernel
-def _adopt(feet: AnyRecord, clock: AnyRecord, leg: int, action: AnyRecord, step_s: float) -> None:
-    feet.chosen[leg] = action.number > 0 and action.step_number[leg] == clock.step_number[leg]
-    if action.number != feet.action_number:
-        put(feet.neutral_then_odom_m[leg], vec(feet.neutral_odom_m[leg]))
-    # A hard push moves the neutral point faster than the policy can answer, and its choice moves along.
-    pushed = level(vec(feet.neutral_odom_m[leg]) - vec(feet.neutral_then_odom_m[leg])) * clock.haste
-    offered, target = vec(action.foothold_odom_m[leg]) + pushed, feet.target_odom_m[leg]
-    if not airborne(clock, leg):
-        put(target, offered if feet.chosen[leg] else vec(feet.neutral_odom_m[leg]))
-        put(feet.aim_odom_m[leg], vec(target))
-        return
-    in_time = phase(clock, leg) < LAST_CHANGE + (1 - LAST_CHANGE) * clock.haste
-    if feet.chosen[leg] and in_time and norm(offered - vec(target)) > SMALLEST_CHANGE_M:
-        put(target, offered)
-    aim = vec(feet.aim_odom_m[leg])
-    put(feet.aim_odom_m[leg], aim + shorten(vec(target) - aim, AIM_MPS * (1 + 2 * clock.haste) * step_s))
-
-
-@kernel
-def _time_for(step_m: Vec, tuning: AnyRecord) -> float:
-    """The shortest swing that the motors' speed allows."""
-    base_s, along_spm, up_spm, overlong_spm = tuning.swing_time
-    length_m = norm(level(step_m))
-    return float(
-        base_s
-        + along_spm * length_m
-        + up_spm * abs(step_m.z)
-        + overlong_spm * clamp(length_m - LONG_STEP_M, 0.0, MOST_OVERLONG_M)
-    )
+class Footholds(Record):
+    lift_off_odom_m: Annotated[Floats, 4, 3]  # Where each foot stands, or last stood.
+    neutral_odom_m: Annotated[Floats, 4, 3]
+    target_odom_m: Annotated[Floats, 4, 3]
+    aim_odom_m: Annotated[Floats, 4, 3]  # It follows the target at a speed that a swinging leg can match.
+    neutral_at_action_odom_m: Annotated[Floats, 4, 3]  # The neutral foothold when the action arrived.
+    action_number: int
+    step_number: Annotated[Integers, 4]
+    chosen: Annotated[Flags, 4]  # The policy has answered for the leg's next touchdown.
 
 
 @kernel
 def update_footholds(
-    feet: AnyRecord,
-    clock: AnyRecord,
-    estimate: AnyRecord,
-    steering: AnyRecord,
-    action: AnyRecord,
-    com_body_m: Vec,
-    tuning: AnyRecord,
+    footholds: Footholds,
+    clock: GaitClock,
+    estimate: Estimate,
+    steering: Steering,
+    action: Action,
+    body: Body,
+    robot: Robot,
+    tuning: Tuning,
 ) -> None:
     for leg in range(4):
-        landed = feet.step_number[leg] != clock.step_number[leg]  # also in the air, if it found no ground
-        feet.step_number[leg] = clock.step_number[leg]
-        if landed or clock.leg_state[leg] == LegState.STANCE:
-            put(feet.lift_off_odom_m[leg], vec(estimate.foot_odom_m[leg]))
-        neutral = _neutral(leg, clock, estimate, steering, com_body_m, tuning)
-        put(feet.neutral_odom_m[leg], Vec(neutral.x, neutral.y, feet.lift_off_odom_m[leg, 2]))
-        _adopt(feet, clock, leg, action, estimate.step_s)
-    feet.action_number = action.number
-    clock.haste = min(norm(vec(steering.excess_odom_mps)) / tuning.hasty_mps, 1.0)
-    clock.hasty_swing_s, clock.least_swing_s = tuning.hasty_swing_s, 0.0
-    for leg in range(4):
-        if lifts_next(clock, leg):
-            step = vec(feet.target_odom_m[leg]) - vec(feet.lift_off_odom_m[leg])
-            clock.least_swing_s = max(clock.least_swing_s, _time_for(step, tuning))
+        # A step also ends in the air, if the foot has found no ground.
+        step_ended = footholds.step_number[leg] != clock.step_number[leg]
+        footholds.step_number[leg] = clock.step_number[leg]
+        if step_ended or clock.leg_state[leg] == LegState.STANCE:
+            put(footholds.lift_off_odom_m[leg], vec(estimate.foot_odom_m[leg]))
+        neutral = _neutral_foothold(leg, clock, estimate, steering, body, robot, tuning)
+        put(footholds.neutral_odom_m[leg], Vec(neutral.x, neutral.y, footholds.lift_off_odom_m[leg, Z]))
+        _adopt_choice(footholds, leg, clock, action, estimate.step_s, robot)
+    footholds.action_number = action.number
 
 
 @kernel
-def next_beat_chosen(feet: AnyRecord, clock: AnyRecord) -> bool:
-    """No leg lifts before the policy has given it somewhere to go."""
-    chosen = True
+def _neutral_foothold(
+    leg: int,
+    clock: GaitClock,
+    estimate: Estimate,
+    steering: Steering,
+    body: Body,
+    robot: Robot,
+    tuning: Tuning,
+) -> Vec:
+    """The point under the hip at the middle of the next stance, moved to catch a velocity error."""
+    until_s = touchdown_in_s(clock, leg)
+    mid_stance_s = until_s + stance_s(clock) / 2
+    wanted = vec(steering.velocity_odom_mps)
+
+    error = turn_z(vec(steering.smooth_odom_mps) - wanted, -steering.yaw_rad)
+    push = turn_z(vec(steering.push_odom_mps), -steering.yaw_rad)
+    catch = (
+        Vec(error.x * tuning.forward_raibert_s, error.y * tuning.sideways_raibert_s, 0.0)
+        + shorten(push * tuning.catch_s, tuning.longest_catch_m)
+        + error * min(until_s, DRIFT_S * robot.time_scale)
+    )
+
+    ahead_m = FORE[leg] * tuning.half_length_m * math.cos(estimate.rpy_rad[PITCH]) - tuning.feet_back_m
+    hip = Vec(ahead_m, SIDE[leg] * half_width_m(robot, clock.gait), 0.0)
+    hip = turn_z(hip, steering.yaw_rad + steering.yaw_rate_radps * mid_stance_s)
+    return centre_of_mass(estimate, body) + wanted * mid_stance_s + hip + turn_z(catch, steering.yaw_rad)
+
+
+@kernel
+def _adopt_choice(
+    footholds: Footholds, leg: int, clock: GaitClock, action: Action, step_s: float, robot: Robot
+) -> None:
+    """Make the policy's foothold the leg's target, unless it comes too late in the swing."""
+    neutral, recovery = vec(footholds.neutral_odom_m[leg]), clock.push_recovery
+    chosen = action.number > 0 and action.step_number[leg] == clock.step_number[leg]
+    footholds.chosen[leg] = chosen
+    if action.number != footholds.action_number:
+        put(footholds.neutral_at_action_odom_m[leg], neutral)
+    # A hard push moves the neutral foothold faster than the policy can answer, so its choice moves along.
+    moved = level(neutral - vec(footholds.neutral_at_action_odom_m[leg])) * recovery
+    offered = vec(action.foothold_odom_m[leg]) + moved
+
+    target, aim = footholds.target_odom_m[leg], footholds.aim_odom_m[leg]
+    if not airborne(clock, leg):
+        put(target, offered if chosen else neutral)
+        put(aim, vec(target))
+        return
+    in_time = phase(clock, leg) < LAST_CHANGE + (1 - LAST_CHANGE) * recovery
+    if chosen and in_time and norm(offered - vec(target)) > SMALLEST_CHANGE_M * robot.length_scale:
+        put(target, offered)
+    aim_mps = AIM_MPS * robot.speed_scale * (1 + RECOVERY_AIM_GAIN * recovery)
+    put(aim, vec(aim) + shorten(vec(target) - vec(aim), aim_mps * step_s))
+
+
+@kernel
+def time_next_beat(
+    clock: GaitClock, footholds: Footholds, steering: Steering, robot: Robot, tuning: Tuning
+) -> None:
+    """A push hurries the next beat, and a long or high step slows it."""
+    clock.push_recovery = min(norm(vec(steering.push_odom_mps)) / tuning.full_recovery_mps, 1.0)
+    clock.recovery_swing_s = tuning.recovery_swing_s
+    clock.least_swing_s = 0.0
     for leg in range(4):
-        chosen = chosen and (feet.chosen[leg] != 0 or not lifts_next(clock, leg))
-    return chosen
+        if lifts_next(clock, leg):
+            step_m = vec(footholds.target_odom_m[leg]) - vec(footholds.lift_off_odom_m[leg])
+            clock.least_swing_s = max(clock.least_swing_s, _least_swing_s(step_m, robot, tuning))
+
+
+@kernel
+def _least_swing_s(step_m: Vec, robot: Robot, tuning: Tuning) -> float:
+    """The shortest swing that the motors' speed allows for this step."""
+    length_m, scale = norm(level(step_m)), robot.length_scale
+    overlong_m = clamp(length_m - LONG_STEP_M * scale, 0.0, MOST_OVERLONG_M * scale)
+    return (
+        tuning.least_swing_s
+        + tuning.along_swing_spm * length_m
+        + tuning.climb_swing_spm * abs(step_m.z)
+        + tuning.overlong_swing_spm * overlong_m
+    )
+
+
+@kernel
+def next_beat_chosen(footholds: Footholds, clock: GaitClock) -> bool:
+    """Whether the policy has given a foothold to each leg that lifts next."""
+    for leg in range(4):  # noqa: SIM110
+        if lifts_next(clock, leg) and not footholds.chosen[leg]:
+            return False
+    return True

@@ -1,125 +1,133 @@
-"""The gait clock, and the state of each leg: stance, swing, landing or lost contact."""
+"""The gait clock, and the state of each leg: stance, swing, landing or lost contact.
+
+A gait is a cycle of beats. In each beat some legs swing, and then all four dwell on the ground.
+"""
+
+from typing import Annotated
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, flags, floats, integers, layout
-from visloco.runtime.record_types import Floats
+from visloco.runtime.record_types import Flags, Floats, Integers, Record
 from visloco.runtime.records import LegState
 from visloco.runtime.robot.gaits import BEAT_OF_LEG, BEATS, DWELL_S, SWING_S
-from visloco.runtime.vectors import clamp
+from visloco.runtime.robot.model import Robot
+from visloco.runtime.vectors import Z, clamp
 
-EARLIEST_TOUCHDOWN = 0.75  # of the swing; before that, a force on the foot is a stub and no landing
+EARLIEST_TOUCHDOWN = 0.75  # Before this share of the swing, a force on the foot is a stub and no landing.
 LONGEST_LANDING_S = 0.2
-LANDING_GUESS_S = 0.008, 0.03  # how much longer a landing is taken to last, at first and later
+SHORTEST_LANDING_GUESS_S, LONGEST_LANDING_GUESS_S = 0.008, 0.03
 LOST_AFTER_S = 0.04
-PUSHING_N = 45.0  # a foot that is asked for less may read no contact and still be down
-WEIGHT_SHIFT_S = 0.15  # before the first step
-
-CLOCK = layout(
-    gait=int,
-    beat=int,  # the next to lift
-    swing_scale=float,
-    dwell_scale=float,
-    haste=float,  # from 0 to 1: how hard the robot has been pushed
-    hasty_swing_s=float,
-    least_swing_s=float,  # that the motors' speed allows for the next beat
-    swing_s=float,  # of the beat in the air, fixed when it lifted
-    in_air_s=float,
-    dwelt_s=float,
-    leg_state=integers(4),
-    stance=flags(4),
-    step_number=integers(4),
-    unloaded_s=floats(4),
-)
+PUSHING_N = 45.0  # A foot that is asked for less may read no contact and still be down.
+WEIGHT_SHIFT_S = 0.15
+OVERRUN_FROM_DWELL = 0.5  # The dwell gives up this share of the extra time that a long swing needs.
+SHORTEST_DWELL_SHARE = 0.6
+SWING_SHRINK_RATE = 0.2  # After a push, each tick takes the swing this far toward its shortest.
 
 
-@kernel
-def next_swing_s(clock: AnyRecord) -> float:
-    calm_s = max(SWING_S[clock.gait] * clock.swing_scale, clock.least_swing_s)
-    return float(calm_s + min(clock.hasty_swing_s - calm_s, 0.0) * clock.haste)
+class GaitClock(Record):
+    gait: int
+    beat: int  # The next beat to lift.
+    swing_scale: float  # On the gait table's time. It is the policy's scale times the robot's.
+    dwell_scale: float
+    push_recovery: float  # From 0 to 1, this says how hard the robot has been pushed.
+    recovery_swing_s: float  # A swing lasts this long when `push_recovery` is 1.
+    least_swing_s: float  # The motors' speed allows the next beat no shorter swing than this.
+    swing_s: float  # The whole duration of the swing that is under way.
+    in_air_s: float
+    dwelt_s: float
+    leg_state: Annotated[Integers, 4]
+    stance: Annotated[Flags, 4]
+    step_number: Annotated[Integers, 4]  # The number of each leg's next touchdown.
+    unloaded_s: Annotated[Floats, 4]  # For how long a foot that should be down has read no contact.
 
 
 @kernel
-def dwell_s(clock: AnyRecord) -> float:
+def set_tempo(clock: GaitClock, swing_scale: float, dwell_scale: float, robot: Robot) -> None:
+    clock.swing_scale = swing_scale * robot.time_scale
+    clock.dwell_scale = dwell_scale * robot.time_scale
+
+
+@kernel
+def next_swing_s(clock: GaitClock) -> float:
+    calm_s: float = max(SWING_S[clock.gait] * clock.swing_scale, clock.least_swing_s)
+    return calm_s + min(clock.recovery_swing_s - calm_s, 0.0) * clock.push_recovery
+
+
+@kernel
+def dwell_s(clock: GaitClock) -> float:
     """A swing that needs longer takes part of the dwell, or each long stride would make the next longer."""
     asked_s = DWELL_S[clock.gait] * clock.dwell_scale
     overrun_s = max(clock.least_swing_s - SWING_S[clock.gait] * clock.swing_scale, 0.0)
-    return float(max(asked_s - 0.5 * overrun_s, 0.6 * asked_s) * (1 - clock.haste))
+    calm_s: float = max(asked_s - OVERRUN_FROM_DWELL * overrun_s, SHORTEST_DWELL_SHARE * asked_s)
+    return calm_s * (1 - clock.push_recovery)
 
 
 @kernel
-def stance_s(clock: AnyRecord) -> float:
-    return float(BEATS[clock.gait] * (next_swing_s(clock) + dwell_s(clock)) - next_swing_s(clock))
+def stance_s(clock: GaitClock) -> float:
+    cycle_s: float = BEATS[clock.gait] * (next_swing_s(clock) + dwell_s(clock))
+    return cycle_s - next_swing_s(clock)
 
 
 @kernel
-def airborne(clock: AnyRecord, leg: int) -> bool:
+def airborne(clock: GaitClock, leg: int) -> bool:
     return bool(clock.leg_state[leg] == LegState.SWING or clock.leg_state[leg] == LegState.LANDING)
 
 
 @kernel
-def any_airborne(clock: AnyRecord) -> bool:
+def any_airborne(clock: GaitClock) -> bool:
     return airborne(clock, 0) or airborne(clock, 1) or airborne(clock, 2) or airborne(clock, 3)
 
 
 @kernel
-def lifts_next(clock: AnyRecord, leg: int) -> bool:
+def lifts_next(clock: GaitClock, leg: int) -> bool:
     return bool(BEAT_OF_LEG[clock.gait, leg] == clock.beat)
 
 
 @kernel
-def swing_left_s(clock: AnyRecord) -> float:
-    left_s = float(clock.swing_s - clock.in_air_s)
-    return max(left_s, clamp(-left_s, *LANDING_GUESS_S)) if any_airborne(clock) else 0.0
+def swing_left_s(clock: GaitClock) -> float:
+    """The time until the legs in the air land. A late landing is expected to take as long again."""
+    if not any_airborne(clock):
+        return 0.0
+    left_s = clock.swing_s - clock.in_air_s
+    return max(left_s, clamp(-left_s, SHORTEST_LANDING_GUESS_S, LONGEST_LANDING_GUESS_S))
 
 
 @kernel
-def lift_in_s(clock: AnyRecord, leg: int) -> float:
-    """Time until the leg next leaves the ground."""
-    beats_before = (BEAT_OF_LEG[clock.gait, leg] - clock.beat) % BEATS[clock.gait]
+def lift_in_s(clock: GaitClock, leg: int) -> float:
+    """The time until the leg next leaves the ground."""
+    beats_before: int = (BEAT_OF_LEG[clock.gait, leg] - clock.beat) % BEATS[clock.gait]
     dwell_left_s = max(dwell_s(clock) - clock.dwelt_s, 0.0)
-    return float(swing_left_s(clock) + dwell_left_s + beats_before * (next_swing_s(clock) + dwell_s(clock)))
+    return swing_left_s(clock) + dwell_left_s + beats_before * (next_swing_s(clock) + dwell_s(clock))
 
 
 @kernel
-def touchdown_in_s(clock: AnyRecord, leg: int) -> float:
+def touchdown_in_s(clock: GaitClock, leg: int) -> float:
     return swing_left_s(clock) if airborne(clock, leg) else lift_in_s(clock, leg) + next_swing_s(clock)
 
 
 @kernel
-def phase(clock: AnyRecord, leg: int) -> float:
-    """From 0 to 1 through the leg's present swing or stance."""
+def phase(clock: GaitClock, leg: int) -> float:
+    """How far the leg is through its present swing or stance, from 0 to 1."""
     if airborne(clock, leg):
-        return min(float(clock.in_air_s / clock.swing_s), 1.0)
+        return min(clock.in_air_s / clock.swing_s, 1.0)
     return clamp(1 - lift_in_s(clock, leg) / stance_s(clock), 0.0, 1.0)
 
 
 @kernel
-def _next_leg_state(clock: AnyRecord, leg: int, contact: bool) -> int:
-    if not airborne(clock, leg):
-        lost = clock.unloaded_s[leg] > LOST_AFTER_S
-        return LegState.LOST_CONTACT.value if lost else LegState.STANCE.value
-    if contact and clock.in_air_s > EARLIEST_TOUCHDOWN * clock.swing_s:
-        return LegState.STANCE.value
-    if clock.in_air_s > clock.swing_s + LONGEST_LANDING_S:
-        clock.unloaded_s[leg] = 2 * LOST_AFTER_S
-        return LegState.LOST_CONTACT.value
-    return LegState.SWING.value if clock.in_air_s < clock.swing_s else LegState.LANDING.value
-
-
-@kernel
-def advance(clock: AnyRecord, contact: Floats, ground_force_n: Floats, step_s: float) -> None:
-    """Let time pass. While a leg is landing the other legs' phases stand still."""
+def advance(clock: GaitClock, contact: Flags, ground_force_n: Floats, step_s: float, robot: Robot) -> None:
+    """Let time pass. While a leg is landing, the other legs' phases stand still."""
     if any_airborne(clock):
-        shrink = 1 + min(clock.hasty_swing_s / clock.swing_s - 1, 0.0) * clock.haste * 0.2
+        too_slow = min(clock.recovery_swing_s / clock.swing_s - 1, 0.0)
+        shrink = 1 + too_slow * clock.push_recovery * SWING_SHRINK_RATE
         clock.swing_s, clock.in_air_s = clock.swing_s * shrink, clock.in_air_s * shrink + step_s
     else:
         clock.dwelt_s += step_s
     for leg in range(4):
-        if contact[leg] or airborne(clock, leg):
-            clock.unloaded_s[leg] = 0.0
-        elif ground_force_n[leg, 2] > PUSHING_N or clock.leg_state[leg] == LegState.LOST_CONTACT:
-            clock.unloaded_s[leg] += step_s
         was_airborne = airborne(clock, leg)
+        pushing = ground_force_n[leg, Z] > PUSHING_N * robot.weight_scale
+        if contact[leg] or was_airborne:
+            clock.unloaded_s[leg] = 0.0
+        elif pushing or clock.leg_state[leg] == LegState.LOST_CONTACT:
+            clock.unloaded_s[leg] += step_s
         clock.leg_state[leg] = _next_leg_state(clock, leg, contact[leg] != 0)
         clock.stance[leg] = clock.leg_state[leg] == LegState.STANCE
         if was_airborne and not airborne(clock, leg):
@@ -127,12 +135,26 @@ def advance(clock: AnyRecord, contact: Floats, ground_force_n: Floats, step_s: f
 
 
 @kernel
-def beat_due(clock: AnyRecord) -> bool:
+def _next_leg_state(clock: GaitClock, leg: int, contact: bool) -> int:
+    if not airborne(clock, leg):
+        lost = clock.unloaded_s[leg] > LOST_AFTER_S
+        return LegState.LOST_CONTACT.value if lost else LegState.STANCE.value
+    if contact and clock.in_air_s > EARLIEST_TOUCHDOWN * clock.swing_s:
+        return LegState.STANCE.value
+    if clock.in_air_s > clock.swing_s + LONGEST_LANDING_S:
+        clock.unloaded_s[leg] = 2 * LOST_AFTER_S  # This keeps the leg out of stance until it touches.
+        return LegState.LOST_CONTACT.value
+    return LegState.SWING.value if clock.in_air_s < clock.swing_s else LegState.LANDING.value
+
+
+@kernel
+def beat_due(clock: GaitClock) -> bool:
     return not any_airborne(clock) and clock.dwelt_s >= dwell_s(clock)
 
 
 @kernel
-def lift(clock: AnyRecord) -> None:
+def lift(clock: GaitClock) -> None:
+    """Begin the next beat."""
     for leg in range(4):
         if lifts_next(clock, leg):
             clock.leg_state[leg] = LegState.SWING.value
@@ -143,24 +165,24 @@ def lift(clock: AnyRecord) -> None:
 
 
 @kernel
-def wait(clock: AnyRecord) -> None:
+def postpone_beat(clock: GaitClock) -> None:
     """Put off the next beat, so that there is time to shift the weight for it."""
     clock.dwelt_s = dwell_s(clock) - WEIGHT_SHIFT_S
 
 
 @kernel
-def change_gait(clock: AnyRecord, gait: int) -> None:
-    """With all four feet down. The leg that was due still goes first."""
+def change_gait(clock: GaitClock, gait: int) -> None:
+    """Call this with all four feet down. The leg that was due to lift still goes first."""
     for leg in range(4):
         if lifts_next(clock, leg):
             clock.beat = BEAT_OF_LEG[gait, leg]
             break
     clock.gait = gait
-    wait(clock)
+    postpone_beat(clock)
 
 
 @kernel
-def plant_all(clock: AnyRecord) -> None:
+def plant_all(clock: GaitClock) -> None:
     for leg in range(4):
         clock.leg_state[leg] = LegState.STANCE.value
         clock.stance[leg] = True

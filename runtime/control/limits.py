@@ -1,13 +1,13 @@
-"""The last clamp, which every torque passes: on its size, its rate of change and the joint's range."""
+"""The last clamp, which every torque passes. It limits size and rate, and keeps each joint in its range."""
 
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord
-from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD, TORQUE_LIMIT_NM
+from visloco.runtime.records import Sensors
+from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import approach, clamp
 
-LARGEST_CHANGE = 0.6  # of the joint's limit, in one tick
+LARGEST_CHANGE = 0.6  # In one tick, a torque changes by at most this share of the joint's limit.
 RANGE_MARGIN_RAD = 0.03
 RANGE_STIFFNESS_NMPRAD = 150.0
 RANGE_LOOKAHEAD_S = 0.01
@@ -15,14 +15,14 @@ RANGE_LOOKAHEAD_S = 0.01
 
 @kernel
 def limit_torque(
-    wanted_nm: float, strength: float, last_nm: float, leg: int, joint: int, sensors: AnyRecord
+    wanted_nm: float, strength: float, last_nm: float, leg: int, joint: int, sensors: Sensors, robot: Robot
 ) -> float:
     """Toward either end of its range, the torque that a joint may have falls to zero at the margin."""
-    limit_nm = TORQUE_LIMIT_NM[joint]
     coming_rad = sensors.joint_rad[leg, joint] + RANGE_LOOKAHEAD_S * sensors.joint_radps[leg, joint]
     if not math.isfinite(wanted_nm + coming_rad):
         return 0.0
-    low_nm = RANGE_STIFFNESS_NMPRAD * (JOINT_MIN_RAD[leg, joint] + RANGE_MARGIN_RAD - coming_rad)
-    high_nm = RANGE_STIFFNESS_NMPRAD * (JOINT_MAX_RAD[leg, joint] - RANGE_MARGIN_RAD - coming_rad)
+    stiffness, limit_nm = RANGE_STIFFNESS_NMPRAD * robot.torque_scale, robot.torque_limit_nm[joint]
+    low_nm = stiffness * (robot.joint_min_rad[leg, joint] + RANGE_MARGIN_RAD - coming_rad)
+    high_nm = stiffness * (robot.joint_max_rad[leg, joint] - RANGE_MARGIN_RAD - coming_rad)
     torque_nm = approach(last_nm, strength * clamp(wanted_nm, low_nm, high_nm), LARGEST_CHANGE * limit_nm)
     return clamp(torque_nm, -limit_nm, limit_nm)

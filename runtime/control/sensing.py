@@ -1,66 +1,69 @@
-"""The first half of a tick: admit the inputs, update the estimate, look for faults and settle the mode."""
+"""The first part of a tick: admit the inputs, update the estimate, look for faults and settle the mode."""
 
 import math
 
-from visloco.runtime.control.estimator import FEET, update_estimate
+from visloco.runtime.control.estimator import is_finite, update_estimate
+from visloco.runtime.control.gait import GaitClock
+from visloco.runtime.control.memory import Memory
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord
-from visloco.runtime.records import LegState, Mode
+from visloco.runtime.record_types import Floats
+from visloco.runtime.records import Action, Command, LegState, Mode, Sensors
 from visloco.runtime.safety.inputs import admit_action, admit_reading, check_command
-from visloco.runtime.safety.leg_monitors import watch_legs
-from visloco.runtime.safety.modes import braked, update_mode
-from visloco.runtime.safety.monitors import watch_robot
-from visloco.runtime.vectors import norm, vec
+from visloco.runtime.safety.leg_monitors import monitor_legs
+from visloco.runtime.safety.modes import Modes, braked, is_up, leg_has_fault, update_mode
+from visloco.runtime.safety.monitors import monitor_robot
+
+UNTRUSTED_FOOT = Fault.FOOT_SENSOR.value | Fault.BLOCKED_LEG.value
+LOSES_ODOMETRY = Fault.LIFTED.value | Fault.NOT_STILL.value
 
 
 @kernel
-def _set_thresholds(memory: AnyRecord) -> None:
+def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) -> None:
+    inputs, estimate, modes, motion = memory.inputs, memory.estimate, memory.modes, memory.motion
+    state, robot, mode = memory.state, memory.robot, modes.mode
+    driving = not braked(mode)
+    balancing = driving and not motion.holding
+
+    faults = admit_reading(inputs, sensors, driving, robot)
+    if inputs.fresh:
+        # One stamp that lies far ahead must not bar all the later ones.
+        estimate.time_s = min(estimate.time_s, inputs.sensors.time_s)
+        threshold_n, clock = memory.threshold_now_n, memory.clock
+        _set_thresholds(threshold_n, memory.contact_threshold_n, modes, clock)
+        feet_fixed = balancing and mode == Mode.STANDING
+        update_estimate(estimate, inputs.sensors, threshold_n, clock.stance, not balancing, feet_fixed, robot)
+        if is_finite(estimate):
+            memory.last_finite_estimate = estimate
+        else:
+            memory.estimate = memory.last_finite_estimate  # Otherwise it would never be finite again.
+            faults |= Fault.STATE_IMPLAUSIBLE.value
+    else:
+        estimate.step_s = 0.0
+
+    faults |= admit_action(inputs, action, state, robot)
+    faults |= check_command(command)
+    faults |= monitor_robot(memory.monitor, inputs.sensors, state, estimate.step_s, driving, robot)
+    on_feet = is_up(mode) and balancing
+    faults |= monitor_legs(memory.leg_monitor, inputs.sensors, state, estimate.foot_odom_mps, on_feet, robot)
+    if not is_up(mode):
+        faults &= ~Fault.LIFTED.value  # A robot that lies on its belly has free feet too.
+    state.odometry_lost = faults & LOSES_ODOMETRY != 0
+
+    update_mode(modes, command, faults, motion.done, inputs.sensors.time_s)
+    if modes.mode == mode:
+        motion.elapsed_s += estimate.step_s
+    else:
+        motion.elapsed_s, motion.done = 0.0, False
+
+
+@kernel
+def _set_thresholds(threshold_n: Floats, setting_n: Floats, modes: Modes, clock: GaitClock) -> None:
     """A foot that is caught, or whose sensor is stuck, is taken to be down whenever the gait says so."""
     for leg in range(4):
-        threshold_n = memory.contact_threshold_n[leg]
-        if memory.modes.faults & (Fault.FOOT_SENSOR.value | Fault.BLOCKED_LEG.value) << leg:
-            threshold_n = math.inf if memory.clock.leg_state[leg] == LegState.SWING else -math.inf
-        memory.threshold_now_n[leg] = threshold_n
-
-
-@kernel
-def _estimate(memory: AnyRecord) -> int:
-    """An estimate that is not finite is taken back, or it would stay so for ever."""
-    estimate, mode = memory.estimate, memory.modes.mode
-    if not memory.inputs.fresh:
-        estimate.step_s = 0.0
-        return 0
-    sensors, resting = memory.inputs.sensors, braked(mode) or memory.motion.holding
-    estimate.time_s = min(estimate.time_s, sensors.time_s)  # one stamp far ahead must not bar all later ones
-    _set_thresholds(memory)
-    feet_fixed = mode == Mode.STANDING and not resting
-    update_estimate(estimate, sensors, memory.threshold_now_n, memory.clock.stance, resting, feet_fixed)
-    size = estimate.yaw_offset_rad + norm(vec(estimate.rpy_rad))
-    for row in range(FEET + 4):
-        size += norm(vec(estimate.mean[row]))
-    if math.isfinite(size):
-        memory.sound_estimate = estimate
-        return 0
-    memory.estimate = memory.sound_estimate
-    return Fault.STATE_IMPLAUSIBLE.value
-
-
-@kernel
-def sense(memory: AnyRecord, sensors: AnyRecord, action: AnyRecord, command: AnyRecord) -> None:
-    modes, motion, inputs, state = memory.modes, memory.motion, memory.inputs, memory.state
-    before = modes.mode
-    driving, up = not braked(before), before == Mode.STANDING or before == Mode.WALKING
-    faults = sensors.estop * Fault.ESTOP.value | sensors.brake_latched * Fault.LINK_GAP.value
-    faults |= admit_reading(inputs, sensors, driving)
-    faults |= _estimate(memory)
-    faults |= admit_action(inputs, action, state) | check_command(command)
-    faults |= watch_robot(memory.watch, inputs.sensors, state, memory.estimate.step_s, driving)
-    faults |= watch_legs(memory.leg_watch, inputs.sensors, state, memory.estimate, up and not motion.holding)
-    if not up:
-        faults &= ~Fault.LIFTED.value  # a robot that lies on its belly has free feet too
-    state.odometry_lost = faults & (Fault.LIFTED.value | Fault.NOT_STILL.value) != 0
-    update_mode(modes, command, faults, motion.done, inputs.sensors.time_s)
-    motion.elapsed_s += memory.estimate.step_s
-    if modes.mode != before:
-        motion.elapsed_s, motion.done = 0.0, False
+        if not leg_has_fault(modes, leg, UNTRUSTED_FOOT):
+            threshold_n[leg] = setting_n[leg]
+        elif clock.leg_state[leg] == LegState.SWING:
+            threshold_n[leg] = math.inf
+        else:
+            threshold_n[leg] = -math.inf

@@ -1,76 +1,110 @@
-"""From the operator's command to the velocity to walk at: ramped, and held to a line on the ground."""
+"""Turns the operator's command into the velocity to walk at. It is ramped, and held to a path on the ground.
+
+A command is a Vec of forward speed, sideways speed and yaw rate.
+"""
 
 import math
+from typing import Annotated
 
-from visloco.runtime.control.estimator import position, velocity
+from visloco.runtime.control.estimate import Estimate, position, velocity
+from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, floats, layout
-from visloco.runtime.robot.gaits import HALF_WIDTH_M, TOP_SPEED_MPS
-from visloco.runtime.robot.laikago import HIP_X_M
-from visloco.runtime.vectors import ZERO, Vec, approach, clamp, level, put, shorten, turn_z, vec
+from visloco.runtime.record_types import Floats, Record
+from visloco.runtime.robot.gaits import half_width_m, top_speed_mps
+from visloco.runtime.robot.model import Robot, hip_ahead_m
+from visloco.runtime.vectors import YAW, ZERO, Vec, approach, clamp, level, put, shorten, turn_z, vec
 
 ACCELERATION_MPS2 = 1.0
 YAW_ACCELERATION_RADPS2 = 2.0
-LAG_M = (0.15, 0.4)  # how far the line's point may get ahead and aside; the rest is forgotten
-CATCH_UP_MPS = (0.1, 0.12)
-YAW_LAG_RAD = 0.3
+# The trunk may lag this far behind its place on the path. Any further lag is forgotten.
+FORWARD_LAG_M, SIDEWAYS_LAG_M, YAW_LAG_RAD = 0.15, 0.4, 0.3
+FORWARD_CATCH_UP_MPS, SIDEWAYS_CATCH_UP_MPS = 0.1, 0.12
 SMOOTHING_S = 0.015
 
-STEERING = layout(
-    command=floats(3),  # forward and sideways speed and yaw rate, ramped
-    point_odom_m=floats(3),  # where the trunk would be, had it obeyed exactly
-    yaw_rad=float,
-    yaw_rate_radps=float,
-    velocity_odom_mps=floats(3),  # the command, and what it takes to get back to the point
-    excess_odom_mps=floats(3),  # what is left of a push, beyond what one step can take out
-    smooth_odom_mps=floats(3),  # the measured velocity
-)
+
+class Steering(Record):
+    command: Annotated[Floats, 3]  # The operator's command, after ramping.
+    point_odom_m: Annotated[Floats, 3]  # Where the trunk would be, had it obeyed exactly.
+    yaw_rad: float
+    yaw_rate_radps: float
+    velocity_odom_mps: Annotated[Floats, 3]  # The command, plus what it takes to get back to the point.
+    push_odom_mps: Annotated[Floats, 3]  # The part of the velocity error that one step cannot take out.
+    smooth_odom_mps: Annotated[Floats, 3]  # The measured velocity, smoothed.
 
 
 @kernel
-def exertion(command: Vec, gait: int) -> float:
+def share_of_top_speed(command: Vec, gait: int, robot: Robot) -> float:
     """The speed of the fastest hip, as a share of the gait's top speed."""
     turn_radps = abs(command.z)
-    forward_mps = abs(command.x) + turn_radps * HALF_WIDTH_M[gait]
-    return float(math.hypot(forward_mps, abs(command.y) + turn_radps * HIP_X_M) / TOP_SPEED_MPS[gait])
+    forward_mps = abs(command.x) + turn_radps * half_width_m(robot, gait)
+    sideways_mps = abs(command.y) + turn_radps * hip_ahead_m(robot)
+    return math.hypot(forward_mps, sideways_mps) / top_speed_mps(robot, gait)
 
 
 @kernel
-def within_gait(command: Vec, gait: int) -> Vec:
-    """The same path, more slowly if need be."""
-    return command * (1 / max(exertion(command, gait), 1.0))
+def within_gait(command: Vec, gait: int, robot: Robot) -> Vec:
+    """A command for the same path, slowed to the gait's top speed if need be."""
+    return command * (1 / max(share_of_top_speed(command, gait, robot), 1.0))
 
 
 @kernel
-def stay(steering: AnyRecord, estimate: AnyRecord) -> None:
-    """Start a new line from the present pose."""
+def restart_path(steering: Steering, estimate: Estimate) -> None:
+    """Start a new path from the present pose, at rest."""
     put(steering.command, ZERO)
     put(steering.point_odom_m, position(estimate))
-    steering.yaw_rad = estimate.rpy_rad[2]
+    steering.yaw_rad = estimate.rpy_rad[YAW]
 
 
 @kernel
 def steer(
-    steering: AnyRecord, estimate: AnyRecord, wanted: Vec, yaw_rate_offset: float, tuning: AnyRecord
+    steering: Steering,
+    estimate: Estimate,
+    request: Vec,
+    yaw_rate_offset_radps: float,
+    robot: Robot,
+    tuning: Tuning,
 ) -> None:
-    step_s, command = estimate.step_s, steering.command
-    for axis in range(3):
-        rate = YAW_ACCELERATION_RADPS2 if axis == 2 else ACCELERATION_MPS2
-        command[axis] = approach(command[axis], wanted[axis], rate * step_s)
+    step_s = estimate.step_s
+    command = _ramp(vec(steering.command), request, step_s)
+    put(steering.command, command)
+    steering.yaw_rate_radps = command.z + yaw_rate_offset_radps
+    wanted_yaw_rad = steering.yaw_rad + steering.yaw_rate_radps * step_s
+    steering.yaw_rad = approach(estimate.rpy_rad[YAW], wanted_yaw_rad, YAW_LAG_RAD)
+    on_path = _follow_path(steering, estimate, robot, tuning)
 
-    steering.yaw_rate_radps = command[2] + yaw_rate_offset
-    yaw_rad = approach(estimate.rpy_rad[2], steering.yaw_rad + steering.yaw_rate_radps * step_s, YAW_LAG_RAD)
-    lag = turn_z(vec(steering.point_odom_m) - position(estimate), -yaw_rad) + level(vec(command)) * step_s
-    lag = Vec(clamp(lag.x, -LAG_M[0], LAG_M[0]), clamp(lag.y, -LAG_M[1], LAG_M[1]), 0.0)
-    forward_mps = command[0] + clamp(tuning.path_gain[0] * lag.x, -CATCH_UP_MPS[0], CATCH_UP_MPS[0])
-    sideways_mps = command[1] + clamp(tuning.path_gain[1] * lag.y, -CATCH_UP_MPS[1], CATCH_UP_MPS[1])
-
-    steering.yaw_rad = yaw_rad
-    put(steering.point_odom_m, position(estimate) + turn_z(lag, yaw_rad))
+    # The robot gives way to a push, and walks at a velocity that it can reach in one step.
     smooth = vec(steering.smooth_odom_mps)
     smooth = smooth + (level(velocity(estimate)) - smooth) * min(step_s / SMOOTHING_S, 1.0)
-    on_line = turn_z(Vec(forward_mps, sideways_mps, 0.0), yaw_rad)
-    excess = smooth - on_line - shorten(smooth - on_line, tuning.recoverable_mps)
+    push = smooth - on_path - shorten(smooth - on_path, tuning.push_threshold_mps)
     put(steering.smooth_odom_mps, smooth)
-    put(steering.excess_odom_mps, excess)
-    put(steering.velocity_odom_mps, on_line + excess)
+    put(steering.push_odom_mps, push)
+    put(steering.velocity_odom_mps, on_path + push)
+
+
+@kernel
+def _ramp(command: Vec, request: Vec, step_s: float) -> Vec:
+    return Vec(
+        approach(command.x, request.x, ACCELERATION_MPS2 * step_s),
+        approach(command.y, request.y, ACCELERATION_MPS2 * step_s),
+        approach(command.z, request.z, YAW_ACCELERATION_RADPS2 * step_s),
+    )
+
+
+@kernel
+def _follow_path(steering: Steering, estimate: Estimate, robot: Robot, tuning: Tuning) -> Vec:
+    """Move the path's point on by one tick, and return the velocity that keeps up with it."""
+    command, yaw_rad = level(vec(steering.command)), steering.yaw_rad
+    lag = turn_z(vec(steering.point_odom_m) - position(estimate), -yaw_rad) + command * estimate.step_s
+    lag = _within(lag, FORWARD_LAG_M * robot.length_scale, SIDEWAYS_LAG_M * robot.length_scale)
+    put(steering.point_odom_m, position(estimate) + turn_z(lag, yaw_rad))
+    catch_up = _within(
+        Vec(tuning.forward_path_gain * lag.x, tuning.sideways_path_gain * lag.y, 0.0),
+        FORWARD_CATCH_UP_MPS * robot.speed_scale,
+        SIDEWAYS_CATCH_UP_MPS * robot.speed_scale,
+    )
+    return turn_z(command + catch_up, yaw_rad)
+
+
+@kernel
+def _within(v: Vec, forward: float, sideways: float) -> Vec:
+    return Vec(clamp(v.x, -forward, forward), clamp(v.y, -sideways, sideways), 0.0)

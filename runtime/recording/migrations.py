@@ -16,7 +16,32 @@ from visloco.runtime.records import MAX_CAMERAS
 # Each key is a field's path in a stage's memory in version 1, and its value is its whole path today. An
 # entry for a group covers all its members, but for those with a longer entry of their own. None drops a
 # field that is gone, or whose meaning has changed.
-CONTROL_MEMORY_RENAMES: dict[str, str | None] = {}
+CONTROL_MEMORY_RENAMES: dict[str, str | None] = {
+    "tuning": None,
+    "sound_estimate": "last_finite_estimate",
+    "sound_estimate.unrest_mps": "last_finite_estimate.ground_speed_mps",
+    "estimate.unrest_mps": "estimate.ground_speed_mps",
+    "watch": "monitor",
+    "watch.unrest": "monitor.movement",
+    "leg_watch": "leg_monitor",
+    "leg_watch.disobeyed_ticks": "leg_monitor.mismatch_ticks",
+    "leg_watch.groping_s": "leg_monitor.contact_search_s",
+    "leg_watch.astray_m": "leg_monitor.path_error_m",
+    "modes.kept": "modes.latched",
+    "motion.unborne_n": "motion.unsupported_n",
+    "motion.share_odom_n": "motion.balanced_load_odom_n",
+    "motion.borne_odom_n": "motion.held_load_odom_n",
+    "clock.haste": "clock.push_recovery",
+    "clock.hasty_swing_s": "clock.recovery_swing_s",
+    "steering.excess_odom_mps": "steering.push_odom_mps",
+    "feet": "footholds",
+    "feet.neutral_then_odom_m": "footholds.neutral_at_action_odom_m",
+    "horizon": "schedule",
+    "horizon.rotation": "heading_from_body",
+    "workspace.feet.wish": "workspace.feet.unconstrained_force",
+    "workspace.feet.new_wish": "workspace.feet.new_unconstrained_force",
+    "workspace.stages.price": "workspace.stages.costate",
+}
 POLICY_MEMORY_RENAMES: dict[str, str | None] = {
     "points": "elevation",
 }

@@ -12,7 +12,15 @@ from pydantic import field_validator, model_validator
 
 from visloco.runtime.errors import InputError, check_name
 from visloco.runtime.record_types import Floats, blank
-from visloco.runtime.robot.model import FORE, GRAVITY_MPS2, REFERENCE_LEG_M, REFERENCE_MASS_KG, SIDE, Robot
+from visloco.runtime.robot.model import (
+    FORE,
+    GRAVITY_MPS2,
+    REFERENCE_HALF_TRACK_M,
+    REFERENCE_LEG_M,
+    REFERENCE_MASS_KG,
+    SIDE,
+    Robot,
+)
 from visloco.runtime.toml_file import load_toml
 from visloco.runtime.toml_schema import Section, quantity
 
@@ -215,6 +223,8 @@ class RobotDescription(Section):
         robot.thigh_offset_m = self.thigh.offset_m
         robot.thigh_m, robot.calf_m = self.thigh.length_m, self.calf.length_m
         robot.length_scale = (robot.thigh_m + robot.calf_m) / REFERENCE_LEG_M
+        robot.width_scale = (left_m + robot.thigh_offset_m) / REFERENCE_HALF_TRACK_M
+        robot.time_scale = robot.speed_scale = math.sqrt(robot.length_scale)
         robot.shortest_leg_m = self._leg_length_m(self.calf.range_rad[0] + KNEE_MARGIN_RAD)
         robot.longest_leg_m = self._leg_length_m(self.calf.range_rad[1] - KNEE_MARGIN_RAD)
         robot.trunk_size_m[:], robot.trunk_centre_body_m[:] = self.trunk.size_m, self.trunk.centre_m
@@ -250,6 +260,7 @@ class RobotDescription(Section):
                 robot.link_inertia_kgm2[leg, index] = np.outer(mirror, mirror) * link.inertia_kgm2
         robot.mass_kg = robot.trunk_mass_kg + 4 * float(robot.link_mass_kg.sum())
         robot.weight_scale = round(robot.mass_kg, 6) / REFERENCE_MASS_KG
+        robot.torque_scale = robot.weight_scale * robot.length_scale
 
 
 def shipped_robots() -> dict[str, Path]:

@@ -4,16 +4,19 @@ from typing import Annotated
 
 import numpy as np
 
+from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 
 GRAVITY_MPS2 = 9.81
-FORE = np.array([1.0, 1.0, -1.0, -1.0])  # +1 for front legs
-SIDE = np.array([-1.0, 1.0, -1.0, 1.0])  # +1 for left legs
+FORE = np.array([1.0, 1.0, -1.0, -1.0])  # It is +1 for the front legs.
+SIDE = np.array([-1.0, 1.0, -1.0, 1.0])  # It is +1 for the left legs.
 HIP, THIGH, CALF, FOOT = range(4)  # A leg's links. Each of the first three turns on the joint of its name.
 
 # Gains and thresholds are stated for a robot of this size, which is the Laikago's, and scale from there.
 REFERENCE_LEG_M = 0.5
 REFERENCE_MASS_KG = 25.433
+REFERENCE_HALF_TRACK_M = 0.0875 + 0.037
+STANDING_HEIGHT_M = 0.36  # Of the hips above the centres of the feet.
 
 
 class Robot(Record):
@@ -21,6 +24,11 @@ class Robot(Record):
 
     length_scale: float  # Thigh plus calf, over REFERENCE_LEG_M.
     weight_scale: float  # The whole mass, over REFERENCE_MASS_KG.
+    width_scale: float  # From the centre line to a thigh joint, over REFERENCE_HALF_TRACK_M.
+    # These follow from dynamic similarity: gravity is the same for a robot of any size.
+    time_scale: float
+    speed_scale: float
+    torque_scale: float
 
     hip_body_m: Annotated[Floats, 4, 3]
     thigh_offset_m: float  # Outboard, from the hip joint to the thigh joint.
@@ -50,3 +58,14 @@ class Robot(Record):
     link_mass_kg: Annotated[Floats, 4]
     link_com_m: Annotated[Floats, 4, 4, 3]  # By leg, then by link.
     link_inertia_kgm2: Annotated[Floats, 4, 4, 3, 3]
+
+
+@kernel
+def hip_ahead_m(robot: Robot) -> float:
+    """How far the front hips are ahead of the middle of the trunk."""
+    return float(robot.hip_body_m[0, 0])
+
+
+@kernel
+def standing_height_m(robot: Robot) -> float:
+    return STANDING_HEIGHT_M * robot.length_scale

@@ -1,6 +1,6 @@
-"""The gate to the controller: it works from the last sound reading and the last sound action.
+"""The gate to the controller, which works from the last sound reading and the last sound action.
 
-Every check is written as `low < value < high`, which NaN fails.
+Every check asks whether a value is within its bounds, so that NaN fails it.
 """
 
 import math
@@ -8,106 +8,162 @@ import math
 from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW, BODY_SIZE
 from visloco.runtime.faults import Fault, Response, bits_with
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import ACTION, SENSORS, AnyRecord, layout
-from visloco.runtime.records import GAITS
-from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD
-from visloco.runtime.vectors import norm, vec
+from visloco.runtime.record_types import Record
+from visloco.runtime.records import GAITS, Action, Command, Sensors, State
+from visloco.runtime.robot.model import CALF, Robot
+from visloco.runtime.vectors import X, Y, Z, norm, vec
 
 MAX_SILENT_TICKS = 8
+
+# These bounds lie far beyond any fall or impact.
+SHORTEST_QUATERNION, LONGEST_QUATERNION = 0.9, 1.1
+MAX_GYRO_RADPS = 50.0
+MAX_ACCEL_MPS2 = 2e3
+MAX_FOOT_FORCE_N = 5e4
+MAX_BEYOND_RANGE_RAD = 0.35
+MAX_JOINT_RADPS = 200.0
+MAX_TORQUE_NM = 200.0
+MAX_TEMPERATURE_C = 200.0
+
 MAX_ACTION_AGE_S = 0.3
-BEYOND_RANGE_RAD = 0.35
-FARTHEST_FOOTHOLD_M = 1.0  # from Raibert's point, which moves on while an action is on its way
-FASTEST_COMMAND = 3.0  # m/s or rad/s
-GAIT_COUNT = len(GAITS)
+ACTION_ROUNDING = 1e-6  # A policy's decision has only 32 bits.
+FARTHEST_FOOTHOLD_M = 1.0  # From the neutral foothold, which moves on while an action is on its way.
 HALTING = bits_with(Response.HALT)
 
-INPUTS = layout(
-    sensors=SENSORS,
-    action=ACTION,
-    fresh=bool,  # `sensors` came on this tick
-    readings=int,
-    silent_ticks=int,
-    fingerprint=float,
-    first_s=float,
-)
+FASTEST_COMMAND = 3.0  # This bounds the sum of the speeds in m/s and the yaw rate in rad/s.
+GAIT_COUNT = len(GAITS)
+
+
+class Inputs(Record):
+    sensors: Sensors
+    action: Action
+    fresh: bool  # `sensors` came on this tick.
+    readings: int
+    silent_ticks: int
+    fingerprint: float  # A sum of noisy values, which stays the same only if the readings have frozen.
+    first_s: float  # The time of the first sound reading.
 
 
 @kernel
-def _plausible(sensors: AnyRecord) -> bool:
-    """The bounds lie far beyond any fall or impact. A reading of all zeros fails too."""
-    length = math.hypot(sensors.quaternion[0], norm(vec(sensors.quaternion[1:])))
-    sound = math.isfinite(sensors.time_s) & (0.9 < length < 1.1)
-    sound &= (norm(vec(sensors.gyro_body_radps)) < 50.0) & (norm(vec(sensors.accel_body_mps2)) < 2e3)
-    for leg in range(4):
-        sound &= abs(sensors.foot_force_n[leg]) < 5e4
-        for joint in range(3):
-            angle_rad = sensors.joint_rad[leg, joint]
-            sound &= angle_rad > JOINT_MIN_RAD[leg, joint] - BEYOND_RANGE_RAD
-            sound &= angle_rad < JOINT_MAX_RAD[leg, joint] + BEYOND_RANGE_RAD
-            sound &= abs(sensors.joint_radps[leg, joint]) < 200.0
-            sound &= abs(sensors.joint_torque_nm[leg, joint]) < 200.0
-            sound &= abs(sensors.motor_temperature_c[leg, joint]) < 200.0
-    return bool(sound)
+def admit_reading(inputs: Inputs, sensors: Sensors, driving: bool, robot: Robot) -> int:
+    """Keep the reading if it is new and sound, and return the faults of the link and the readings.
 
-
-@kernel
-def admit_reading(inputs: AnyRecord, sensors: AnyRecord, driving: bool) -> int:
-    """One bad reading is ridden out like a lost one. So is one whose values have frozen under a new stamp."""
+    One bad reading is ridden out like a lost one. So is one whose values have frozen under a new stamp.
+    """
     stamped = sensors.time_s != inputs.sensors.time_s
-    sound = _plausible(sensors)
-    fingerprint = sensors.gyro_body_radps[0] + sensors.accel_body_mps2[2] + sensors.joint_radps[0, 2]
-    inputs.fresh = sound and (stamped or inputs.readings == 0)
+    plausible = _is_plausible(sensors, robot)
+    inputs.fresh = plausible and (stamped or inputs.readings == 0)
     inputs.silent_ticks += 1
     if inputs.fresh:
-        if fingerprint != inputs.fingerprint or not driving:
-            inputs.silent_ticks = 0
-        if inputs.readings == 0:
-            inputs.first_s = sensors.time_s
-        inputs.sensors, inputs.fingerprint, inputs.readings = sensors, fingerprint, inputs.readings + 1
-    if inputs.silent_ticks < MAX_SILENT_TICKS and inputs.readings > 0:
-        return 0
-    return Fault.STATE_IMPLAUSIBLE.value if stamped and not sound else Fault.STATE_STALE.value
+        _keep_reading(inputs, sensors, driving)
 
-
-@kernel
-def _in_range(action: AnyRecord, state: AnyRecord) -> bool:
-    body = (
-        action.height_m,
-        action.roll_rad,
-        action.pitch_offset_rad,
-        action.velocity_offset_heading_mps[0],
-        action.velocity_offset_heading_mps[1],
-        action.yaw_rate_offset_radps,
-        action.swing_scale,
-        action.dwell_scale,
-    )
-    sound = True
-    for i in range(BODY_SIZE):
-        sound &= BODY_LOW[i] - 1e-6 < body[i] < BODY_HIGH[i] + 1e-6  # a decision is float32
-    for leg in range(4):
-        away_m = norm(vec(action.foothold_odom_m[leg]) - vec(state.neutral_odom_m[leg]))
-        sound &= action.step_number[leg] != state.step_number[leg] or away_m < FARTHEST_FOOTHOLD_M
-        sound &= action.step_number[leg] <= state.step_number[leg]
-    return sound
-
-
-@kernel
-def admit_action(inputs: AnyRecord, action: AnyRecord, state: AnyRecord) -> int:
-    """The faults of the policy, and those that its guard reports. `state` is that of the tick before."""
-    age_s = inputs.sensors.time_s - (action.time_s if action.number > 0 else inputs.first_s)
-    faults = int(action.faults & HALTING)
-    if not abs(age_s) < MAX_ACTION_AGE_S:
-        return faults & Fault.POLICY_OUTPUT.value or Fault.POLICY_STALE.value
-    if action.number > 0:
-        if not _in_range(action, state):
-            return Fault.POLICY_OUTPUT.value
-        inputs.action = action
+    faults = 0
+    if sensors.estop:
+        faults |= Fault.ESTOP.value
+    if sensors.brake_latched:
+        faults |= Fault.LINK_GAP.value
+    if inputs.silent_ticks >= MAX_SILENT_TICKS or inputs.readings == 0:
+        faults |= Fault.STATE_IMPLAUSIBLE.value if stamped and not plausible else Fault.STATE_STALE.value
     return faults
 
 
 @kernel
-def check_command(command: AnyRecord) -> int:
+def _keep_reading(inputs: Inputs, sensors: Sensors, driving: bool) -> None:
+    fingerprint = sensors.gyro_body_radps[X] + sensors.accel_body_mps2[Z] + sensors.joint_radps[0, CALF]
+    frozen = driving and fingerprint == inputs.fingerprint
+    if not frozen:
+        inputs.silent_ticks = 0
+    if inputs.readings == 0:
+        inputs.first_s = sensors.time_s
+    inputs.sensors, inputs.fingerprint = sensors, fingerprint
+    inputs.readings += 1
+
+
+@kernel
+def _is_plausible(sensors: Sensors, robot: Robot) -> bool:
+    """A reading of all zeros fails too, by its quaternion."""
+    for leg in range(4):
+        if not abs(sensors.foot_force_n[leg]) < MAX_FOOT_FORCE_N * robot.weight_scale:
+            return False
+        for joint in range(3):
+            if not _is_plausible_joint(sensors, leg, joint, robot):
+                return False
+    quaternion_length = math.hypot(sensors.quaternion[0], norm(vec(sensors.quaternion[1:])))
+    return (
+        math.isfinite(sensors.time_s)
+        and SHORTEST_QUATERNION < quaternion_length < LONGEST_QUATERNION
+        and norm(vec(sensors.gyro_body_radps)) < MAX_GYRO_RADPS
+        and norm(vec(sensors.accel_body_mps2)) < MAX_ACCEL_MPS2
+    )
+
+
+@kernel
+def _is_plausible_joint(sensors: Sensors, leg: int, joint: int, robot: Robot) -> bool:
+    low_rad = robot.joint_min_rad[leg, joint] - MAX_BEYOND_RANGE_RAD
+    high_rad = robot.joint_max_rad[leg, joint] + MAX_BEYOND_RANGE_RAD
+    most_nm = max(MAX_TORQUE_NM, 2 * robot.torque_limit_nm[joint])
+    return bool(
+        low_rad < sensors.joint_rad[leg, joint] < high_rad
+        and abs(sensors.joint_radps[leg, joint]) < MAX_JOINT_RADPS
+        and abs(sensors.joint_torque_nm[leg, joint]) < most_nm
+        and abs(sensors.motor_temperature_c[leg, joint]) < MAX_TEMPERATURE_C
+    )
+
+
+@kernel
+def admit_action(inputs: Inputs, action: Action, state: State, robot: Robot) -> int:
+    """Keep the action if it is fresh and sound, and return the faults of the policy and of its guard.
+
+    `state` is that of the tick before.
+    """
+    age_s = inputs.sensors.time_s - (action.time_s if action.number > 0 else inputs.first_s)
+    if not abs(age_s) < MAX_ACTION_AGE_S:
+        # A policy whose output is bad gives no new action either, and then that is the cause to report.
+        if action.faults & Fault.POLICY_OUTPUT.value:
+            return Fault.POLICY_OUTPUT.value
+        return Fault.POLICY_STALE.value
+    if action.number > 0:
+        if not (_body_in_range(action, robot) and _footholds_in_range(action, state, robot)):
+            return Fault.POLICY_OUTPUT.value
+        inputs.action = action
+    return action.faults & HALTING
+
+
+@kernel
+def _body_in_range(action: Action, robot: Robot) -> bool:
+    body = (
+        action.height_m / robot.length_scale,
+        action.roll_rad,
+        action.pitch_offset_rad,
+        action.velocity_offset_heading_mps[X],
+        action.velocity_offset_heading_mps[Y],
+        action.yaw_rate_offset_radps,
+        action.swing_scale,
+        action.dwell_scale,
+    )
+    for i in range(BODY_SIZE):
+        if not BODY_LOW[i] - ACTION_ROUNDING < body[i] < BODY_HIGH[i] + ACTION_ROUNDING:
+            return False
+    return True
+
+
+@kernel
+def _footholds_in_range(action: Action, state: State, robot: Robot) -> bool:
+    """A foothold for a step that is over is never used, so it may lie anywhere."""
+    for leg in range(4):
+        if action.step_number[leg] > state.step_number[leg]:
+            return False
+        away_m = norm(vec(action.foothold_odom_m[leg]) - vec(state.neutral_odom_m[leg]))
+        near = away_m < FARTHEST_FOOTHOLD_M * robot.length_scale
+        if action.step_number[leg] == state.step_number[leg] and not near:
+            return False
+    return True
+
+
+@kernel
+def check_command(command: Command) -> int:
     velocity = command.velocity_heading_mps
-    size = abs(velocity[0]) + abs(velocity[1]) + abs(command.yaw_rate_radps)
-    sound = size < FASTEST_COMMAND and 0 <= command.gait < GAIT_COUNT
-    return 0 if sound else Fault.BAD_COMMAND.value
+    size = abs(velocity[X]) + abs(velocity[Y]) + abs(command.yaw_rate_radps)
+    if size < FASTEST_COMMAND and 0 <= command.gait < GAIT_COUNT:
+        return 0
+    return Fault.BAD_COMMAND.value

@@ -1,112 +1,153 @@
-"""Watches each leg: motors that do not obey, a caught or sliding foot, and a foot sensor that lies."""
+"""Monitors each leg for a motor that does not obey, a caught or sliding foot, and a stuck foot sensor."""
+
+from typing import Annotated
 
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, floats, integers, layout
-from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Mode
-from visloco.runtime.robot.laikago import SPEED_LIMIT_RADPS
-from visloco.runtime.vectors import Vec, clamp, dot, level, norm, vec
+from visloco.runtime.record_types import Floats, Integers, Record
+from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Mode, Sensors, State
+from visloco.runtime.robot.model import CALF, Robot
+from visloco.runtime.vectors import Vec, Z, clamp, dot, level, norm, vec
 
-TELLING_NM = 4.0  # a smaller torque is lost in the motor's own friction
-TELLING_RADPS = 0.8 * SPEED_LIMIT_RADPS  # a motor has no torque left at its top speed
+MIN_CHECKED_TORQUE_NM = 4.0  # A smaller torque is lost in the motor's own friction.
+MAX_CHECKED_SPEED_SHARE = 0.8  # Near its top speed, a motor has no torque left to give.
 TORQUE_ERROR_SHARE = 0.7
 DROPOUT_TICKS = 20
-ASTRAY_M, STUCK_MPS, BLOCKED_S = 0.07, 0.2, 0.1
+DOUBTFUL_TICKS = DROPOUT_TICKS // 2
+MOST_DOUBTFUL_LEGS = 2  # If more legs fail at once, the motors are not listening at all.
+
+OFF_PATH_M, STUCK_MPS, BLOCKED_S = 0.07, 0.2, 0.1
+
 SLIDING_MPS, FASTEST_SLIDE_MPS, SLIP_WINDOW_S = 0.065, 0.4, 2.0
-CLEAR_M, LYING_S = 0.04, 0.2
-LOADED_NM = 4.0  # at the knee
-GROPING_S = 0.3
+LEAST_SHEAR_N = 1.0  # A smaller force along the ground has no direction to speak of.
 
-LEG_WATCH = layout(
-    disobeyed_ticks=integers(4, 3),
-    groping_s=floats(4),
-    blocked_s=floats(4),
-    sliding_mps=floats(4),
-    false_contact_s=floats(4),
-    missed_contact_s=floats(4),
-    astray_m=floats(4),  # of a swinging foot from its path; the controller fills this in
-)
+CLEAR_OF_GROUND_M = 0.04
+LOADED_KNEE_NM = 4.0
+WRONG_CONTACT_S = 0.2
+
+LONGEST_CONTACT_SEARCH_S = 0.3
 
 
-@kernel
-def _disobeyed_ticks(watch: AnyRecord, leg: int, sensors: AnyRecord, state: AnyRecord) -> int:
-    longest = 0
-    for joint in range(3):
-        asked_nm = state.torque_nm[leg, joint]
-        if abs(asked_nm) > TELLING_NM and abs(sensors.joint_radps[leg, joint]) < TELLING_RADPS[joint]:
-            wrong = abs(sensors.joint_torque_nm[leg, joint] - asked_nm) > TORQUE_ERROR_SHARE * abs(asked_nm)
-            watch.disobeyed_ticks[leg, joint] = (watch.disobeyed_ticks[leg, joint] + 1) * wrong
-        longest = max(longest, watch.disobeyed_ticks[leg, joint])
-    return longest
+class LegMonitor(Record):
+    mismatch_ticks: Annotated[Integers, 4, 3]  # For how long each motor has not given the torque asked of it.
+    contact_search_s: Annotated[Floats, 4]
+    blocked_s: Annotated[Floats, 4]
+    sliding_mps: Annotated[Floats, 4]
+    false_contact_s: Annotated[Floats, 4]
+    missed_contact_s: Annotated[Floats, 4]
+    path_error_m: Annotated[Floats, 4]  # How far a swinging foot is from its path. The controller sets it.
 
 
 @kernel
-def _blocked(watch: AnyRecord, leg: int, speed_mps: float) -> bool:
-    stuck = watch.astray_m[leg] > ASTRAY_M and speed_mps < STUCK_MPS
-    watch.blocked_s[leg] = max(watch.blocked_s[leg] + (1 if stuck else -1) * CONTROL_PERIOD_S, 0.0)
-    return bool(watch.blocked_s[leg] > BLOCKED_S)
+def monitor_legs(
+    monitor: LegMonitor, sensors: Sensors, state: State, foot_odom_mps: Floats, on_feet: bool, robot: Robot
+) -> int:
+    """Returns the faults. `state` is that of the tick before. `on_feet` means standing or walking."""
+    faults = _motor_faults(monitor, sensors, state, robot)
+    for leg in range(4):
+        found = _foot_faults(monitor, leg, state, vec(foot_odom_mps[leg]), robot) if on_feet else 0
+        if found or not on_feet:
+            _forget_foot(monitor, leg)
+        if _lacks_footing(monitor, leg, state):
+            found |= Fault.NO_FOOTING.value
+        faults |= found << leg
+    return faults
 
 
 @kernel
-def _slips(watch: AnyRecord, leg: int, state: AnyRecord, foot_mps: Vec) -> bool:
+def _motor_faults(monitor: LegMonitor, sensors: Sensors, state: State, robot: Robot) -> int:
+    dropouts = doubtful_legs = 0
+    for leg in range(4):
+        ticks = 0
+        for joint in range(3):
+            _check_torque(monitor, leg, joint, sensors, state, robot)
+            ticks = max(ticks, monitor.mismatch_ticks[leg, joint])
+        if ticks >= DROPOUT_TICKS:
+            dropouts |= Fault.MOTOR_DROPOUT.value << leg
+        if ticks >= DOUBTFUL_TICKS:
+            doubtful_legs += 1
+    if dropouts and doubtful_legs > MOST_DOUBTFUL_LEGS:
+        return Fault.MOTORS_IGNORE_COMMANDS.value
+    return dropouts
+
+
+@kernel
+def _check_torque(
+    monitor: LegMonitor, leg: int, joint: int, sensors: Sensors, state: State, robot: Robot
+) -> None:
+    """A tick on which the torque cannot be judged neither adds to the count nor ends it."""
+    asked_nm = state.torque_nm[leg, joint]
+    large = abs(asked_nm) > MIN_CHECKED_TORQUE_NM * robot.torque_scale
+    slow = abs(sensors.joint_radps[leg, joint]) < MAX_CHECKED_SPEED_SHARE * robot.speed_limit_radps[joint]
+    if state.brake:
+        monitor.mismatch_ticks[leg, joint] = 0
+    elif large and slow:
+        if abs(sensors.joint_torque_nm[leg, joint] - asked_nm) > TORQUE_ERROR_SHARE * abs(asked_nm):
+            monitor.mismatch_ticks[leg, joint] += 1
+        else:
+            monitor.mismatch_ticks[leg, joint] = 0
+
+
+@kernel
+def _foot_faults(monitor: LegMonitor, leg: int, state: State, foot_mps: Vec, robot: Robot) -> int:
+    """Returns the faults of one foot, by their bits for the first leg."""
+    faults, still = 0, norm(foot_mps) < STUCK_MPS * robot.speed_scale
+    if _is_blocked(monitor, leg, still, robot):
+        faults |= Fault.BLOCKED_LEG.value
+    if _keeps_slipping(monitor, leg, state, foot_mps):
+        faults |= Fault.SLIP.value
+    if _sensor_is_wrong(monitor, leg, state, still, robot):
+        faults |= Fault.FOOT_SENSOR.value
+    return faults
+
+
+@kernel
+def _is_blocked(monitor: LegMonitor, leg: int, still: bool, robot: Robot) -> bool:
+    if still and monitor.path_error_m[leg] > OFF_PATH_M * robot.length_scale:
+        monitor.blocked_s[leg] += CONTROL_PERIOD_S
+    else:
+        monitor.blocked_s[leg] = max(monitor.blocked_s[leg] - CONTROL_PERIOD_S, 0.0)
+    return bool(monitor.blocked_s[leg] > BLOCKED_S)
+
+
+@kernel
+def _keeps_slipping(monitor: LegMonitor, leg: int, state: State, foot_mps: Vec) -> bool:
     """A sliding foot goes the way that it is pushed. One on a moving platform goes the other way as often."""
     if state.leg_state[leg] == LegState.STANCE:
-        grip_n = level(vec(state.ground_force_odom_n[leg]))
-        sliding_mps = clamp(
-            -dot(foot_mps, grip_n) / (norm(grip_n) + 1.0), -FASTEST_SLIDE_MPS, FASTEST_SLIDE_MPS
-        )
-        watch.sliding_mps[leg] += (sliding_mps - watch.sliding_mps[leg]) * CONTROL_PERIOD_S / SLIP_WINDOW_S
-    return bool(watch.sliding_mps[leg] > SLIDING_MPS)
+        shear_n = level(vec(state.ground_force_odom_n[leg]))
+        sliding_mps = -dot(foot_mps, shear_n) / (norm(shear_n) + LEAST_SHEAR_N)
+        sliding_mps = clamp(sliding_mps, -FASTEST_SLIDE_MPS, FASTEST_SLIDE_MPS)
+        change_mps = sliding_mps - monitor.sliding_mps[leg]
+        monitor.sliding_mps[leg] += change_mps * CONTROL_PERIOD_S / SLIP_WINDOW_S
+    return bool(monitor.sliding_mps[leg] > SLIDING_MPS)
 
 
 @kernel
-def _sensor_lies(watch: AnyRecord, leg: int, state: AnyRecord, speed_mps: float) -> bool:
+def _sensor_is_wrong(monitor: LegMonitor, leg: int, state: State, still: bool, robot: Robot) -> bool:
     """A leg that pushes hard without moving is on the ground, and one that swings freely is not."""
     if state.contact[leg]:
-        risen_m = state.foot_odom_m[leg, 2] - state.lift_off_odom_m[leg, 2]
-        flying = state.leg_state[leg] == LegState.SWING and risen_m > CLEAR_M
-        watch.false_contact_s[leg] += flying * CONTROL_PERIOD_S
-        watch.missed_contact_s[leg] = 0.0
+        monitor.missed_contact_s[leg] = 0.0
+        risen_m = state.foot_odom_m[leg, Z] - state.lift_off_odom_m[leg, Z]
+        if state.leg_state[leg] == LegState.SWING and risen_m > CLEAR_OF_GROUND_M * robot.length_scale:
+            monitor.false_contact_s[leg] += CONTROL_PERIOD_S
     else:
-        loaded = state.torque_nm[leg, 2] > LOADED_NM and speed_mps < STUCK_MPS
-        watch.missed_contact_s[leg] += loaded * CONTROL_PERIOD_S
-        watch.false_contact_s[leg] = 0.0
-    return bool(max(watch.false_contact_s[leg], watch.missed_contact_s[leg]) > LYING_S)
+        monitor.false_contact_s[leg] = 0.0
+        if still and state.torque_nm[leg, CALF] > LOADED_KNEE_NM * robot.torque_scale:
+            monitor.missed_contact_s[leg] += CONTROL_PERIOD_S
+    return bool(max(monitor.false_contact_s[leg], monitor.missed_contact_s[leg]) > WRONG_CONTACT_S)
 
 
 @kernel
-def _lacks_footing(watch: AnyRecord, leg: int, state: AnyRecord) -> bool:
-    """On three feet the trunk would topple once it is up."""
-    groping = state.mode == Mode.RISING and state.leg_state[leg] == LegState.LOST_CONTACT
-    watch.groping_s[leg] = watch.groping_s[leg] + CONTROL_PERIOD_S if groping else 0.0
-    return bool(watch.groping_s[leg] > GROPING_S)
+def _forget_foot(monitor: LegMonitor, leg: int) -> None:
+    monitor.blocked_s[leg] = monitor.sliding_mps[leg] = 0.0
+    monitor.false_contact_s[leg] = monitor.missed_contact_s[leg] = 0.0
 
 
 @kernel
-def _forget(watch: AnyRecord, leg: int) -> None:
-    watch.blocked_s[leg] = watch.sliding_mps[leg] = 0.0
-    watch.false_contact_s[leg] = watch.missed_contact_s[leg] = 0.0
-
-
-@kernel
-def watch_legs(
-    watch: AnyRecord, sensors: AnyRecord, state: AnyRecord, estimate: AnyRecord, afoot: bool
-) -> int:
-    """`state` is that of the tick before. `afoot`: the robot stands or walks on the ground."""
-    faults = dropouts = doubtful_legs = 0
-    for leg in range(4):
-        for joint in range(3):
-            watch.disobeyed_ticks[leg, joint] *= not state.brake
-        ticks = _disobeyed_ticks(watch, leg, sensors, state)
-        dropouts |= (ticks >= DROPOUT_TICKS) * Fault.MOTOR_DROPOUT.value << leg
-        doubtful_legs += ticks >= DROPOUT_TICKS // 2
-        foot_mps = vec(estimate.foot_odom_mps[leg])
-        found = afoot * (
-            _blocked(watch, leg, norm(foot_mps)) * Fault.BLOCKED_LEG.value
-            | _slips(watch, leg, state, foot_mps) * Fault.SLIP.value
-            | _sensor_lies(watch, leg, state, norm(foot_mps)) * Fault.FOOT_SENSOR.value
-        )
-        if found or not afoot:
-            _forget(watch, leg)
-        faults |= (found | _lacks_footing(watch, leg, state) * Fault.NO_FOOTING.value) << leg
-    return faults | (Fault.MOTORS_IGNORE_COMMANDS.value if dropouts and doubtful_legs >= 3 else dropouts)
+def _lacks_footing(monitor: LegMonitor, leg: int, state: State) -> bool:
+    """A robot that rose on three feet would topple once it was up."""
+    if state.mode == Mode.RISING and state.leg_state[leg] == LegState.LOST_CONTACT:
+        monitor.contact_search_s[leg] += CONTROL_PERIOD_S
+    else:
+        monitor.contact_search_s[leg] = 0.0
+    return bool(monitor.contact_search_s[leg] > LONGEST_CONTACT_SEARCH_S)

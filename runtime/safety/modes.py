@@ -2,25 +2,25 @@
 
 from visloco.runtime.faults import Clears, Fault, Response, bits_with
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, layout
-from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
+from visloco.runtime.record_types import Record
+from visloco.runtime.records import CONTROL_PERIOD_S, Command, Mode, Verb
 
 BRAKING = bits_with(Response.BRAKE)
 SITTING = bits_with(Response.SIT)
 BARS_STANDING = bits_with(Response.BRAKE, Response.SIT, Response.REFUSE)
 BARS_WALKING = bits_with(Response.BRAKE, Response.SIT, Response.HOLD, Response.HALT)
-PASSING = bits_with(Clears.ITSELF)
-LINGER_S = 1.0  # a passing fault that ended a walk is shown this much longer, so that the operator learns why
+SELF_CLEARING = bits_with(Clears.ITSELF)
+LINGER_S = 1.0  # A brief fault that ended a walk is shown this much longer, so that the operator learns why.
 
-MODES = layout(
-    mode=int,
-    goal=int,  # the mode that was asked for: passive, standing or walking
-    faults=int,  # those that are present, and those that are kept
-    kept=int,
-    since_walk_s=float,
-    command_number=int,
-    refusal=int,
-)
+
+class Modes(Record):
+    mode: int
+    goal: int  # The mode that was asked for: passive, standing or walking.
+    faults: int  # Those that are present, and those that are latched.
+    latched: int  # These faults stay after their cause has gone.
+    since_walk_s: float  # The time since the goal was last to walk.
+    command_number: int
+    refusal: int  # The fault for which that command was refused, or 0.
 
 
 @kernel
@@ -29,47 +29,99 @@ def braked(mode: int) -> bool:
 
 
 @kernel
+def is_up(mode: int) -> bool:
+    return mode == Mode.STANDING or mode == Mode.WALKING
+
+
+@kernel
+def leg_has_fault(modes: Modes, leg: int, faults: int) -> bool:
+    """Whether the leg has any of these faults, which are given by their bits for the first leg."""
+    return modes.faults & (faults << leg) != 0
+
+
+@kernel
+def update_mode(modes: Modes, command: Command, present: int, motion_done: bool, time_s: float) -> None:
+    """Take a new command, respond to the faults that are `present`, and move toward the goal.
+
+    `motion_done` says that the robot has risen, has sat down or has ended its last step.
+    """
+    if command.number != modes.command_number:
+        modes.command_number = command.number
+        modes.refusal = _lowest_bit(_obstacles(modes.mode, command.verb, present))
+        if not modes.refusal:
+            _obey(modes, command.verb)
+    if not time_s < command.expires_s:
+        _stop_walking(modes)
+    _respond(modes, present)
+    modes.mode = _next_mode(modes.mode, modes.goal, motion_done)
+
+
+@kernel
+def _lowest_bit(faults: int) -> int:
+    return faults & -faults
+
+
+@kernel
 def _obstacles(mode: int, verb: int, present: int) -> int:
+    """The faults for which a command is refused."""
     if verb == Verb.RESET:
         return present & Fault.ESTOP.value
     if mode == Mode.FAULT and (verb == Verb.STAND or verb == Verb.WALK or verb == Verb.SIT):
         return Fault.LATCHED.value
     if verb == Verb.STAND:
-        return present & BARS_STANDING | (mode == Mode.SITTING) * Fault.STILL_SITTING.value
+        if mode == Mode.SITTING:
+            return (present & BARS_STANDING) | Fault.STILL_SITTING.value
+        return present & BARS_STANDING
     if verb == Verb.WALK:
-        up = mode == Mode.STANDING or mode == Mode.WALKING
-        return present & BARS_WALKING if up else Fault.NOT_STANDING.value
+        if not is_up(mode):
+            return Fault.NOT_STANDING.value
+        return present & BARS_WALKING
     return 0
 
 
 @kernel
-def _obey(modes: AnyRecord, verb: int) -> None:
+def _obey(modes: Modes, verb: int) -> None:
     if verb == Verb.ESTOP:
-        modes.kept |= Fault.ESTOP.value
+        modes.latched |= Fault.ESTOP.value
     elif verb == Verb.STOP:
-        modes.goal = min(modes.goal, Mode.STANDING.value)
+        _stop_walking(modes)
     elif verb == Verb.SIT:
         modes.goal = Mode.PASSIVE.value
-    elif verb == Verb.STAND or verb == Verb.WALK:
-        modes.goal, modes.kept = Mode.STANDING.value if verb == Verb.STAND else Mode.WALKING.value, 0
+    elif verb == Verb.STAND:
+        modes.goal, modes.latched = Mode.STANDING.value, 0
+    elif verb == Verb.WALK:
+        modes.goal, modes.latched = Mode.WALKING.value, 0
     elif verb == Verb.RESET:
-        modes.mode, modes.kept = Mode.PASSIVE.value if modes.mode == Mode.FAULT else modes.mode, 0
+        modes.latched = 0
+        if modes.mode == Mode.FAULT:
+            modes.mode = Mode.PASSIVE.value
 
 
 @kernel
-def _respond(modes: AnyRecord, present: int) -> None:
-    """Motors that are braked already need no latch: there a fault only bars `stand`, while it lasts."""
+def _stop_walking(modes: Modes) -> None:
+    if modes.goal == Mode.WALKING:
+        modes.goal = Mode.STANDING.value
+
+
+@kernel
+def _respond(modes: Modes, present: int) -> None:
     modes.since_walk_s = 0.0 if modes.goal == Mode.WALKING else modes.since_walk_s + CONTROL_PERIOD_S
     if modes.since_walk_s > LINGER_S:
-        modes.kept &= ~PASSING
-    modes.kept |= present & (Fault.ESTOP.value if braked(modes.mode) else ~PASSING)
+        modes.latched &= ~SELF_CLEARING
+    if braked(modes.mode):
+        # Motors that are braked already need no latch. Any other fault only bars `stand`, while it lasts.
+        modes.latched |= present & Fault.ESTOP.value
+    else:
+        modes.latched |= present & ~SELF_CLEARING
+
     if modes.goal == Mode.WALKING and present & BARS_WALKING:
-        modes.goal, modes.kept = Mode.STANDING.value, modes.kept | present
+        modes.goal = Mode.STANDING.value
+        modes.latched |= present
     if present & SITTING:
         modes.goal = Mode.PASSIVE.value
-    if modes.kept & BRAKING:
+    if modes.latched & BRAKING:
         modes.mode, modes.goal = Mode.FAULT.value, Mode.PASSIVE.value
-    modes.faults = (modes.kept | present) & BARS_WALKING
+    modes.faults = (modes.latched | present) & BARS_WALKING
 
 
 @kernel
@@ -78,24 +130,12 @@ def _next_mode(mode: int, goal: int, motion_done: bool) -> int:
         return Mode.RISING.value
     if (mode == Mode.RISING or mode == Mode.STANDING) and goal == Mode.PASSIVE:
         return Mode.SITTING.value
-    if mode == Mode.STANDING:
-        return goal
-    if motion_done and (mode == Mode.RISING or (mode == Mode.WALKING and goal != Mode.WALKING)):
+    if mode == Mode.RISING and motion_done:
         return Mode.STANDING.value
-    if motion_done and mode == Mode.SITTING:
+    if mode == Mode.STANDING and goal == Mode.WALKING:
+        return Mode.WALKING.value
+    if mode == Mode.WALKING and goal != Mode.WALKING and motion_done:
+        return Mode.STANDING.value
+    if mode == Mode.SITTING and motion_done:
         return Mode.PASSIVE.value
     return mode
-
-
-@kernel
-def update_mode(modes: AnyRecord, command: AnyRecord, present: int, motion_done: bool, time_s: float) -> None:
-    """`present`: the faults detected now. `motion_done`: it has risen, sat down or ended its last step."""
-    if command.number != modes.command_number:
-        obstacles = _obstacles(modes.mode, command.verb, present)
-        modes.command_number, modes.refusal = command.number, obstacles & -obstacles
-        if not obstacles:
-            _obey(modes, command.verb)
-    if not time_s < command.expires_s:
-        modes.goal = min(modes.goal, Mode.STANDING.value)
-    _respond(modes, present)
-    modes.mode = _next_mode(modes.mode, modes.goal, motion_done)

@@ -1,24 +1,35 @@
 """The nearest force that a foot may carry, and the face of its limits on which that force lies."""
 
 import math
+from typing import Annotated
 
-import numpy as np
-
+from visloco.runtime.control.mpc.problem import Problem
 from visloco.runtime.jit import kernel, vector_kernel
-from visloco.runtime.legacy_records import AnyRecord, floats, integers, layout
-from visloco.runtime.record_types import Floats
-from visloco.runtime.vectors import ZERO, Vec, clamp, cross, dot, norm, put, vec
+from visloco.runtime.record_types import Floats, Integers, Record
+from visloco.runtime.vectors import AXES, ZERO, Vec, clamp, cross, dot, norm, put, vec
 
-# One leg's limits, as rows `normal @ force <= bound` with unit normals. At most three are held at a time.
-LIMITS = layout(normal=floats(12, 3), bound=floats(12), held=integers(3), multiplier=floats(3))
-_MAX_ROW, _MIN_ROW, _FRICTION_ROWS, _MOTOR_ROWS = 0, 1, 2, 6
+# A leg has two vertical bounds, four faces of the friction pyramid, and two bounds for each motor.
+_MAX_ROW, _MIN_ROW, _FRICTION_ROWS, _MOTOR_ROWS, _ROWS = 0, 1, 2, 6, 12
+_NO_ROW = -1
 _MAX_PIVOTS = 60
-_AXES = np.eye(3)
+_SLACKS = (1e-14, 1e-12, 1e-10)  # These are shares of the forces' size, and are tried in turn.
+_LEAST_SIZE_N = 1e5
+_TINY_ARM_M2 = 1e-30  # It keeps the row of a straight knee finite.
+_TINY_SQUARE, _TINY_SHARE = 1e-18, 1e-12  # Anything smaller is rounding.
+
+
+class Limits(Record):
+    """One leg's limits, as rows `normal @ force <= bound` with unit normals."""
+
+    normal: Annotated[Floats, _ROWS, 3]
+    bound: Annotated[Floats, _ROWS]
+    held: Annotated[Integers, 3]  # The active rows. There are never more than three.
+    multiplier: Annotated[Floats, 3]
 
 
 @kernel
-def write_limits(problem: AnyRecord, leg: int, limits: AnyRecord) -> None:
-    """All but the vertical bounds, which change from step to step."""
+def write_limits(problem: Problem, leg: int, limits: Limits) -> None:
+    """Write all but the vertical bounds, which change from step to step."""
     cos = 1.0 / math.sqrt(1.0 + problem.friction**2)
     for side, sign in enumerate((1.0, -1.0)):
         put(limits.normal[side], Vec(0.0, 0.0, sign))
@@ -26,7 +37,7 @@ def write_limits(problem: AnyRecord, leg: int, limits: AnyRecord) -> None:
         put(limits.normal[_FRICTION_ROWS + 2 + side], Vec(0.0, sign, -problem.friction) * cos)
     for joint in range(3):
         arm, row = vec(problem.torque_per_force[leg, joint]), _MOTOR_ROWS + 2 * joint
-        scale = 1.0 / math.sqrt(dot(arm, arm) + 1e-30)
+        scale = 1.0 / math.sqrt(dot(arm, arm) + _TINY_ARM_M2)
         put(limits.normal[row], arm * scale)
         put(limits.normal[row + 1], arm * -scale)
         limits.bound[row] = scale * problem.torque_high_nm[leg, joint]
@@ -34,23 +45,23 @@ def write_limits(problem: AnyRecord, leg: int, limits: AnyRecord) -> None:
 
 
 @vector_kernel
-def project(problem: AnyRecord, k: int, leg: int, wish: Vec, limits: AnyRecord, free: Floats) -> Vec:
-    """The allowed force nearest to `wish`, or NaN if none is. `free` gets the projector along its face."""
+def project(problem: Problem, k: int, leg: int, unconstrained: Vec, limits: Limits, free: Floats) -> Vec:
+    """The nearest allowed force, or NaN if there is none. `free` gets the projector along its face."""
     low, high = problem.min_force_n[k, leg], problem.max_force_n[k, leg]
-    force = _onto_pyramid(problem.friction, low, high, wish, free)
+    force = _onto_pyramid(problem.friction, low, high, unconstrained, free)
     if problem.motor_limited[k, leg]:
         for joint in range(3):
             torque = dot(vec(problem.torque_per_force[leg, joint]), force)
             if not problem.torque_low_nm[leg, joint] <= torque <= problem.torque_high_nm[leg, joint]:
                 limits.bound[_MAX_ROW], limits.bound[_MIN_ROW] = high, -low
-                return _onto_polytope(limits, wish, free)
+                return _onto_polytope(limits, unconstrained, free)
     return force
 
 
 @vector_kernel
-def _onto_pyramid(mu: float, low: float, high: float, wish: Vec, free: Floats) -> Vec:
+def _onto_pyramid(mu: float, low: float, high: float, unconstrained: Vec, free: Floats) -> Vec:
     """Friction and the vertical bounds alone have a closed form."""
-    x, y, z = wish
+    x, y, z = unconstrained
     on_side = (z + mu * max(abs(x), abs(y))) / (1.0 + mu * mu)
     on_edge = (z + mu * (abs(x) + abs(y))) / (1.0 + 2.0 * mu * mu)
     unbounded = max(z, on_side, on_edge)
@@ -67,40 +78,40 @@ def _onto_pyramid(mu: float, low: float, high: float, wish: Vec, free: Floats) -
 
 
 @kernel
-def _onto_polytope(limits: AnyRecord, wish: Vec, free: Floats) -> Vec:
+def _onto_polytope(limits: Limits, unconstrained: Vec, free: Floats) -> Vec:
     """Limits that leave only a point or a line can look empty through rounding, so they get more slack."""
-    size = 1e5 + norm(wish)
-    for slack in (1e-14, 1e-12, 1e-10):
-        force = _dual_method(limits, wish, slack * size, free)
+    size = _LEAST_SIZE_N + norm(unconstrained)
+    for slack in _SLACKS:
+        force = _dual_method(limits, unconstrained, slack * size, free)
         if not math.isnan(force.x):
             break
     return force
 
 
 @kernel
-def _dual_method(limits: AnyRecord, wish: Vec, tolerance: float, free: Floats) -> Vec:
-    """Goldfarb and Idnani's, which keeps the held rows independent."""
-    force, count, pressure = wish, 0, 0.0
+def _dual_method(limits: Limits, unconstrained: Vec, tolerance: float, free: Floats) -> Vec:
+    """Project by Goldfarb and Idnani's dual method, which keeps the held rows independent."""
+    force, count, multiplier = unconstrained, 0, 0.0
     row = _most_violated(limits, force, tolerance)
     for _ in range(_MAX_PIVOTS):
-        if row < 0:
+        if row == _NO_ROW:
             _write_projector(limits, count, free)
             return force
         normal = vec(limits.normal[row])
         shares, rest = _split(limits, count, normal)
-        length, released = math.inf, -1
-        if dot(rest, rest) > 1e-18:
+        length, released = math.inf, _NO_ROW
+        if dot(rest, rest) > _TINY_SQUARE:
             length = (dot(normal, force) - limits.bound[row]) / dot(rest, rest)
         for i in range(count):
-            if shares[i] > 1e-12 and limits.multiplier[i] < length * shares[i]:
+            if shares[i] > _TINY_SHARE and limits.multiplier[i] < length * shares[i]:
                 length, released = limits.multiplier[i] / shares[i], i
         if not length < math.inf:
             break
-        force, pressure = force - rest * length, pressure + length
+        force, multiplier = force - rest * length, multiplier + length
         put(limits.multiplier, vec(limits.multiplier) - shares * length)
-        if released < 0:
-            limits.held[count], limits.multiplier[count] = row, pressure
-            count, row, pressure = count + 1, _most_violated(limits, force, tolerance), 0.0
+        if released == _NO_ROW:
+            limits.held[count], limits.multiplier[count] = row, multiplier
+            count, row, multiplier = count + 1, _most_violated(limits, force, tolerance), 0.0
         else:
             count -= 1
             limits.held[released], limits.multiplier[released] = limits.held[count], limits.multiplier[count]
@@ -108,10 +119,10 @@ def _dual_method(limits: AnyRecord, wish: Vec, tolerance: float, free: Floats) -
 
 
 @kernel
-def _most_violated(limits: AnyRecord, force: Vec, tolerance: float) -> int:
-    """-1 if every row holds. A row with a NaN in it never does."""
-    worst, worst_excess = -1, tolerance
-    for row in range(12):
+def _most_violated(limits: Limits, force: Vec, tolerance: float) -> int:
+    """Returns _NO_ROW if every row holds. A row with a NaN in it never does."""
+    worst, worst_excess = _NO_ROW, tolerance
+    for row in range(_ROWS):
         excess = dot(vec(limits.normal[row]), force) - limits.bound[row]
         if math.isnan(excess):
             return row
@@ -121,8 +132,8 @@ def _most_violated(limits: AnyRecord, force: Vec, tolerance: float) -> int:
 
 
 @kernel
-def _split(limits: AnyRecord, count: int, normal: Vec) -> tuple[Vec, Vec]:
-    """`normal` as shares of the held normals, and the rest, which is square to them all."""
+def _split(limits: Limits, count: int, normal: Vec) -> tuple[Vec, Vec]:
+    """Split `normal` into shares of the held normals, and a rest that is square to them all."""
     if count == 0:
         return ZERO, normal
     a = vec(limits.normal[limits.held[0]])
@@ -136,6 +147,6 @@ def _split(limits: AnyRecord, count: int, normal: Vec) -> tuple[Vec, Vec]:
 
 
 @kernel
-def _write_projector(limits: AnyRecord, count: int, free: Floats) -> None:
+def _write_projector(limits: Limits, count: int, free: Floats) -> None:
     for axis in range(3):
-        put(free[axis], _split(limits, count, vec(_AXES[axis]))[1])
+        put(free[axis], _split(limits, count, AXES[axis])[1])

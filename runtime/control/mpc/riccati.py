@@ -1,36 +1,42 @@
 """The best plan while every foot stays on one face of its limits: a Riccati recursion over the steps.
 
 The state is a pose `p` (the integral of `v` since now) and a velocity `v`, six numbers each. The feet act
-on it through the body's acceleration alone. Column 6 of a block holds the constant of an affine map.
+on it through the body's acceleration alone. One more column of a block holds an affine map's constant.
 """
+
+from typing import Annotated
 
 import numpy as np
 
-from visloco.runtime.control.mpc.blocks import load, outer, row_sums, store
+from visloco.runtime.control.mpc.blocks import HEIGHT, WIDTH, load, outer, row_sums, store
+from visloco.runtime.control.mpc.problem import POSE_SIZE, POSITION, Problem
 from visloco.runtime.jit import kernel, vector_kernel
-from visloco.runtime.legacy_records import AnyRecord, floats, layout
-from visloco.runtime.record_types import Floats
+from visloco.runtime.record_types import Floats, Record, Records
 
-UNIT = np.eye(8)
-IDENTITY = np.eye(6, 8)
-CONSTANT = 6
+UNIT = np.eye(WIDTH)
+IDENTITY = np.eye(HEIGHT, WIDTH)
+ALONG_X, ALONG_Y, ALONG_Z, CONSTANT = 3, 4, 5, 6  # The three columns before these are rotations.
 
-# `price` is the slope of the state cost in the step's acceleration.
-STAGE = layout(
-    response=floats(6, 8),  # acceleration = response @ (price, 1)
-    gain=floats(3, 6, 8),  # price = gain[1] @ p + gain[2] @ (v, 1), once gain[0] is eliminated
-    price=floats(8),
-)
-MODEL = layout(
-    value=floats(4, 6, 8),  # the slope of the cost to go, in p and in v, as maps of p and of (v, 1)
-    pose_cost=floats(6, 8),  # the Hessians of one step's state cost
-    pose_slope=floats(6, 8),  # from the error of the state's pose to the cost's slope in p, transposed
-    turn=floats(3, 8),  # acceleration per unit of torque about each axis
-)
+PP, PV, VP, VV = range(4)  # The blocks of the cost to go. PV maps `v` to the slope in `p`, and so on.
+SYSTEM, OF_P, OF_V = range(3)  # The blocks of a gain.
+POOR_PIVOT = 32.0  # Rows are swapped only for an entry that is this many times the pivot.
+
+
+class Stage(Record):
+    response: Annotated[Floats, HEIGHT, WIDTH]  # The acceleration is `response @ (costate, 1)`.
+    gain: Annotated[Floats, 3, HEIGHT, WIDTH]  # The costate is `gain[OF_P] @ p + gain[OF_V] @ (v, 1)`.
+    costate: Annotated[Floats, WIDTH]  # The slope of the state cost in the step's acceleration.
+
+
+class Model(Record):
+    value: Annotated[Floats, 4, HEIGHT, WIDTH]  # The slopes of the cost to go, as maps of `p` and `(v, 1)`.
+    pose_cost: Annotated[Floats, HEIGHT, WIDTH]  # The Hessian of one step's cost in `p`.
+    pose_slope: Annotated[Floats, HEIGHT, WIDTH]  # The pose's error times this is the cost's slope in `p`.
+    turn: Annotated[Floats, 3, WIDTH]  # The acceleration for a unit torque about each axis.
 
 
 @kernel
-def prepare(problem: AnyRecord, model: AnyRecord) -> None:
+def prepare(problem: Problem, model: Model) -> None:
     """Work out what is the same in every step."""
     store(model.pose_slope, 0.0)
     store(model.pose_cost, 0.0)
@@ -42,36 +48,36 @@ def prepare(problem: AnyRecord, model: AnyRecord) -> None:
         store(model.pose_cost, load(model.pose_cost) + outer(to_angle, slope))
         for j in range(3):
             model.turn[i, j] = problem.inverse_inertia[j, i]
-    for i in range(3, 6):
+    for i in range(POSITION, POSE_SIZE):
         model.pose_slope[i, i] = model.pose_cost[i, i] = 2.0 * problem.weights[i]
 
 
 @vector_kernel
-def _add_state_cost(problem: AnyRecord, k: int, model: AnyRecord) -> None:
+def _add_state_cost(problem: Problem, k: int, model: Model) -> None:
     weight, reference = problem.step_weight[k], problem.reference[k]
-    pp, pv, vv = model.value[0], model.value[1], model.value[3]
+    pp, pv, vv = model.value[PP], model.value[PV], model.value[VV]
     slope = (load(problem.state) - load(reference)) @ load(model.pose_slope)
     store(pp, load(pp) + weight * load(model.pose_cost))
     store(pv, load(pv) + outer(weight * slope, load(UNIT[CONSTANT])))
-    for i in range(6):
-        error = load(UNIT[i]) - reference[6 + i] * load(UNIT[CONSTANT])
-        store(vv[i], load(vv[i]) + 2.0 * weight * problem.weights[6 + i] * error)
+    for i in range(POSE_SIZE):
+        error = load(UNIT[i]) - reference[POSE_SIZE + i] * load(UNIT[CONSTANT])
+        store(vv[i], load(vv[i]) + 2.0 * weight * problem.weights[POSE_SIZE + i] * error)
 
 
 @kernel
 def _eliminate(system: Floats) -> None:
-    """Gauss-Jordan: divide blocks 1 and 2 by block 0. Rows are swapped only where a pivot is poor."""
-    a, b, c = system[0], system[1], system[2]
-    for pivot in range(6):
-        for i in range(pivot + 1, 6):
-            if abs(a[i, pivot]) > 32.0 * abs(a[pivot, pivot]):
+    """Divide the other two blocks by the first, by Gauss-Jordan elimination."""
+    a, b, c = system[SYSTEM], system[OF_P], system[OF_V]
+    for pivot in range(POSE_SIZE):
+        for i in range(pivot + 1, POSE_SIZE):
+            if abs(a[i, pivot]) > POOR_PIVOT * abs(a[pivot, pivot]):
                 for part in range(3):
                     upper, lower = load(system[part, pivot]), load(system[part, i])
                     store(system[part, pivot], lower)
                     store(system[part, i], upper)
         scale = 1.0 / a[pivot, pivot]
         row_a, row_b, row_c = scale * load(a[pivot]), scale * load(b[pivot]), scale * load(c[pivot])
-        for i in range(6):
+        for i in range(POSE_SIZE):
             factor = a[i, pivot]
             store(a[i], load(a[i]) - factor * row_a)
             store(b[i], load(b[i]) - factor * row_b)
@@ -82,32 +88,32 @@ def _eliminate(system: Floats) -> None:
 
 
 @kernel
-def _step_back(h: float, stage: AnyRecord, value: Floats) -> None:
-    """Find the step's gain, and carry the cost to go from the step's end to its start."""
+def _step_back(h: float, stage: Stage, value: Floats) -> None:
+    """Find the gain of a step that lasts `h`, and carry the cost to go from its end to its start."""
     half, constant = 0.5 * h * h, load(UNIT[CONSTANT])
-    price_p = half * load(value[0]) + h * load(value[2])
-    price_v = half * load(value[1]) + h * load(value[3])
-    feedback = (half * price_p + h * price_v) @ load(stage.response)
-    store(stage.gain[0], load(IDENTITY) - feedback)
-    store(stage.gain[1], price_p)
-    store(stage.gain[2], price_v + h * price_p + feedback * constant)
+    costate_p = half * load(value[PP]) + h * load(value[VP])
+    costate_v = half * load(value[PV]) + h * load(value[VV])
+    feedback = (half * costate_p + h * costate_v) @ load(stage.response)
+    store(stage.gain[SYSTEM], load(IDENTITY) - feedback)
+    store(stage.gain[OF_P], costate_p)
+    store(stage.gain[OF_V], costate_v + h * costate_p + feedback * constant)
     _eliminate(stage.gain)
 
     response = load(stage.response)
-    acceleration_p = response @ load(stage.gain[1])
-    acceleration_v = response @ load(stage.gain[2]) + response * constant
-    for i in (0, 2):
-        of_p, of_v = load(value[i]), load(value[i + 1])
+    acceleration_p = response @ load(stage.gain[OF_P])
+    acceleration_v = response @ load(stage.gain[OF_V]) + response * constant
+    for by_p, by_v in ((PP, PV), (VP, VV)):
+        of_p, of_v = load(value[by_p]), load(value[by_v])
         of_acceleration = half * of_p + h * of_v
-        store(value[i], of_p + of_acceleration @ acceleration_p)
-        store(value[i + 1], of_v + h * of_p + of_acceleration @ acceleration_v)
-    for i in range(2):
-        store(value[2 + i], load(value[2 + i]) + h * load(value[i]))
+        store(value[by_p], of_p + of_acceleration @ acceleration_p)
+        store(value[by_v], of_v + h * of_p + of_acceleration @ acceleration_v)
+    store(value[VP], load(value[VP]) + h * load(value[PP]))
+    store(value[VV], load(value[VV]) + h * load(value[PV]))
 
 
 @kernel
-def find_prices(problem: AnyRecord, stages: AnyRecord, model: AnyRecord) -> None:
-    """Fill each stage's `price`, given each stage's `response`."""
+def find_costates(problem: Problem, stages: Records[Stage], model: Model) -> None:
+    """Fill each stage's `costate`, given each stage's `response`."""
     steps = len(problem.step_s)
     for i in range(4):
         store(model.value[i], 0.0)
@@ -117,11 +123,11 @@ def find_prices(problem: AnyRecord, stages: AnyRecord, model: AnyRecord) -> None
 
     constant = load(UNIT[CONSTANT])
     p, v = 0.0 * constant, constant
-    for i in range(6):
-        v = v + problem.state[6 + i] * load(UNIT[i])
+    for i in range(POSE_SIZE):
+        v = v + problem.state[POSE_SIZE + i] * load(UNIT[i])
     for k in range(steps):
         stage, h = stages[k], problem.step_s[k]
-        price = row_sums(load(stage.gain[1]) * p + load(stage.gain[2]) * v)
-        store(stage.price, price)
-        acceleration = row_sums(load(stage.response) * (price + constant))
+        costate = row_sums(load(stage.gain[OF_P]) * p + load(stage.gain[OF_V]) * v)
+        store(stage.costate, costate)
+        acceleration = row_sums(load(stage.response) * (costate + constant))
         p, v = p + h * (v - constant) + 0.5 * h * h * acceleration, v + h * acceleration

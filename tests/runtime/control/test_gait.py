@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 
 from visloco.runtime.control import gait
-from visloco.runtime.legacy_records import blank
-from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, LegState
-from visloco.runtime.robot.laikago import LEGS
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, LEGS, LegState
+from visloco.runtime.robot.description import load_robot
+
+ROBOT = load_robot("laikago").record()
 
 PUSHING_N = np.tile([0.0, 0.0, 100.0], (4, 1))
 
 
 def started(name="trot"):
-    clock = blank(gait.CLOCK)
+    clock = blank(gait.GaitClock)
     clock["gait"], clock["swing_scale"], clock["dwell_scale"] = GAITS.index(name), 1, 1
     gait.lift(clock)
     return clock
@@ -18,7 +20,7 @@ def started(name="trot"):
 
 def run(clock, duration_s, contact):
     for _ in range(round(duration_s / CONTROL_PERIOD_S)):
-        gait.advance(clock, np.array(contact, np.uint8), PUSHING_N, CONTROL_PERIOD_S)
+        gait.advance(clock, np.array(contact, np.uint8), PUSHING_N, CONTROL_PERIOD_S, ROBOT)
     return [LegState(state) for state in clock["leg_state"]]
 
 

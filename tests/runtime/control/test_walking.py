@@ -83,8 +83,10 @@ def test_the_estimate_follows_the_truth():
 def test_the_estimator_tells_moving_ground_from_still(terrain, moves):
     with Rig(terrain) as rig:
         rig.stand().walk()
-        unrest_mps = [rig.wait(0.1).controller.memory["estimate"]["unrest_mps"] for _ in range(60)]
-        assert max(unrest_mps) > 0.08 if moves else max(unrest_mps) < 0.02
+        ground_speed_mps = [
+            rig.wait(0.1).controller.memory["estimate"]["ground_speed_mps"] for _ in range(60)
+        ]
+        assert max(ground_speed_mps) > 0.08 if moves else max(ground_speed_mps) < 0.02
         assert rig.unharmed
 
 

@@ -10,6 +10,7 @@ from visloco.runtime.policy.network import Network
 from visloco.runtime.recording.layouts import describe, from_description
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.replay import Replay
+from visloco.runtime.robot.description import load_robot
 
 
 def replay(path, **span):
@@ -97,9 +98,9 @@ def test_other_settings_win_over_a_snapshot(tmp_path):
 
 
 def test_new_tuning_wins_over_a_snapshot(monkeypatch):
-    tuning = controller.default_tuning().copy()
+    tuning = controller.default_tuning(load_robot("laikago").record())
     tuning["clearance_m"] += 0.02
-    monkeypatch.setattr(controller, "default_tuning", lambda: tuning)
+    monkeypatch.setattr(controller, "default_tuning", lambda robot: tuning)
     control, _, _ = replay(recorded_walk(), from_s=5.0, to_s=7.0)
     assert "torque_nm" in control.fields
 

@@ -6,14 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visloco.runtime.config import Settings
-from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD, MASS_KG
-from visloco.runtime.robot.legacy_dynamics import leg_torque, rigid_body
-from visloco.runtime.robot.legacy_kinematics import LONGEST_LEG_M, jacobian, joint_angles, leg_points
+from visloco.runtime.robot.description import load_robot
+from visloco.runtime.robot.dynamics import leg_torque, rigid_body
+from visloco.runtime.robot.kinematics import jacobian, joint_angles, leg_points
 from visloco.runtime.vectors import Vec
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.physics.bullet.library import pybullet
 from visloco.sim_backend.terrain.generators import make_course
 from visloco.sim_backend.world import World
+
+ROBOT = load_robot("laikago").record()
 
 LEGS = st.integers(0, 3)
 POSES = st.builds(Vec, st.floats(-0.8, 0.8), st.floats(0.2, 1.6), st.floats(-2.4, -0.8))
@@ -22,7 +24,7 @@ quick = settings(max_examples=100, deadline=None, derandomize=True)
 
 
 def foot(leg, q_rad):
-    return np.array(leg_points(leg, Vec(*q_rad))[2])
+    return np.array(leg_points(ROBOT, leg, Vec(*q_rad))[2])
 
 
 @pytest.mark.parametrize(
@@ -36,17 +38,17 @@ def test_the_foot_is_where_unitrees_model_has_it(q_rad, foot_mm):
 @quick
 @given(LEGS, POSES)
 def test_inverse_kinematics_undoes_forward_kinematics(leg, q_rad):
-    assert joint_angles(leg, Vec(*foot(leg, q_rad))) == pytest.approx(q_rad, abs=1e-9)
+    assert joint_angles(ROBOT, leg, Vec(*foot(leg, q_rad))) == pytest.approx(q_rad, abs=1e-9)
 
 
 @quick
 @given(LEGS, POINTS)
 def test_any_point_gives_angles_within_the_joints_ranges(leg, point):
-    q_rad = joint_angles(leg, point)
-    thigh, _, toe = leg_points(leg, q_rad)
-    assert (JOINT_MIN_RAD[leg] <= q_rad).all()
-    assert (JOINT_MAX_RAD[leg] >= q_rad).all()
-    assert np.linalg.norm(toe - thigh) <= LONGEST_LEG_M + 1e-9
+    q_rad = joint_angles(ROBOT, leg, point)
+    thigh, _, toe = leg_points(ROBOT, leg, q_rad)
+    assert (ROBOT.joint_min_rad[leg] <= q_rad).all()
+    assert (ROBOT.joint_max_rad[leg] >= q_rad).all()
+    assert np.linalg.norm(toe - thigh) <= ROBOT.longest_leg_m + 1e-9
 
 
 @quick
@@ -56,7 +58,7 @@ def test_the_jacobian_matches_finite_differences(leg, q_rad):
         (foot(leg, np.add(q_rad, step)) - foot(leg, np.subtract(q_rad, step))) / 2e-6
         for step in 1e-6 * np.eye(3)
     ]
-    assert np.array(jacobian(leg, q_rad)) == pytest.approx(np.array(slopes), abs=1e-8)
+    assert np.array(jacobian(ROBOT, leg, q_rad)) == pytest.approx(np.array(slopes), abs=1e-8)
 
 
 def test_inverse_dynamics_match_pybullets(tmp_path):
@@ -72,7 +74,7 @@ def test_inverse_dynamics_match_pybullets(tmp_path):
     random = np.random.default_rng(0)
     for _ in range(10):
         q, dq, ddq = (
-            random.uniform(JOINT_MIN_RAD, JOINT_MAX_RAD),
+            random.uniform(ROBOT.joint_min_rad, ROBOT.joint_max_rad),
             random.normal(0, 5, (4, 3)),
             random.normal(0, 50, (4, 3)),
         )
@@ -80,7 +82,7 @@ def test_inverse_dynamics_match_pybullets(tmp_path):
             body, *(x.ravel().tolist() for x in (q, dq, ddq)), physicsClientId=client
         )
         ours = [
-            leg_torque(leg, Vec(*q[leg]), Vec(*dq[leg]), Vec(*ddq[leg]), Vec(1.0, -2.0, -9.0))
+            leg_torque(ROBOT, leg, Vec(*q[leg]), Vec(*dq[leg]), Vec(*ddq[leg]), Vec(1.0, -2.0, -9.0))
             for leg in range(4)
         ]
         assert np.ravel(ours) == pytest.approx(expected, abs=1e-3)
@@ -89,7 +91,7 @@ def test_inverse_dynamics_match_pybullets(tmp_path):
 
 def test_the_rigid_body_has_the_simulated_robots_mass_and_centre():
     settings = Settings.model_validate({"payload": {"mass_kg": 3.0, "position_m": (0.1, 0.0, 0.2)}})
-    mass_kg, com_m, inertia = rigid_body(3.0, (0.1, 0.0, 0.2))
+    mass_kg, com_m, inertia = rigid_body(ROBOT, 3.0, (0.1, 0.0, 0.2))
     with World(make_course("flat", 0), 0, settings, conditions=Conditions()) as world:
         world.place((0.0, 0.0, 0.0), np.tile([0.0, 0.75, -1.5], (4, 1)))
         body, client = world.engine.body.id, world.engine.client
@@ -97,6 +99,6 @@ def test_the_rigid_body_has_the_simulated_robots_mass_and_centre():
         masses = [pybullet.getDynamicsInfo(body, link, client)[0] for link in (-1, *links)]
         centres = [pybullet.getBasePositionAndOrientation(body, client)[0]]
         centres += [pybullet.getLinkState(body, link, 0, 1, client)[0] for link in links]
-    assert mass_kg == pytest.approx(MASS_KG + 3) == pytest.approx(sum(masses))
+    assert mass_kg == pytest.approx(ROBOT.mass_kg + 3) == pytest.approx(sum(masses))
     assert com_m == pytest.approx(np.average(centres, axis=0, weights=masses), abs=1e-5)
     assert (np.linalg.eigvalsh(inertia) > 0.3).all()

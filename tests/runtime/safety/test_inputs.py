@@ -10,17 +10,19 @@ from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.control.step_timer import slow_computer
 from visloco.runtime.faults import fault_names
-from visloco.runtime.legacy_records import ACTION, COMMAND, SENSORS, STATE, blank
-from visloco.runtime.records import Mode, Verb
-from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import Action, Command, Mode, Sensors, State, Verb
+from visloco.runtime.robot.description import load_robot
+
+ROBOT = load_robot("laikago").record()
 
 
-def float_fields(dtype):
-    return [name for name in dtype.names if dtype[name].base == np.float64]
+def float_fields(kind):
+    return [name for name in kind.layout.names if kind.layout[name].base == np.float64]
 
 
 def is_finite(state):
-    return all(np.isfinite(state[name]).all() for name in float_fields(STATE))
+    return all(np.isfinite(state[name]).all() for name in float_fields(State))
 
 
 def spoil(record, field, value):
@@ -35,7 +37,7 @@ def rig():
         yield rig.stand().walk().wait(0.6)
 
 
-@pytest.mark.parametrize("field", float_fields(SENSORS))
+@pytest.mark.parametrize("field", float_fields(Sensors))
 def test_one_nan_is_ridden_out_many_latch_and_reset_recovers(rig, field):
     rig.tamper = lambda sensors: spoil(sensors, field, np.nan) if rig.ticks % 20 == 0 else None
     assert rig.wait(0.3).mode == Mode.WALKING
@@ -93,10 +95,10 @@ def test_the_remote_and_the_link_brake_on_the_next_tick(rig, flag, fault):
 
 @pytest.mark.parametrize(("period_s", "fault"), [(0.0, "state_stale"), (0.004, "state_implausible")])
 def test_a_state_of_all_zeros_never_arms(period_s, fault):
-    controller, sensors, command = Controller(Settings()), blank(SENSORS), blank(COMMAND)
+    controller, sensors, command = Controller(Settings()), blank(Sensors), blank(Command)
     for tick in range(1, 30):
         sensors["time_s"], command["number"], command["verb"] = tick * period_s, tick, Verb.STAND
-        state = controller.step(sensors, blank(ACTION), command)
+        state = controller.step(sensors, blank(Action), command)
         assert (state["mode"], state["brake"], fault_names(state["refusal"])) == (Mode.PASSIVE, True, [fault])
 
 
@@ -148,7 +150,7 @@ def moment():
         return rig.controller, rig.controller.memory.copy(), (rig.world.sensors, rig.action, rig.command)
 
 
-FIELDS = [(i, name) for i, dtype in enumerate((SENSORS, ACTION, COMMAND)) for name in float_fields(dtype)]
+FIELDS = [(i, name) for i, kind in enumerate((Sensors, Action, Command)) for name in float_fields(kind)]
 
 
 @settings(max_examples=300, deadline=None, derandomize=True)
@@ -161,7 +163,7 @@ def test_no_input_gives_a_torque_out_of_bounds_or_a_state_that_is_not_finite(mom
         spoil(inputs[index], field, value)
         state = controller.step(*inputs)
         assert is_finite(state)
-        assert (np.abs(state["torque_nm"]) <= TORQUE_LIMIT_NM).all()
+        assert (np.abs(state["torque_nm"]) <= ROBOT.torque_limit_nm).all()
 
 
 def test_a_computer_that_is_too_slow_is_refused():

@@ -10,9 +10,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from visloco.runtime.faults import REFUSALS, TABLE, Fault, Response, bits_with, explain, fault_names
-from visloco.runtime.legacy_records import COMMAND, blank
-from visloco.runtime.records import Mode, Verb
-from visloco.runtime.safety.modes import MODES, update_mode
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import Command, Mode, Verb
+from visloco.runtime.safety.modes import Modes, update_mode
 
 MANUAL = Path(__file__).parents[3] / "docs" / "safety.md"
 BRAKED = (Mode.PASSIVE, Mode.FAULT)
@@ -49,7 +49,7 @@ UP = [(Verb.STAND, 0, False), (None, 0, True), (Verb.WALK, 0, False)]
 )
 @example([(None, Fault.POLICY_STALE, True), *[(None, 0, True)] * 300], True)
 def test_nothing_moves_unasked_and_nothing_outlasts_a_fault(ticks, begin_walking):
-    modes, command = blank(MODES), blank(COMMAND)
+    modes, command = blank(Modes), blank(Command)
     command["expires_s"] = math.inf
     may_rise = may_walk = False
     for verb, present, done in UP * begin_walking + ticks:

@@ -8,11 +8,13 @@ from rigs import Rig
 
 from visloco.runtime.config import Settings
 from visloco.runtime.control.limits import LARGEST_CHANGE
-from visloco.runtime.records import Mode, Verb
-from visloco.runtime.robot.laikago import LEGS, TORQUE_LIMIT_NM
+from visloco.runtime.records import LEGS, Mode, Verb
+from visloco.runtime.robot.description import load_robot
 from visloco.sim_backend.campaign.daemon_under_test import TOPPLED_COSINE
 from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.world import HANGING_RAD
+
+ROBOT = load_robot("laikago").record()
 
 
 @pytest.fixture
@@ -162,7 +164,7 @@ def test_torques_ramp_up_from_the_folded_pose_at_a_bounded_rate():
         assert not rig.order(Verb.STAND)
         torques_nm = np.array([rig.wait(0.004).state["torque_nm"].copy() for _ in range(600)])
         assert np.abs(torques_nm[:25]).max() < 2
-        assert (np.abs(np.diff(torques_nm, axis=0)) <= LARGEST_CHANGE * TORQUE_LIMIT_NM + 1e-9).all()
+        assert (np.abs(np.diff(torques_nm, axis=0)) <= LARGEST_CHANGE * ROBOT.torque_limit_nm + 1e-9).all()
         assert (rig.mode, rig.seen_faults) == (Mode.STANDING, set())
 
 

@@ -4,15 +4,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mpc_cases import CORPUS, corpus_problems, exact_forces, hostile_problem, walking_problem, worst_violation
 
-from visloco.runtime.control.mpc.active_set import solve, workspace_layout
-from visloco.runtime.legacy_records import blank
+from visloco.runtime.control.mpc.active_set import Workspace, solve
+from visloco.runtime.record_types import blank
 from visloco.runtime.records import CONTROL_PERIOD_S
 
 SEEDS = st.integers(0, 2**32)
 
 
 def cold(steps=10):
-    return blank(workspace_layout(steps))
+    return blank(Workspace, steps=steps)
 
 
 def assert_optimal(problem):

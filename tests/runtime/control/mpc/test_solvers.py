@@ -7,7 +7,7 @@ from mpc_cases import exact_forces, walking_problem
 from visloco.runtime.control.mpc import active_set
 from visloco.runtime.control.mpc.osqp_solver import OsqpSolver
 from visloco.runtime.control.mpc.problem import problem_layout
-from visloco.runtime.legacy_records import blank
+from visloco.runtime.record_types import blank
 
 INPUTS = [name for name in problem_layout(10).names if name not in ("stance", "motor_limited", "force_n")]
 UPPER_BOUNDS = ("max_force_n", "torque_high_nm")
@@ -15,7 +15,7 @@ UPPER_BOUNDS = ("max_force_n", "torque_high_nm")
 
 @pytest.fixture(params=["active-set", "osqp"])
 def solve(request, capfd):
-    work = blank(active_set.workspace_layout(10))
+    work = blank(active_set.Workspace, steps=10)
     yield OsqpSolver(10).solve if request.param == "osqp" else lambda problem: active_set.solve(problem, work)
     assert capfd.readouterr() == ("", "")
 
@@ -107,7 +107,7 @@ def test_a_least_force_that_the_motors_cannot_give_is_refused(solve):
 
 
 def test_the_two_solvers_agree_when_osqp_is_given_time():
-    patient, work = OsqpSolver(10, 1e-10, 100_000), blank(active_set.workspace_layout(10))
+    patient, work = OsqpSolver(10, 1e-10, 100_000), blank(active_set.Workspace, steps=10)
     for seed in range(20):
         ours, theirs = walking_problem(seed, push=seed), walking_problem(seed, push=seed)
         assert active_set.solve(ours, work)

@@ -1,0 +1,105 @@
+"""Walking: following the command, deciding when to lift the next legs, and coming to a halt."""
+
+from visloco.runtime.control.estimate import Body, Estimate, support
+from visloco.runtime.control.footholds import Footholds, next_beat_chosen
+from visloco.runtime.control.gait import (
+    GaitClock,
+    airborne,
+    any_airborne,
+    beat_due,
+    change_gait,
+    lift,
+    lifts_next,
+)
+from visloco.runtime.control.motion import Motion
+from visloco.runtime.control.steering import Steering, share_of_top_speed, within_gait
+from visloco.runtime.faults import Fault
+from visloco.runtime.jit import kernel
+from visloco.runtime.records import Action, Command, LegState
+from visloco.runtime.robot.model import Robot
+from visloco.runtime.safety.modes import Modes, leg_has_fault
+from visloco.runtime.vectors import Vec, X, Y, level, norm, vec
+
+CAPTURE_S = 0.2  # The capture point is where the centre of mass would be after this long.
+CAPTURE_MARGIN_M = 0.06
+STOPPING_MPS = 0.45  # Four planted feet can stop the trunk from this speed.
+LONGEST_HALT_S = 2.0
+GAIT_CHANGE_SHARE = 1.01  # The gait changes once the command is within this share of the new top speed.
+
+
+@kernel
+def requested(command: Command, clock: GaitClock, robot: Robot) -> Vec:
+    """The command, slowed to what both the present gait and the commanded one can do."""
+    velocity = command.velocity_heading_mps
+    request = Vec(velocity[X], velocity[Y], command.yaw_rate_radps)
+    return within_gait(within_gait(request, command.gait, robot), clock.gait, robot)
+
+
+@kernel
+def give_up_blocked_swings(clock: GaitClock, modes: Modes) -> None:
+    """A leg that kept tugging at whatever holds it would pull the trunk over."""
+    for leg in range(4):
+        if airborne(clock, leg) and leg_has_fault(modes, leg, Fault.BLOCKED_LEG.value):
+            clock.leg_state[leg] = LegState.STANCE.value
+            clock.step_number[leg] += 1
+
+
+@kernel
+def change_gait_when_ready(clock: GaitClock, gait: int, steering: Steering, robot: Robot) -> None:
+    """The gait changes between two beats, once the robot is slow enough for the new one."""
+    if clock.gait == gait or any_airborne(clock):
+        return
+    if share_of_top_speed(vec(steering.command), gait, robot) < GAIT_CHANGE_SHARE:
+        change_gait(clock, gait)
+
+
+@kernel
+def needs_step_to_stop(
+    clock: GaitClock,
+    steering: Steering,
+    estimate: Estimate,
+    modes: Modes,
+    action: Action,
+    body: Body,
+    robot: Robot,
+) -> bool:
+    """Whether the robot needs another step before it can stop.
+
+    It steps onto unseen ground only when the other choice is to fall.
+    """
+    if modes.since_walk_s >= LONGEST_HALT_S:
+        return False
+    if not any_airborne(clock):
+        margin_m = _capture_margin_m(estimate, body, robot)
+        if margin_m < 0:
+            return True
+        if margin_m < CAPTURE_MARGIN_M * robot.length_scale:
+            return _next_beat_seen(clock, action)
+    too_fast = norm(level(vec(steering.command))) > STOPPING_MPS * robot.speed_scale
+    return too_fast and _next_beat_seen(clock, action)
+
+
+@kernel
+def _capture_margin_m(estimate: Estimate, body: Body, robot: Robot) -> float:
+    """How far inside the feet the capture point lies."""
+    capture_m, reach_m = support(estimate, body, CAPTURE_S * robot.time_scale)
+    return min(reach_m.x - abs(capture_m.x), reach_m.y - abs(capture_m.y))
+
+
+@kernel
+def _next_beat_seen(clock: GaitClock, action: Action) -> bool:
+    for leg in range(4):  # noqa: SIM110
+        if lifts_next(clock, leg) and not action.foothold_seen[leg]:
+            return False
+    return True
+
+
+@kernel
+def step_on(motion: Motion, clock: GaitClock, footholds: Footholds) -> None:
+    """Lift the next legs when they are due, but not before the policy has given them somewhere to go."""
+    if not beat_due(clock):
+        return
+    if next_beat_chosen(footholds, clock):
+        lift(clock)
+    else:
+        motion.stepping = False  # Otherwise the MPC would unload the feet that are due.
