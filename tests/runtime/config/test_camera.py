@@ -36,4 +36,4 @@ def test_modes_that_suit_the_mount_are_accepted(role, table, size):
 )
 def test_settings_that_cannot_work_are_refused(tables, cause):
     with pytest.raises(ValidationError, match=cause):
-        Settings(camera=tables).camera
+        Settings(camera=tables)
