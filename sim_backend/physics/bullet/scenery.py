@@ -16,7 +16,6 @@ from visloco.sim_backend.terrain.surroundings import Surroundings
 TERRAIN_GROUP, ROBOT_GROUP = 2, 1  # These are Bullet's own bits for static and dynamic bodies.
 BASE, RIDER = -1, 0  # The link that collides, in a still body and in one on a rail.
 RAIL_FORCE_N = 1e8
-MESH_MARGIN_M = 0.001  # Bullet thickens a mesh by this much.
 
 TileKey = tuple[int, int, int]  # A height field's number, and the tile's first row and column.
 
@@ -85,7 +84,7 @@ class Scenery:
         if key not in self._shapes:
             mesh = field_mesh(tile, floor_z_m)
             self._shapes[key] = pybullet.createCollisionShape(**mesh, physicsClientId=self._client)
-        body = self._add_still(self._shapes[key], [0.0, 0.0, -MESH_MARGIN_M], (0.0, 0.0, 0.0, 1.0))
+        body = self._add_still(self._shapes[key], [0.0, 0.0, 0.0], (0.0, 0.0, 0.0, 1.0))
         return self._with_friction(Piece(body, BASE, tile.friction))
 
     def _add_still(self, shape: int, position_m: list[float], turn_xyzw: tuple[float, ...]) -> int:

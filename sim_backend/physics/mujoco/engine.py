@@ -13,7 +13,7 @@ from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.physics.body import foot_stiffness_npm
 from visloco.sim_backend.physics.engine import PHYSICS_STEP_S
 from visloco.sim_backend.physics.friction import GroundFriction
-from visloco.sim_backend.physics.mujoco.mjcf import FIRST_PIN, GANTRY, IMPEDANCE, robot_mjcf
+from visloco.sim_backend.physics.mujoco.mjcf import FIRST_PIN, GANTRY, IMPEDANCE, TIME_CONSTANT_S, robot_mjcf
 from visloco.sim_backend.physics.mujoco.reading import (
     JOINT_ANGLES,
     JOINT_SPEEDS,
@@ -87,17 +87,15 @@ class MujocoEngine:
         self._qpos, self._qvel, self._torque_nm = data.qpos, data.qvel, data.qfrc_applied[JOINT_DOFS]
         self._link_of_geom = np.full(model.ngeom, NOT_A_LINK)
         self._link_of_geom[[model.geom(str(link)).id for link in SHAPED_LINKS]] = SHAPED_LINKS
-        self._apply_friction()
-        if self._foot_sink_m:
-            self._soften_feet()
+        self._set_surfaces()
 
     def set_friction(self, friction: float) -> None:
         self._friction = GroundFriction(friction, everywhere=True)
-        self._apply_friction()
+        self._set_surfaces()
 
     def scale_foot_friction(self, leg: int, scale: float) -> None:
         self._foot_friction_scales[leg] = scale
-        self._apply_friction()
+        self._set_surfaces()
 
     def pin_foot(self, leg: int) -> None:
         self.model.eq_data[FIRST_PIN + leg, ANCHOR] = self._truths[0].leg_points_m[leg, -1]
@@ -136,19 +134,25 @@ class MujocoEngine:
             self._qvel[RAIL_SPEEDS + number] = before_mps
             applied_n[RAIL_SPEEDS + number] = RIDER_MASS_KG * (after_mps - before_mps) / PHYSICS_STEP_S
 
-    def _apply_friction(self) -> None:
+    def _set_surfaces(self) -> None:
         assert self._scenery
         owns = self._scenery.own_frictions
         self.model.geom_friction[list(owns), 0] = [self._friction.of(own) for own in owns.values()]
-        for leg, scale in self._foot_friction_scales.items():
-            # MuJoCo cannot multiply two coefficients, so this foot's own takes the place of the ground's.
-            foot = self.model.geom(str(LINKS_PER_LEG * leg + FOOT))
-            foot.priority, foot.friction[0] = 1, scale * self._friction.coefficient
-
-    def _soften_feet(self) -> None:
-        """A contact's stiffness is its body's apparent mass over (1 - impedance) × its time constant²."""
-        stiffness_npm = foot_stiffness_npm(self._robot, self._foot_sink_m)
         for leg in range(4):
             foot = self.model.geom(str(LINKS_PER_LEG * leg + FOOT))
-            apparent_kg = 1 / self.model.body_invweight0[foot.bodyid[0], 0]
-            foot.solref[0] = math.sqrt(apparent_kg / ((1 - IMPEDANCE) * stiffness_npm))
+            time_constant_s = self._foot_time_constant_s(foot.bodyid[0])
+            if leg in self._foot_friction_scales:
+                # MuJoCo cannot multiply two coefficients, so this foot's figures take the ground's place.
+                foot.priority, foot.solref[0] = 1, time_constant_s
+                foot.friction[0] = self._foot_friction_scales[leg] * self._friction.coefficient
+            else:
+                # A contact has the mean of the foot's time constant and the ground's.
+                foot.solref[0] = 2 * time_constant_s - TIME_CONSTANT_S
+
+    def _foot_time_constant_s(self, body: int) -> float:
+        """A contact's stiffness is its body's apparent mass, over (1 - impedance) × its time constant²."""
+        if not self._foot_sink_m:
+            return TIME_CONSTANT_S
+        apparent_kg = 1 / self.model.body_invweight0[body, 0]
+        stiffness_npm = foot_stiffness_npm(self._robot, self._foot_sink_m)
+        return max(math.sqrt(apparent_kg / ((1 - IMPEDANCE) * stiffness_npm)), TIME_CONSTANT_S)

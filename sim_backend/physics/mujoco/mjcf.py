@@ -10,8 +10,7 @@ from visloco.sim_backend.physics.readout import LINKS_PER_LEG, TRUNK
 # Every constraint in MuJoCo is a spring. These two figures make it nearly rigid at our step.
 IMPEDANCE = 0.98
 TIME_CONSTANT_S = 0.006
-FRICTION_HARDNESS = 30  # Friction is this much harder than the normal spring, so that a foot barely creeps.
-FOOT_SOLMIX = 1e9  # A contact mixes the softness of foot and ground in this ratio.
+FRICTION_HARDNESS = 300  # Friction is this much harder than the normal spring, so a foot barely creeps.
 GANTRY, FIRST_PIN = 0, 1  # The numbers of the equality constraints. Each foot has a pin.
 
 
@@ -66,8 +65,7 @@ def _leg(robot: Robot, leg: int) -> str:
     <body name="calf{leg}" pos="{_text(knee_m)}">
       {_hinge(robot, leg, CALF)}{_inertial(calf)}
       {_capsule(first + CALF, robot.calf_radius_m, shin_m)}
-      <geom name="{first + FOOT}" type="sphere" size="{robot.foot_radius_m}" pos="{_text(foot_m)}"
-            solmix="{FOOT_SOLMIX}"/>
+      <geom name="{first + FOOT}" type="sphere" size="{robot.foot_radius_m}" pos="{_text(foot_m)}"/>
     </body>
   </body>
 </body>"""
