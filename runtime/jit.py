@@ -22,6 +22,8 @@ from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils, pythonapi, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 from numba.core.serialize import dumps
 
@@ -146,6 +148,21 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         with suppress(OSError):  # A full disk only makes the next start slower.
             super().save_overload(signature, compiled)
             _drop_unused_folders()
+
+
+def _unbox_record(kind: Any, record: Any, call: Any) -> Any:
+    """Find a record's bytes. Numba's own way has NumPy describe every field in text, on every call."""
+    view, integer = call.pyapi.alloca_buffer(), cgutils.int32_t
+    signature = ir.FunctionType(integer, [record.type, view.type, integer])
+    get_buffer = cgutils.get_or_insert_function(call.builder.module, signature, "PyObject_GetBuffer")
+    status = call.builder.call(get_buffer, [record, view, integer(0)])  # 0 asks for the bytes alone.
+    # A Py_buffer starts with the address of the bytes.
+    address = call.builder.load(call.builder.bitcast(view, call.context.get_value_type(kind).as_pointer()))
+    failed = cgutils.is_not_null(call.builder, status)
+    return pythonapi.NativeValue(address, failed, cleanup=lambda: call.pyapi.release_buffer(view))
+
+
+pythonapi._unboxers.functions[types.Record] = _unbox_record
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -45,7 +45,6 @@ if TYPE_CHECKING:
     class _Struct:
         dtype: Layout
 
-        def copy(self: SomeRecord) -> SomeRecord: ...  # type: ignore[misc]
         def tobytes(self) -> bytes: ...
 
 else:
@@ -64,6 +63,10 @@ class Record(_Struct):
             setattr(cls, name, _field_property(name))
         if not _has_named_size(cls):
             cls.layout = layout_of(cls)
+
+    def copy(self: SomeRecord) -> SomeRecord:
+        """NumPy's own copies field by field, which takes several times as long."""
+        return cast(SomeRecord, np.frombuffer(bytearray(self.tobytes()), self.dtype)[0])
 
 
 class Records(np.ndarray[Any, Layout], Generic[SomeRecord]):
