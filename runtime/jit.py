@@ -23,7 +23,7 @@ from zlib import crc32
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, pythonapi, types
+from numba.core import boxing, cgutils, pythonapi, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 from numba.core.serialize import dumps
 
@@ -162,6 +162,7 @@ def _unbox_record(kind: Any, record: Any, call: Any) -> Any:
     return pythonapi.NativeValue(address, failed, cleanup=lambda: call.pyapi.release_buffer(view))
 
 
+assert pythonapi._unboxers.functions[types.Record] is boxing.unbox_record  # Importing `boxing` put it there.
 pythonapi._unboxers.functions[types.Record] = _unbox_record
 
 
