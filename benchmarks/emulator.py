@@ -14,7 +14,7 @@ from pathlib import Path
 
 from processes import daemon, emulator
 
-from visloco.hw_backend.laikago.link_report import LATCHES
+from visloco.hw_backend.link.report import LATCHES
 from visloco.runtime.errors import VislocoError
 from visloco.sim_backend.terrain.generators import make_course
 
@@ -32,12 +32,12 @@ def retry(action, timeout_s):
 
 
 def walk(client, board, limit_s):
-    """Until the judge has spoken, or the benchmark's time is up."""
-    retry(lambda: client.start_walk(SPEED_MPS), 5)  # the cameras may still be starting
+    """Walk until the judge has spoken, or the benchmark's time is up."""
+    retry(lambda: client.start_walk(SPEED_MPS), 5)  # The cameras may still be starting.
     start_s = time.monotonic()
     while time.monotonic() - start_s < limit_s and not select.select([board.stderr], [], [], 0.1)[0]:
         client.steer(SPEED_MPS)
-    time.sleep(0.2)  # for the counters
+    time.sleep(0.2)  # The counters are reported ten times a second.
     status = client.status()
     faults = status.faults + [name for name in LATCHES if status.backend_status["link"][name]]
     client.estop()

@@ -9,7 +9,9 @@ from figures import Figure, median_us
 from visloco.hw_backend.laikago import packets
 from visloco.hw_backend.laikago.wiring import Wiring
 from visloco.runtime.config.laikago import Laikago
-from visloco.runtime.legacy_records import SENSORS, STATE, blank
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import Sensors, State
+from visloco.runtime.robot.description import load_robot
 
 REPEATS, CALLS = 200, 100
 COMMAND = struct.Struct("<B3x" + 20 * "B3x5f" + "52x")
@@ -18,16 +20,20 @@ MIRROR = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def zlib_crc(data):
-    """The quickest route in the standard library: its CRC-32 is this one seen in a mirror."""
+    """This is the standard library's quickest route, since its CRC-32 is this one seen in a mirror."""
     mirrored = np.frombuffer(data, "<u4").byteswap().tobytes().translate(MIRROR)
     return (zlib.crc32(mirrored) ^ 0xFFFFFFFF).to_bytes(4, "big").translate(MIRROR)
 
 
 def packet_pair(options):
     random = np.random.default_rng(0)
-    wiring, sensors, state = Wiring(Laikago(address="127.0.0.1")), blank(SENSORS), blank(STATE)
-    state["torque_nm"] = random.uniform(-18, 18, (4, 3))
-    command, reading = packets.new_command(packets.SERVO), packets.Packet(packets.LOW_STATE)
+    wiring, sensors, state = (
+        Wiring(Laikago(address="127.0.0.1"), load_robot("laikago").record()),
+        blank(Sensors),
+        blank(State),
+    )
+    state.torque_nm = random.uniform(-18, 18, (4, 3))
+    command, reading = packets.new_command(packets.SERVO), packets.Packet(packets.LowState)
     reading.words.view("<f4")[:] = random.normal(size=len(reading.words))
     packets.seal(reading.words)
     fields = [packets.LOW_LEVEL, *20 * [packets.SERVO, packets.POSITION_STOP, packets.VELOCITY_STOP, 0, 0, 0]]
@@ -40,7 +46,7 @@ def packet_pair(options):
 
     def peer():
         """It stops at a tuple, with no units, signs or limits."""
-        fields[12:84:6] = state["torque_nm"].ravel().tolist()
+        fields[12:84:6] = state.torque_nm.ravel().tolist()
         body = COMMAND.pack(*fields)
         assert zlib_crc(reading.data[:-4]) == reading.data[-4:]
         READING.unpack(reading.data)

@@ -11,7 +11,7 @@ from rich.table import Table
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError, VislocoError, check_name
 from visloco.runtime.policy.network import load_policy
-from visloco.sim_backend.campaign.events import EVENTS, GROUPS
+from visloco.sim_backend.campaign.events import EVENTS, GROUPS, Setup
 from visloco.sim_backend.campaign.runner import WALKING, TrialResult, run_campaign
 
 MAX_TRIALS, MAX_JOBS = 1000, 64
@@ -39,14 +39,16 @@ def campaign(
         for name in ",".join(event or ["all"]).split(",")
     ]
     names = list(dict.fromkeys(name for group in asked for name in GROUPS.get(group, (group,))))
-    path = load_policy(policy, Settings()).path.absolute()
+    settings = Settings()
+    path = load_policy(policy, settings).path.absolute()
+    setup = Setup(str(path), settings.robot.name, "pybullet", settings.robot.record())
     records: list[TrialResult] = []
 
     def note(record: TrialResult) -> None:
         records.append(record)
         print(_line(record), file=sys.stderr)
 
-    run_campaign(names * trials, seed, str(path), jobs, note)
+    run_campaign(names * trials, seed, setup, jobs, note)
     if as_json:
         print(json.dumps([record._asdict() for record in records]))
     else:

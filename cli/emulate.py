@@ -13,10 +13,14 @@ from typing import Annotated
 import typer
 
 from visloco.cli.files import check_report, write_report
-from visloco.hw_backend.emulator.board import Cable
-from visloco.hw_backend.emulator.laikago import Emulator, as_toml
-from visloco.hw_backend.laikago.packets import SEND_PERIOD_S
+from visloco.hw_backend.emulator.cable import Cable
+from visloco.hw_backend.emulator.emulator import Emulator
+from visloco.hw_backend.emulator.laikago import LaikagoBoard
+from visloco.hw_backend.emulator.settings_file import as_toml
+from visloco.hw_backend.link.supervision import SEND_PERIOD_S
 from visloco.hw_backend.priority import realtime
+from visloco.hw_backend.robots import check_linked
+from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.daemon.linux import CONTROL_PRIORITY
 from visloco.runtime.daemon.pacer import Pacer
@@ -24,6 +28,7 @@ from visloco.runtime.errors import InputError
 from visloco.sim_backend.physics.bullet.window import check_display
 from visloco.sim_backend.terrain.course_file import load_course
 from visloco.sim_backend.terrain.generators import make_course
+from visloco.sim_backend.world import World
 
 
 def emulate(
@@ -43,7 +48,7 @@ def emulate(
     report: Annotated[Path | None, typer.Option(help="Write the judge's outcome here, as JSON.")] = None,
     gui: Annotated[bool, typer.Option("--gui", help="Show the robot in a window.")] = False,
 ) -> None:
-    """Emulate the control board and both cameras on this computer, until Ctrl-C.
+    """Emulate the control board and the cameras on this computer, until Ctrl-C.
 
     The settings to use with it go to standard output, and the judge's outcome to standard error.
     """
@@ -57,7 +62,8 @@ def emulate(
         check_report(report, [config, course])
     if gui:
         check_display()
-    build = load_settings(config)
+    actual = load_settings(config)
+    check_linked(actual)
     ground = load_course(course, seed) if course else make_course(terrain or "flat", seed)
     leave = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -65,28 +71,38 @@ def emulate(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="visloco-emulator-")))
         cable = Cable(loss, corruption, delay)
-        emulator = Emulator(ground, seed, build, folder, cable, suspended=suspended, gui=gui, port=port)
-        stack.enter_context(closing(emulator))
+        board = stack.enter_context(closing(LaikagoBoard(actual.laikago, cable, seed, port)))
+        world = stack.enter_context(World(ground, seed, actual, gui=gui, suspended=suspended))
+        emulator = stack.enter_context(closing(Emulator(world, board, actual, seed, folder, suspended)))
         if not unconfirmed:
-            emulator.confirm()
+            board.confirm(emulator.settings)
         path = folder / "settings.toml"
-        text = f"# visloco-runtime --backend hw --config {path}\n{as_toml(emulator.settings)}"
+        settings = _with_priority_if_allowed(emulator.settings)
+        text = f"# visloco-runtime --backend hw --config {path}\n{as_toml(settings)}"
         path.write_text(text, encoding="utf-8")
         print(text, flush=True)
         stall_s = _run(emulator, leave, duration)
         if report:
-            board = emulator.board.counters | {"longest_stall_s": stall_s}
-            write_report(report, emulator.referee.report() | {"board": board})
+            counters = board.counters | {"longest_stall_s": stall_s}
+            write_report(report, emulator.judge.report() | {"board": counters})
+
+
+def _with_priority_if_allowed(settings: Settings) -> Settings:
+    """Let a user who may not have real-time priority try the emulator, where a stall harms nothing."""
+    with realtime() as granted:
+        if granted:
+            return settings
+    return settings.model_copy(update={"daemon": settings.daemon.model_copy(update={"realtime": False})})
 
 
 def _run(emulator: Emulator, leave: threading.Event, duration_s: float | None) -> float:
-    """Returns how late the latest step began."""
+    """Step in real time, and return how late the latest step began."""
     pacer, start_s, stall_s, told = Pacer(SEND_PERIOD_S), time.monotonic(), 0.0, None
     gc.freeze()
-    with realtime(CONTROL_PRIORITY + 1):  # a real board waits for nobody
+    with realtime(CONTROL_PRIORITY + 1):  # A real board waits for nobody.
         while not leave.is_set() and (duration_s is None or time.monotonic() - start_s < duration_s):
             stall_s = max(stall_s, pacer.wait())
             emulator.step(time.monotonic())
-            if (outcome := emulator.referee.outcome) != told and (told := outcome):
-                print(f"outcome: {outcome} at {emulator.referee.distance_m:.2f} m", file=sys.stderr)
+            if (outcome := emulator.judge.outcome) != told and (told := outcome):
+                print(f"outcome: {outcome} at {emulator.judge.distance_m:.2f} m", file=sys.stderr)
     return stall_s

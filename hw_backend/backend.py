@@ -5,7 +5,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from visloco.hw_backend.laikago import confirmation
+from visloco.hw_backend.link.report import LinkReports
+from visloco.hw_backend.network import await_address
+from visloco.hw_backend.priority import realtime_cure
 from visloco.hw_backend.realsense import d435
+from visloco.hw_backend.robots import link_settings
 from visloco.runtime.backend import DepthCamera, RobotLink
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import Child

@@ -6,7 +6,6 @@ import statistics
 import numpy as np
 
 from visloco.hw_backend.doctor.findings import Finding
-from visloco.hw_backend.doctor.motor_checks import torque_scale
 from visloco.hw_backend.doctor.robot_under_test import RobotUnderTest
 from visloco.hw_backend.link.supervision import SEND_PERIOD_S
 from visloco.runtime.daemon.pacer import Pacer
@@ -21,7 +20,7 @@ REVERSALS, HOLD_S = 20, 0.04
 def check_delay(robot: RobotUnderTest) -> Finding:
     """Reverse a small torque on one thigh again and again, and watch the motor's own estimate follow."""
     pacer = Pacer(SEND_PERIOD_S)
-    probe_nm = PROBE_NM * torque_scale(robot)
+    probe_nm = PROBE_NM * robot.model.torque_scale
     robot.run(0.02)
     delays_s = [_time_reversal(robot, pacer, probe_nm * (-1) ** count) for count in range(1 + REVERSALS)]
     robot.run(0.02)

@@ -25,7 +25,7 @@ def check_torques(robot: RobotUnderTest) -> Finding:
     """Push in open loop and one joint at a time, since feedback through a reversed motor would run away."""
     answers_radps = np.array([[_nudge(robot, leg, joint) for joint in range(3)] for leg in range(4)])
     if (ignoring := np.abs(answers_radps) < ANSWER_RADPS).any():
-        most_nm = NUDGES_NM[-1] * torque_scale(robot)
+        most_nm = NUDGES_NM[-1] * robot.model.torque_scale
         advice = "the board may not be in its low-level mode, or the motor is blocked or too hot"
         return Finding("torques", False, f"{joint_names(ignoring)} ignored {most_nm:.2g} N·m; {advice}")
     if (answers_radps < 0).any():
@@ -37,7 +37,7 @@ def check_torques(robot: RobotUnderTest) -> Finding:
 def _nudge(robot: RobotUnderTest, leg: int, joint: int) -> float:
     """Push one way and then the other, so that gravity cancels, and harder until the joint answers."""
     torque_nm, direction = np.zeros((4, 3)), prompts.AWAY_FROM_STOP[joint]
-    for nudge_nm in np.multiply(NUDGES_NM, torque_scale(robot)):
+    for nudge_nm in np.multiply(NUDGES_NM, robot.model.torque_scale):
         robot.run(0.1)
         speeds_radps = [robot.sensors.joint_radps[leg, joint]]
         for torque_nm[leg, joint] in (direction * nudge_nm, -direction * nudge_nm):
@@ -67,13 +67,11 @@ def check_trot(robot: RobotUnderTest) -> Finding:
     return Finding("trot", True, f"every joint follows to {np.degrees(rms_rad.max()):.1f}° RMS")
 
 
-def torque_scale(robot: RobotUnderTest) -> float:
-    return robot.model.weight_scale * robot.model.length_scale
-
-
 def spring_torque_nm(robot: RobotUnderTest, target_rad: Floats = CROUCH_RAD) -> Floats:
     error_rad = target_rad - robot.sensors.joint_rad
-    return torque_scale(robot) * (STIFFNESS_NMPRAD * error_rad - DAMPING_NMSPRAD * robot.sensors.joint_radps)
+    return robot.model.torque_scale * (
+        STIFFNESS_NMPRAD * error_rad - DAMPING_NMSPRAD * robot.sensors.joint_radps
+    )
 
 
 def crouch(robot: RobotUnderTest) -> None:

@@ -3,31 +3,36 @@
 import math
 from typing import Any
 
-from visloco.runtime.legacy_records import AnyRecord, AnyRecords
 from visloco.runtime.records import Mode
+from visloco.runtime.robot.model import Robot
 from visloco.sim_backend.evaluation.paper_judge import LOADED_N, Judge
 from visloco.sim_backend.terrain.course import Course
+from visloco.sim_backend.terrain.ground import Terrain
+from visloco.sim_backend.truth import Truth
 
-UP_M = 0.25  # of the trunk above the feet: between lying and standing
-IN_AIR_S = 0.1  # a foot that is unloaded for so long is taking a step
-PAUSE_S = 0.4  # with no step for so long, the robot stands
+# For a robot of the reference size, a trunk this high above the feet is between lying and standing.
+UP_M, UP_HYSTERESIS_M = 0.25, 0.02
+IN_AIR_S = 0.1  # A foot that is unloaded for so long is taking a step.
+PAUSE_S = 0.4  # With no step for so long, the robot stands.
 
 
-class Referee:
+class JudgeAdapter:
     """A halt stands as the outcome only until the robot walks on. Any other outcome is final."""
 
-    def __init__(self, course: Course) -> None:
+    def __init__(self, course: Course, robot: Robot) -> None:
+        self._length_scale = float(robot.length_scale)
         self.outcome: str | None = None
         self.distance_m = self.walked_s = 0.0
-        self._judge = Judge(course, speed_mps=0.0)  # no time limit: the commanded speed is unknown here
+        # The commanded speed is unknown here, so there is no time limit.
+        self._judge = Judge(course, speed_mps=0.0)
         self._mode = Mode.PASSIVE
         self._loaded_s = [0.0] * 4
         self._stepped_s = -math.inf
 
-    def update(self, truth: AnyRecord, boxes: AnyRecords, braked: bool) -> None:
+    def update(self, truth: Truth, terrain: Terrain, braked: bool) -> None:
         if self.outcome in (None, "halted"):
             self._mode = self._guess_mode(truth, braked)
-            outcome = self._judge.update(truth, boxes, self._mode)
+            outcome = self._judge.update(truth, terrain, self._mode)
             if outcome or self._mode == Mode.WALKING:
                 self.outcome = outcome
             self.distance_m = self._judge.distance_m
@@ -42,9 +47,9 @@ class Referee:
             "touchdowns": self._judge.touchdowns,
         }
 
-    def _guess_mode(self, truth: AnyRecord, braked: bool) -> Mode:
-        time_s, was_up = float(truth["time_s"]), self._mode in (Mode.STANDING, Mode.WALKING)
-        for leg, load_n in enumerate(truth["foot_load_n"].tolist()):
+    def _guess_mode(self, truth: Truth, braked: bool) -> Mode:
+        time_s, was_up = float(truth.time_s), self._mode in (Mode.STANDING, Mode.WALKING)
+        for leg, load_n in enumerate(truth.foot_load_n.tolist()):
             if load_n > LOADED_N or not was_up:
                 self._loaded_s[leg] = time_s
         if braked:
@@ -53,5 +58,6 @@ class Referee:
             self._stepped_s = time_s
         if time_s - self._stepped_s < PAUSE_S:
             return Mode.WALKING
-        height_m = truth["position_m"][2] - sum(truth["leg_points_m"][:, 2, 2].tolist()) / 4
-        return Mode.STANDING if height_m > UP_M - 0.02 * was_up else Mode.RISING
+        height_m = truth.position_m[2] - sum(z_m for _, _, (_, _, z_m) in truth.leg_points_m.tolist()) / 4
+        up_m = UP_M - UP_HYSTERESIS_M if was_up else UP_M
+        return Mode.STANDING if height_m > up_m * self._length_scale else Mode.RISING

@@ -1,127 +1,140 @@
-"""A Laikago and its two D435s, as the daemon meets them on a real robot, over the simulator's world."""
+"""The Laikago's control board, on loopback."""
 
-import json
-from collections import deque
-from contextlib import ExitStack, closing
-from dataclasses import replace
+import math
+import random
+import socket
 from pathlib import Path
 from typing import Any
 
-from visloco.hw_backend.doctor.gestures import from_lights
-from visloco.hw_backend.emulator.board import LOOPBACK, Board, Cable, free_port
-from visloco.hw_backend.emulator.judge_adapter import Referee
-from visloco.hw_backend.emulator.scripted_operator import Hands
-from visloco.hw_backend.laikago import confirmation
-from visloco.hw_backend.laikago.packets import SEND_PERIOD_S
-from visloco.hw_backend.realsense.depth_feed import DepthPublisher
+import numpy as np
+
+from visloco.hw_backend.emulator.cable import Cable, PacketQueue
+from visloco.hw_backend.laikago import confirmation, packets
+from visloco.hw_backend.laikago.packets import JOINT_SLOTS, LowCommand, LowState, Packet, intact, seal
+from visloco.hw_backend.robots import link_settings
 from visloco.runtime.config import Settings
-from visloco.runtime.config.camera import Camera
-from visloco.runtime.config.laikago import Laikago
-from visloco.runtime.legacy_records import CAMERAS
-from visloco.runtime.pinhole import DepthFrame
-from visloco.runtime.records import CAMERA_PERIOD_S
-from visloco.sim_backend.conditions import Conditions
-from visloco.sim_backend.sensors.camera import SimCamera
-from visloco.sim_backend.terrain.course import Course
-from visloco.sim_backend.world import World
+from visloco.runtime.config.laikago import Laikago, axes_matrix
+from visloco.runtime.errors import VislocoError
+from visloco.runtime.record_types import Flags, Floats
+from visloco.runtime.records import Sensors
 
-SERIALS = ("000000000001", "000000000002")
+LOOPBACK = "127.0.0.1"
+MAX_DATAGRAM_BYTES = 2048
 
 
-class Emulator:
-    """`build` describes the robot. `settings` is the same, pointed at this emulator and its `folder`."""
+class LaikagoBoard:
+    """It streams states to whoever sent the last sound command. `actual` gives its units, axes and signs."""
 
-    def __init__(
-        self,
-        course: Course,
-        seed: int,
-        build: Settings,
-        folder: Path,
-        cable: Cable,
-        *,
-        suspended: bool = False,
-        gui: bool = False,
-        port: int = 0,
-    ) -> None:
-        conditions = replace(Conditions.draw(seed), delay_s=0.0)  # the real link brings its own
-        with ExitStack() as stack:
-            board = Board(build.laikago or Laikago(address=LOOPBACK), cable, seed, port)
-            self.board = stack.enter_context(closing(board))
-            self.settings = _pointed_here(build, board.port, folder)
-            world = World(course, seed, build, gui=gui, conditions=conditions, suspended=suspended)
-            self.world = stack.enter_context(world)
-            self._cameras = [
-                stack.enter_context(closing(_Camera(mount, index, seed)))
-                for index, mount in enumerate(self.settings.camera.mounted().values())
-            ]
-            self.referee = Referee(course)
-            self._hands = Hands(world) if suspended else None
-            self.step(0.0)  # compiles
-            self.close = stack.pop_all().close
+    def __init__(self, actual: Laikago | None, cable: Cable, seed: int = 0, port: int = 0) -> None:
+        actual, draws = actual or Laikago(address=LOOPBACK), random.Random(seed)
+        self.inbound, self.outbound = PacketQueue(cable, draws), PacketQueue(cable, draws)
+        self.counters = dict.fromkeys(("commands", "bad_commands", "states", "timeouts", "resumptions"), 0)
+        self.state = Packet(LowState)
+        self.state.fields.level = packets.LOW_LEVEL
+        self.state.fields.motors["i_reserve"][0] = packets.EMULATOR_MARK
+        self._actual = actual
+        self._imu_from_body = axes_matrix(actual.imu_axes).T
+        self._signs, self._offsets_rad = np.ravel(actual.joint_signs), np.ravel(actual.joint_offsets_rad)
+        self.command, self._incoming = Packet(LowCommand), Packet(LowCommand)
+        self._command_s = -math.inf
+        self._torque_nm: Floats | None = None
+        self._timed_out = False
+        self._sender = (LOOPBACK, 0)  # The last sound command came from here.
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        try:
+            self._socket.bind((LOOPBACK, port))
+        except OSError as error:
+            self._socket.close()
+            raise VislocoError(f"cannot use UDP port {port}: {error.strerror}") from None
+        self._socket.setblocking(False)
+        self.port: int = self._socket.getsockname()[1]
 
-    def confirm(self) -> None:
-        """Its build is known, so it needs no doctor. This says nothing of any real robot."""
-        assert self.settings.laikago
-        confirmation.confirm(self.settings.laikago, confirmation.identify(self.settings.laikago, True))
+    def link_tables(self, folder: Path) -> dict[str, dict[str, Any]]:
+        link = {"address": LOOPBACK, "port": self.port, "local_port": free_port()}
+        return {"laikago": link | {"confirmation": folder / "confirmed.json"}}
 
-    def step(self, now_s: float) -> None:
-        """Send the state of this instant, then run one period on what had arrived before it."""
-        world, torque_nm = self.world, self.board.torque_nm(now_s)
-        self.board.report(world.sensors, now_s)
-        for camera in self._cameras:
-            camera.step(world, now_s)
-        if self._hands:
-            self._hands.step(from_lights(self.board.command.fields["led"]), torque_nm, SEND_PERIOD_S)
-        else:
-            world.step(torque_nm, SEND_PERIOD_S)
-            self.referee.update(world.truth, world.boxes, torque_nm is None)
+    def confirm(self, settings: Settings) -> None:
+        laikago = link_settings(settings)
+        confirmation.confirm(laikago, confirmation.identify(laikago, emulated=True))
 
+    def torque_nm(self, now_s: float) -> Floats | None:
+        """As on the real board, the brake that follows a timeout does not latch."""
+        while True:
+            try:
+                data, sender = self._socket.recvfrom(MAX_DATAGRAM_BYTES)
+            except BlockingIOError:
+                break
+            if self._load(data):
+                self._sender = sender
+            self.inbound.put(data, now_s)
+        for arrival_s, data in self.inbound.arrivals(now_s):
+            self._obey(data, arrival_s)
+        if self._torque_nm is not None and now_s - self._command_s >= packets.BOARD_TIMEOUT_S:
+            self.counters["timeouts"] += 1
+            self._torque_nm, self._timed_out = None, True
+        return self._torque_nm
 
-class _Camera:
-    def __init__(self, mount: Camera, index: int, seed: int) -> None:
-        assert mount.feed
-        self._camera = SimCamera(mount, index, seed, native=mount.depth_mode.size)
-        self._publisher = DepthPublisher(mount.feed, SERIALS[index])
-        self._due_s = index * CAMERA_PERIOD_S / 2  # so that no step renders both
-        self._in_flight: deque[tuple[float, DepthFrame]] = deque()
+    def lights(self) -> Flags:
+        return self.command.fields.led
 
-    def step(self, world: World, now_s: float) -> None:
-        world_s = float(world.truth["time_s"])
-        if world_s >= self._due_s:
-            self._due_s += CAMERA_PERIOD_S
-            frame = self._camera.render(world.truth, world.boxes)
-            frame = frame._replace(time_s=frame.time_s - world_s + now_s)
-            self._in_flight.append((now_s + self._camera.latency_s(), frame))
-        elif self._in_flight and self._in_flight[0][0] <= now_s:
-            self._publisher.publish(self._in_flight.popleft()[1])
+    def report(self, sensors: Sensors, now_s: float) -> None:
+        if self.counters["commands"]:
+            self._fill(sensors, now_s)
+            self.outbound.put(bytes(self.state.data), now_s)
+            self.counters["states"] += 1
+        for _, data in self.outbound.arrivals(now_s):
+            self._socket.sendto(data, self._sender)
 
     def close(self) -> None:
-        self._publisher.close()
+        self._socket.close()
+
+    def _load(self, data: bytes) -> bool:
+        """Put a datagram in `_incoming`, and say whether it is a sound command."""
+        if len(data) != len(self._incoming.data):
+            return False
+        self._incoming.data[:] = data
+        return intact(self._incoming.words) and self._incoming.fields.level == packets.LOW_LEVEL
+
+    def _obey(self, data: bytes, arrival_s: float) -> None:
+        if not self._load(data):
+            self.counters["bad_commands"] += 1
+            return
+        self.counters["commands"] += 1
+        self.command, self._incoming, self._command_s = self._incoming, self.command, arrival_s
+        motors = self.command.fields.motors[JOINT_SLOTS]
+        # Nobody knows the real board's gain units, so a command with a gain gets the brake.
+        gains = motors["position_stiffness"].any() or motors["velocity_stiffness"].any()
+        servo = (motors["mode"] == packets.SERVO).all() and np.isfinite(motors["torque"]).all()
+        self._torque_nm = (self._signs * motors["torque"]).reshape(4, 3) if servo and not gains else None
+        if self._timed_out and self._torque_nm is not None:  # The host should have latched its brake.
+            self.counters["resumptions"] += 1
+        self._timed_out = False
+
+    def _fill(self, sensors: Sensors, now_s: float) -> None:
+        state, actual, to_imu = self.state.fields, self._actual, self._imu_from_body
+        w, (x, y, z) = float(sensors.quaternion[0]), (to_imu @ sensors.quaternion[1:]).tolist()
+        state.quaternion[:] = (w, x, y, z) if actual.quaternion_order == "wxyz" else (x, y, z, w)
+        state.rpy_deg[:] = (
+            math.degrees(math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))),
+            math.degrees(math.asin(min(max(2 * (w * y - z * x), -1), 1))),
+            math.degrees(math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))),
+        )
+        gyro_radps = to_imu @ sensors.gyro_body_radps
+        state.gyroscope[:] = np.degrees(gyro_radps) if actual.gyro_unit == "deg/s" else gyro_radps
+        state.acceleration[:] = actual.accel_sign * (to_imu @ sensors.accel_body_mps2)
+        motors = state.motors[JOINT_SLOTS]
+        motors["mode"] = packets.BRAKE if self._torque_nm is None else packets.SERVO
+        motors["position"] = self._signs * (sensors.joint_rad.ravel() - self._offsets_rad)
+        motors["velocity"] = self._signs * sensors.joint_radps.ravel()
+        motors["torque"] = self._signs * sensors.joint_torque_nm.ravel()
+        motors["temperature"] = sensors.motor_temperature_c.ravel()
+        state.foot_force[:] = (sensors.foot_force_n + actual.foot_force_zero_n) / actual.foot_force_scale
+        state.tick = round(now_s / packets.TICK_S[actual.tick_unit]) % packets.TICK_WRAP
+        state.remote[actual.estop_byte] = actual.estop_mask if sensors.estop else 0
+        seal(self.state.words)
 
 
-def _pointed_here(build: Settings, port: int, folder: Path) -> Settings:
-    table: dict[str, Any] = build.model_dump(exclude_unset=True, exclude_none=True) | {
-        "version": build.version
-    }
-    link = {"address": LOOPBACK, "port": port, "local_port": free_port()}
-    table["laikago"] = table.get("laikago", {}) | link | {"confirmation": folder / "confirmed.json"}
-    for role, serial in zip(CAMERAS, SERIALS, strict=True):
-        camera = table.setdefault("camera", {}).setdefault(role, {})
-        camera.update(serial=serial, feed=folder / f"{role}.depth", recording=None)
-    return Settings.model_validate(table)
-
-
-def as_toml(settings: Settings) -> str:
-    return _table_text(settings.model_dump(mode="json", exclude_unset=True, exclude_none=True), "")
-
-
-def _table_text(table: dict[str, Any], name: str) -> str:
-    """JSON's strings, numbers and lists are TOML's too."""
-    inner = {key: value for key, value in table.items() if isinstance(value, dict)}
-    text = "".join(
-        f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
-        for key, value in table.items()
-        if key not in inner
-    )
-    heading = f"\n[{name}]\n" if name and text else ""
-    return heading + text + "".join(_table_text(inner[key], f"{name}.{key}".lstrip(".")) for key in inner)
+def free_port() -> int:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.bind((LOOPBACK, 0))
+        return int(probe.getsockname()[1])

@@ -8,7 +8,7 @@ import numpy as np
 from visloco.hw_backend.doctor import prompts
 from visloco.hw_backend.doctor.findings import Finding, setting
 from visloco.hw_backend.doctor.laikago.under_test import LaikagoUnderTest
-from visloco.hw_backend.doctor.motor_checks import STIFFNESS_NMPRAD, crouch, spring_torque_nm, torque_scale
+from visloco.hw_backend.doctor.motor_checks import STIFFNESS_NMPRAD, crouch, spring_torque_nm
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.record_types import Floats
 from visloco.runtime.records import LEGS
@@ -53,7 +53,7 @@ def _weigh_push(robot: LaikagoUnderTest, leg: int, zero_n: float) -> float:
     for _ in robot.ticks(0.3, hold):
         read_n += _reading_n(robot)[leg] - zero_n
         lever_m = robot.model.calf_m * math.sin(joint_rad[THIGH] + joint_rad[CALF])
-        felt_n += torque_scale(robot) * STIFFNESS_NMPRAD * (joint_rad[CALF] - rest_rad) / lever_m
+        felt_n += robot.model.torque_scale * STIFFNESS_NMPRAD * (joint_rad[CALF] - rest_rad) / lever_m
     for _ in robot.until(prompts.RELEASE, hold):
         if rest_rad - joint_rad[CALF] < PRESSED_RAD / 2:
             break

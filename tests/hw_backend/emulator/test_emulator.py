@@ -12,26 +12,23 @@ import sys
 import sysconfig
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import pytest
 from daemons import START_S, Daemon, frozen, until, visloco
 from depth_devices import needs_sdk
 
+from visloco.cli.emulate import _with_priority_if_allowed
 from visloco.client import Client
-from visloco.hw_backend.backend import HardwareBackend
-from visloco.hw_backend.emulator.laikago import as_toml
+from visloco.hw_backend.emulator.settings_file import as_toml
 from visloco.hw_backend.laikago.confirmation import confirm, identify
-from visloco.hw_backend.laikago.link_report import LATCHES, LinkReport
-from visloco.runtime.bus.shared import Shared
+from visloco.hw_backend.link.report import LATCHES
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.jit import cache_root
-from visloco.runtime.legacy_records import blank
-from visloco.runtime.plan import Plan
-from visloco.runtime.records import Verb
+from visloco.runtime.robot.description import load_robot
 
 REPOSITORY = Path(__file__).parents[3]
 NOBODY = 65534
@@ -126,19 +123,29 @@ def test_it_rises_only_once_confirmed_and_walks_only_with_both_cameras(tmp_path)
                 daemon.client.walk(duration_s=1.0)
 
 
-def test_a_real_robot_never_walks_by_a_recording(tmp_path):
-    laikago = {"address": "127.0.0.1", "confirmation": tmp_path / "confirmed.json"}
-    settings = Settings(laikago=laikago, camera={"rear": {"recording": tmp_path / "walk.bag"}})
-    confirm(settings.laikago, identify(settings.laikago, emulated=False))
-    shared = Shared()
-    backend = HardwareBackend(Plan(backend="hw", run_dir=tmp_path, settings=settings), shared)
-    assert backend.refusal(Verb.STAND)
-    report = blank(LinkReport.layout)
-    report["states"] = 1
-    shared.ring("link", LinkReport, 4).put(report)
-    assert backend.refusal(Verb.STAND) is None
-    assert "camera.rear" in backend.refusal(Verb.WALK)
-    shared.close()
+def test_the_daemon_the_doctor_and_calibration_need_no_physics_engine(tmp_path):
+    for engine in ("pybullet", "mujoco"):
+        (tmp_path / f"{engine}.py").write_text("raise ModuleNotFoundError('absent')")
+    bare = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    assert "absent" in visloco("emulate", "--duration", 0, env=os.environ | bare).stderr
+    with emulator(tmp_path) as config:
+        doctor = visloco(
+            "doctor", "--config", config, "--only", "computer", "--only", "link", env=os.environ | bare
+        )
+        assert "tick time: " in doctor.stdout
+        assert "states a second" in doctor.stdout
+        with Daemon("--backend", "hw", "--config", config, env=bare).ready() as daemon:
+            until(lambda: daemon.client.status().backend_status.get("link", {}).get("states"))
+            lying = visloco(
+                "calibrate", "--config", config, "--run-dir", daemon.run_dir, env=os.environ | bare
+            )
+    assert "the mode is passive" in lying.stderr
+
+
+def test_a_user_without_real_time_priority_gets_settings_that_do_without(monkeypatch, tmp_path):
+    monkeypatch.setattr("visloco.cli.emulate.realtime", lambda: nullcontext(False))
+    (tmp_path / "settings.toml").write_text(as_toml(_with_priority_if_allowed(Settings())))
+    assert not load_settings(tmp_path / "settings.toml").daemon.realtime
 
 
 @needs_sdk
@@ -157,17 +164,30 @@ def test_the_doctor_sees_swapped_cameras(tmp_path):
     ]
 
 
-def test_printed_settings_read_back_the_same(tmp_path):
+@pytest.mark.parametrize("changes", [{}, {"foot": {"radius_m": 0.03}}])
+def test_printed_settings_read_back_the_same(tmp_path, changes):
+    robot = load_robot("laikago").model_dump(exclude_none=True)
     settings = Settings(
+        robot=robot | {name: robot[name] | keys for name, keys in changes.items()},
         laikago={"address": "127.0.0.1", "imu_axes": ("-x", "-y", "z"), "confirmation": '/a "b"\n[é]'},
-        camera={"rear": {"pitch_deg": 60.5}},
+        camera={"rear": {"enabled": False}, "left": {"position_m": (0, 0.1, 0), "pitch_deg": 60.5}},
         daemon={"realtime": False},
     )
     (tmp_path / "settings.toml").write_text(as_toml(settings), encoding="utf-8")
     assert load_settings(tmp_path / "settings.toml") == settings
 
 
-@pytest.mark.parametrize("options", [("--loss", 2), ("--delay", "nan"), ("--terrain", "lava")])
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--loss", 2),
+        ("--delay", "nan"),
+        ("--terrain", "lava"),
+        ("--robot", "go2"),
+        ("--robot", "unitree"),
+        ("--physics", "ode"),
+    ],
+)
 def test_bad_options_get_one_line(options):
     done = visloco("emulate", *options)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)

@@ -83,3 +83,14 @@ def test_an_unreadable_file_confirms_nothing_and_is_kept(settings, text):
 def test_bad_link_settings_are_named(table, cause):
     with pytest.raises(InputError, match=cause):
         validate(table, Laikago)
+
+
+def test_a_file_of_the_first_release_still_confirms_its_robot(settings):
+    settings.confirmation.parent.mkdir()
+    settings.confirmation.write_text(
+        '{"version":1,"robots":{"the robot at 127.0.0.1":{"gyro_unit":"deg/s","quaternion_order":"wxyz",'
+        '"imu_axes":["x","y","z"],"accel_sign":1,"joint_signs":[[1,1,1],[1,1,1],[1,1,1],[1,1,1]],'
+        '"joint_offsets_rad":[[0.0,0.0,0.0],[0.0,0.0,0.0],[0.0,0.0,0.0],[0.0,0.0,0.0]],'
+        '"estop_byte":3,"estop_mask":2}}}\n'
+    )
+    assert why_unconfirmed(settings, identify(settings, emulated=False)) is None

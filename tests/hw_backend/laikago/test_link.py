@@ -9,16 +9,19 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from visloco.hw_backend.emulator.board import LOOPBACK, Board, Cable, free_port
+from visloco.hw_backend.emulator.cable import Cable
+from visloco.hw_backend.emulator.laikago import LOOPBACK, LaikagoBoard, free_port
 from visloco.hw_backend.laikago import packets
-from visloco.hw_backend.laikago.link import Link
-from visloco.hw_backend.laikago.link_report import LATCHES
+from visloco.hw_backend.laikago.link import LaikagoLink
+from visloco.hw_backend.link.report import LATCHES
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.legacy_records import SENSORS, STATE, blank
-from visloco.runtime.records import LegState
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import LegState, Sensors, State
+from visloco.runtime.robot.description import load_robot
 
 TORQUE_NM = np.arange(1.0, 13.0).reshape(4, 3)
+ROBOT = load_robot("laikago").record()
 ODD_BUILD = {
     "gyro_unit": "rad/s",
     "quaternion_order": "xyzw",
@@ -41,9 +44,9 @@ class Rig:
 
     def __init__(self, **build):
         self.now_s, self.silent, self.applied = 1000.0, False, []
-        self.board = Board(Laikago(address=LOOPBACK, **build), Cable())
+        self.board = LaikagoBoard(Laikago(address=LOOPBACK, **build), Cable())
         self.settings = Laikago(address=LOOPBACK, port=self.board.port, local_port=free_port(), **build)
-        self.robot, self.sensors, self.state = blank(SENSORS), blank(SENSORS), blank(STATE)
+        self.robot, self.sensors, self.state = blank(Sensors), blank(Sensors), blank(State)
         self.state["torque_nm"] = TORQUE_NM
         self.reports = []
 
@@ -88,9 +91,9 @@ class Rig:
 @pytest.fixture
 def rig(request, monkeypatch):
     rig = Rig(**getattr(request, "param", {}))
-    for module in ("hw_backend.link", "hw_backend.port", "runtime.daemon.pacer"):
+    for module in ("hw_backend.link.supervision", "hw_backend.laikago.port", "runtime.daemon.pacer"):
         monkeypatch.setattr(f"visloco.{module}.time", rig)
-    rig.link = Link(rig.settings, rig.reports.append)
+    rig.link = LaikagoLink(rig.settings, ROBOT, rig.reports.append)
     with closing(rig.board), closing(rig.link):
         yield rig
 
@@ -98,7 +101,7 @@ def rig(request, monkeypatch):
 @pytest.mark.parametrize("rig", [{}, ODD_BUILD], indirect=True)
 def test_readings_and_torques_cross_unchanged_however_the_robot_is_built(rig):
     random = np.random.default_rng(0)
-    names = [name for name in SENSORS.names if rig.robot[name].shape]
+    names = [name for name in Sensors.layout.names if rig.robot[name].shape]
     for name in names:
         rig.robot[name] = random.uniform(-0.5, 0.5, rig.robot[name].shape)
     rig.start_driving()
@@ -136,10 +139,9 @@ def silence(rig, duration_s):
 
 
 def lose_commands(rig, duration_s):
-    carry = rig.board._carry
-    rig.board._carry = lambda queue, *rest: queue is rig.board._outbound and carry(queue, *rest)
+    rig.board.inbound.cable = Cable(loss=1)
     rig.tick(round(duration_s / 0.004))
-    rig.board._carry = carry
+    rig.board.inbound.cable = Cable()
 
 
 @pytest.mark.parametrize(
@@ -207,14 +209,14 @@ def test_closing_brakes_at_once(rig):
 
 def test_a_bad_cable_is_ridden_out_and_counted(rig):
     rig.start_driving()
-    rig.board.cable = Cable(loss=0.02, corruption=0.01, delay_s=0.002)
+    rig.board.inbound.cable = rig.board.outbound.cable = Cable(loss=0.02, corruption=0.01, delay_s=0.002)
     rig.applied.clear()
     rig.tick(1000)
     assert all(np.array_equal(torque, TORQUE_NM) for torque in rig.applied)
     assert 8 < rig.counters["bad_crc"] < 40
     assert 8 < rig.board.counters["bad_commands"] < 40
     assert 20 < rig.board.counters["states"] - rig.counters["states"] - rig.counters["bad_crc"] < 70
-    assert rig.reports[-1]["bad_crc"] > 8
+    assert rig.reports[-1].counters["bad_crc"] > 8
 
 
 def test_it_drains_to_the_newest_sound_state_across_the_ticks_wrap(rig):
@@ -260,7 +262,7 @@ def test_time_stands_still_without_sound_states_and_the_cause_is_named(rig, send
     assert rig.sensors["time_s"] == last_s
     assert not rig.driven()
     assert cause in rig.link.problem()
-    assert f"127.0.0.1:{rig.board.port}" in rig.reports[-1]["problem"].decode()
+    assert f"127.0.0.1:{rig.board.port}" in rig.reports[-1].problem
 
 
 def test_a_robot_switched_on_late_is_found(rig):
@@ -271,7 +273,7 @@ def test_a_robot_switched_on_late_is_found(rig):
         rig.link.read(rig.sensors)
         rig.link.brake()
     assert "silent" in rig.link.problem()
-    rig.board = Board(rig.settings, Cable(), port=port)
+    rig.board = LaikagoBoard(rig.settings, Cable(), port=port)
     with closing(rig.board):
         rig.start_driving()
 
@@ -286,7 +288,7 @@ def test_only_the_board_is_listened_to(rig):
 
 def test_a_second_link_is_refused(rig):
     with pytest.raises(VislocoError, match="stop the other program"):
-        Link(rig.settings)
+        LaikagoLink(rig.settings, ROBOT)
 
 
 @settings(deadline=None, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -294,7 +296,7 @@ def test_a_second_link_is_refused(rig):
 def test_noise_never_becomes_a_reading(rig, data):
     rig.inject(data)
     rig.link.read(rig.sensors)
-    assert rig.sensors.tobytes() == bytes(SENSORS.itemsize)
+    assert rig.sensors.tobytes() == bytes(Sensors.layout.itemsize)
 
 
 def test_feet_are_zeroed_in_the_air_and_nowhere_else(rig):
@@ -316,14 +318,14 @@ def test_a_foot_that_reads_a_pull_is_zeroed_even_in_stance(rig):
 
 
 def test_a_backlog_keeps_its_true_age():
-    with closing(Board(Laikago(address=LOOPBACK), Cable())) as board:
+    with closing(LaikagoBoard(Laikago(address=LOOPBACK), Cable())) as board:
         settings = Laikago(address=LOOPBACK, port=board.port, local_port=free_port())
-        with closing(Link(settings)) as link:
-            sensors = blank(SENSORS)
+        with closing(LaikagoLink(settings, ROBOT)) as link:
+            sensors = blank(Sensors)
             link.brake()
             time.sleep(0.05)  # the kernel begins to stamp a moment after it is asked to
             board.torque_nm(0.0)
-            board.report(blank(SENSORS), 0.0)
+            board.report(blank(Sensors), 0.0)
             time.sleep(0.2)
             link.read(sensors)
             assert 0.19 < time.monotonic() - sensors["time_s"] < 60

@@ -8,13 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visloco.hw_backend.laikago import packets
-from visloco.hw_backend.laikago.packets import LOW_COMMAND, LOW_STATE, Packet
+from visloco.hw_backend.laikago.packets import LowCommand, LowState, Packet
 from visloco.hw_backend.laikago.wiring import Wiring
 from visloco.runtime.config.laikago import Laikago
-from visloco.runtime.legacy_records import SENSORS, STATE, blank
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import Sensors, State
+from visloco.runtime.robot.description import load_robot
 
 GOLDEN = Path(__file__).parents[4] / "shared/data/laikago-packets.json"
 PLAIN = Laikago(address="127.0.0.1")
+ROBOT = load_robot("laikago").record()
 MOTOR_NAMES = {
     "LowCmd": ("mode", "position", "velocity", "positionStiffness", "velocityStiffness", "torque"),
     "LowState": ("mode", "position", "velocity", "torque", "temperature", "iReserve", "fReserve"),
@@ -51,7 +54,7 @@ def from_fields(kind, fields):
         values |= {name: imu[name] for name in ("quaternion", "gyroscope", "acceleration")}
         values |= {"rpy_deg": imu["rpy"], "temperature": imu["temp"]}
         values |= {"foot_force": fields["footForce"], "tick": fields["tick"]}
-    packet = Packet(LOW_COMMAND if kind == "LowCmd" else LOW_STATE)
+    packet = Packet(LowCommand if kind == "LowCmd" else LowState)
     for name, value in values.items():
         if name != "motors":
             packet.fields[name] = value
@@ -67,7 +70,7 @@ def test_every_golden_packet_is_read_and_written_exactly(golden):
     assert len(golden["vectors"]) == 9
     for vector in golden["vectors"]:
         built = from_fields(vector["type"], vector["fields"])
-        received = Packet(built.fields.dtype)
+        received = Packet(type(built.fields))
         received.data[:] = bytes.fromhex(vector["hex"])
         assert packets.intact(received.words)
         for name in set(built.fields.dtype.names) - {"crc"}:
@@ -83,11 +86,11 @@ def test_golden_crcs(golden):
 
 def test_what_the_link_sends_is_the_vendors_own_bytes(golden):
     vectors = {vector["name"]: vector for vector in golden["vectors"]}
-    packet, state = packets.new_command(packets.SERVO), blank(STATE)
+    packet, state = packets.new_command(packets.SERVO), blank(State)
     assert packet.data.hex() == vectors["cmd_sdk_default"]["hex"]
     motors = vectors["cmd_pure_torque"]["fields"]["motorCmd"][1:13]
     state["torque_nm"] = np.reshape([motor["torque"] for motor in motors], (4, 3))
-    assert Wiring(PLAIN).encode(state, packet)
+    assert Wiring(PLAIN, ROBOT).encode(state, packet)
     assert packet.data.hex() == vectors["cmd_pure_torque"]["hex"]
 
 
@@ -112,9 +115,11 @@ def test_any_flipped_bit_is_noticed():
 
 
 def test_a_command_is_pure_torque_in_slots_1_to_12_within_the_limits():
-    packet, state = packets.new_command(packets.SERVO), blank(STATE)
+    packet, state = packets.new_command(packets.SERVO), blank(State)
     state["torque_nm"] = [[1, 2, 3], [4, 5, 6], [7, 8, 9], [-100, 100, -100]]
-    Wiring(PLAIN.model_copy(update={"joint_signs": ((1, -1, 1),) + ((1, 1, 1),) * 3})).encode(state, packet)
+    Wiring(PLAIN.model_copy(update={"joint_signs": ((1, -1, 1),) + ((1, 1, 1),) * 3}), ROBOT).encode(
+        state, packet
+    )
     torques = [0, 1, -2, 3, 4, 5, 6, 7, 8, 9, -18.954, 40, -40] + [0] * 7
     body = b"\xff\0\0\0" + b"".join(struct.pack("<B3x5f", 10, 2.146e9, 16000, 0, 0, t) for t in torques)
     body += bytes(52)
@@ -122,13 +127,13 @@ def test_a_command_is_pure_torque_in_slots_1_to_12_within_the_limits():
 
 
 def test_a_state_is_read_from_the_documented_offsets():
-    packet, sensors = Packet(LOW_STATE), blank(SENSORS)
+    packet, sensors = Packet(LowState), blank(Sensors)
     struct.pack_into("<10f", packet.data, 4, 0.5, 0.1, 0.2, 0.3, 180, -90, 0, 1, 2, 9)
     for slot in range(20):
         struct.pack_into("<B3x4f", packet.data, 60 + 28 * slot, 10, slot, 2 * slot, 3 * slot, 4 * slot)
     struct.pack_into("<4fI4B", packet.data, 620, 10, 20, 30, 40, 7, 0, 0, 0, 2)
     assert len(packet.data) == 684
-    assert not Wiring(PLAIN).decode(packet, sensors)
+    assert not Wiring(PLAIN, ROBOT).decode(packet, sensors)
     assert sensors["quaternion"] == pytest.approx([0.5, 0.1, 0.2, 0.3])
     assert sensors["gyro_body_radps"] == pytest.approx([np.pi, -np.pi / 2, 0])
     assert sensors["accel_body_mps2"].tolist() == [1, 2, 9]

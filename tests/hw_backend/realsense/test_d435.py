@@ -14,8 +14,9 @@ from daemons import until
 from depth_devices import LENS, needs_sdk, record, repeating, wall
 
 from visloco.hw_backend.realsense import sdk, usb_cameras
-from visloco.hw_backend.realsense.d435 import D435, MAX_RESETS, Patience, check_cameras, open_camera
+from visloco.hw_backend.realsense.d435 import D435, MAX_RESETS, Timeouts, check_cameras, open_camera
 from visloco.hw_backend.realsense.depth_feed import DepthPublisher, SoftwareCamera
+from visloco.hw_backend.realsense.device_clock import QUICKEST_LATENCY_S
 from visloco.hw_backend.realsense.sdk import CameraError
 from visloco.runtime.config import Settings
 from visloco.runtime.config.d435 import DEFAULT_MODE, MODES
@@ -23,8 +24,8 @@ from visloco.runtime.errors import InputError
 from visloco.runtime.pinhole import DepthFrame
 
 pytestmark = needs_sdk
-HASTY = Patience(first_frame_s=0.3, next_frame_s=0.2, retry_s=0.02)
-CALM = Patience(first_frame_s=20, next_frame_s=20, retry_s=0.02)
+HASTY = Timeouts(first_frame_s=0.3, next_frame_s=0.2, retry_s=0.02)
+CALM = Timeouts(first_frame_s=20, next_frame_s=20, retry_s=0.02)
 
 
 class Plugged:
@@ -63,8 +64,8 @@ def bus(monkeypatch, tmp_path):
         yield devices
 
 
-def usb_camera(serial="007", mode=DEFAULT_MODE, patience=CALM):
-    return closing(D435(partial(usb_cameras.usb_device, serial), mode, "front", patience=patience))
+def usb_camera(serial="007", mode=DEFAULT_MODE, timeouts=CALM):
+    return closing(D435(partial(usb_cameras.usb_device, serial), mode, "front", timeouts=timeouts))
 
 
 def settings_of(**cameras):
@@ -122,8 +123,77 @@ def test_a_refused_open_names_its_fix_and_is_retried(bus, error, fix):
     bus.append(device)
     with usb_camera() as camera:
         assert fix in until(camera.problem)
+        until(lambda: device.streams > 3)
         device.on_open = lambda: None
         until(camera.read)
+    assert device.resets == 0
+
+
+@pytest.mark.parametrize("cured_by_resets", [1, 1 + MAX_RESETS])
+def test_a_stream_that_fails_to_start_goes_up_the_ladder_and_names_the_likely_cause(bus, cured_by_resets):
+    def fail():
+        if device.resets < cured_by_resets:
+            raise RuntimeError(
+                "\nFailed to resolve the request: \n\tFormat: Z16\n\nInto:\n\tFormats: \n\t Z16\n"
+            )
+
+    device = Plugged()
+    device.on_open = fail
+    bus.append(device)
+    with usb_camera() as camera:
+        assert "USB bandwidth or power" in until(camera.problem)
+        until(lambda: camera.read() or "plug it in again" in (camera.problem() or ""))
+        assert device.resets == min(cured_by_resets, MAX_RESETS)
+        assert (camera.problem() is None) == (cured_by_resets == 1)
+
+
+def test_every_start_undoes_what_the_vendors_viewer_changed(bus):
+    device, rs = Plugged(), sdk.sdk()
+    sensor = device.camera._sensor
+    # Each has its default, what the viewer left, and what the driver must make of it.
+    options = {
+        rs.option.emitter_enabled: (1, 0, 1),
+        rs.option.enable_auto_exposure: (1, 0, 1),
+        rs.option.laser_power: (150, 30, 150),
+        rs.option.global_time_enabled: (1, 1, 0),
+    }
+    for option, (default, left, _) in options.items():
+        span = rs.option_range()
+        span.min, span.max, span.step, span.default = 0, 360, 1, default
+        sensor.add_option(option, span)
+        sensor.set_option(option, left)
+    bus.append(device)
+    with usb_camera() as camera:
+        until(camera.read)
+    assert [sensor.get_option(option) for option in options] == [wanted for *_, wanted in options.values()]
+
+
+def test_a_counter_that_restarts_is_no_dead_camera(bus):
+    bus.append(device := Plugged())
+    device.number = 1_000_000
+    with usb_camera() as camera:
+        until(camera.read)
+        device.number = 0
+        before = camera.frames
+        until(lambda: camera.frames > before + 5 and camera.read())
+        assert (device.streams, camera.problem()) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ("/lib/libc.so.6: version `GLIBC_2.38' not found (required by x.so)", "needs GLIBC_2.38"),
+        ("libusb-1.0.so.0: cannot open shared object file", "package libusb-1.0-0"),
+        ("undefined symbol: x", "load: undefined symbol: x$"),
+    ],
+)
+def test_a_failed_import_names_its_true_cause(monkeypatch, message, cause):
+    def fail(_):
+        raise ImportError(message)
+
+    monkeypatch.setattr(sdk, "importlib", SimpleNamespace(import_module=fail))
+    with pytest.raises(CameraError, match=cause):
+        sdk.sdk.__wrapped__()
 
 
 def test_a_mode_missing_on_usb_2_names_the_cable_and_the_modes(bus):
@@ -136,7 +206,7 @@ def test_a_mode_missing_on_usb_2_names_the_cable_and_the_modes(bus):
 @pytest.mark.parametrize("cure", ["restart", "reset"])
 def test_a_stalled_stream_is_restarted_and_then_reset(bus, cure):
     bus.append(device := Plugged())
-    with usb_camera(patience=HASTY._replace(first_frame_s=1)) as camera:
+    with usb_camera(timeouts=HASTY._replace(first_frame_s=1)) as camera:
         until(camera.read)
         device.sending = lambda: device.resets > 0 if cure == "reset" else device.streams > 1
         until(lambda: device.streams > 1 and camera.problem() is None)
@@ -145,7 +215,7 @@ def test_a_stalled_stream_is_restarted_and_then_reset(bus, cure):
 
 def test_a_frozen_frame_number_is_a_stall_that_ends_in_a_new_process(bus):
     bus.append(device := Plugged())
-    with usb_camera(patience=HASTY) as camera:
+    with usb_camera(timeouts=HASTY) as camera:
         until(camera.read)
         device.step = 0
         with pytest.raises(CameraError, match="plug it in again"):
@@ -157,7 +227,7 @@ def test_a_camera_that_never_sent_a_frame_asks_for_a_replug_and_keeps_its_proces
     device = Plugged()
     device.sending = lambda: False
     bus.append(device)
-    with usb_camera(patience=HASTY._replace(first_frame_s=0.01)) as camera:
+    with usb_camera(timeouts=HASTY._replace(first_frame_s=0.01)) as camera:
         until(lambda: device.streams > 6)
         assert (camera.read(), device.resets) == (None, MAX_RESETS)
         assert "plug it in again" in camera.problem()
@@ -175,7 +245,7 @@ def test_a_hung_sdk_blocks_neither_read_nor_close():
 
     with ExitStack() as stack:
         stack.callback(release.set)
-        camera = stack.enter_context(closing(D435(hang, None, "front", patience=Patience(hang_s=0.2))))
+        camera = stack.enter_context(closing(D435(hang, None, "front", timeouts=Timeouts(hang_s=0.2))))
         with pytest.raises(CameraError, match="hangs"):
             until(camera.read)
 
@@ -201,7 +271,7 @@ def test_without_the_sdk_the_camera_says_how_to_install_it(monkeypatch):
 
 def test_the_supervisors_share_imports_no_sdk():
     program = (
-        "import sys; from visloco.hw_backend import d435; from visloco.runtime.config import Settings;"
+        "import sys; from visloco.hw_backend.realsense import d435; from visloco.runtime.config import Settings;"
         "d435.check_cameras(Settings()); sys.exit('pyrealsense2' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
@@ -227,7 +297,7 @@ def test_a_bad_recording_is_refused_before_anything_starts(tmp_path):
 def publishing(path, serial, lens, sent):
     def send():
         depth = np.random.default_rng(len(sent)).integers(0, 65536, (lens.height, lens.width), np.uint16)
-        sent.append(DepthFrame(time.monotonic() - 0.045, depth, 0.001, lens))
+        sent.append(DepthFrame(time.monotonic() - QUICKEST_LATENCY_S, depth, 0.001, lens))
         publisher.publish(sent[-1])
 
     with closing(DepthPublisher(path, serial)) as publisher, repeating(send):
