@@ -8,12 +8,12 @@ from typing import Any
 
 from visloco.runtime.errors import InputError, VislocoError
 
-# What people give to this program or get from it, and a report never is.
-_PRECIOUS = (".mcap", ".toml", ".onnx", ".bag", ".db3", ".key", ".npz")
+# Files of these kinds are hard to replace, so a report may never overwrite one.
+_RESERVED_SUFFIXES = (".mcap", ".toml", ".onnx", ".bag", ".db3", ".key", ".npz")
 
 
 def check_output(path: Path, suffixes: tuple[str, ...], source: Path | None = None) -> None:
-    """The suffix also keeps a slip of the hand from replacing a recording."""
+    """Refuse a file that cannot be written. Demanding a suffix keeps a typo from replacing a recording."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
     _check_place(path, [source])
@@ -21,7 +21,7 @@ def check_output(path: Path, suffixes: tuple[str, ...], source: Path | None = No
 
 def check_report(path: Path, others: Iterable[Path | None]) -> None:
     """A report may have any name, such as /dev/stdout. But `--report` is easily typed for `--record`."""
-    if path.suffix.lower() in _PRECIOUS:
+    if path.suffix.lower() in _RESERVED_SUFFIXES:
         raise InputError(f"{path}: a report is JSON, so its name may not end in {path.suffix}")
     _check_place(path, others)
 

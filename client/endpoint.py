@@ -11,6 +11,7 @@ from visloco.runtime.bus.keys import load_key_pair
 from visloco.runtime.errors import InputError, VislocoError
 
 PROBE_S = 0.2
+HEARTBEAT_PERIOD_MS, HEARTBEAT_TIMEOUT_MS = 1000, 3000  # Heartbeats reveal a robot that has lost power.
 
 
 class NoDaemonError(VislocoError):
@@ -33,7 +34,7 @@ class LocalEndpoint:
             except PermissionError:
                 raise VislocoError(self._denial(name)) from None
             except (BlockingIOError, TimeoutError):
-                pass  # it listens, and is busy
+                pass  # It listens, and is busy.
             except OSError:
                 raise NoDaemonError(f"no daemon is running: looked in {self}") from None
 
@@ -78,7 +79,7 @@ class TcpEndpoint:
     def connect(self, client: "zmq.Socket[bytes]", name: str) -> None:
         if self._keys:
             client.curve_publickey, client.curve_secretkey, client.curve_serverkey = self._keys
-        client.heartbeat_ivl, client.heartbeat_timeout = 1000, 3000  # ms; notices a robot that lost power
+        client.heartbeat_ivl, client.heartbeat_timeout = HEARTBEAT_PERIOD_MS, HEARTBEAT_TIMEOUT_MS
         client.connect(f"tcp://{self._host}:{self._port_of(name)}")
 
     def silence(self) -> str:
@@ -88,7 +89,7 @@ class TcpEndpoint:
         )
 
     def _port_of(self, name: str) -> int:
-        return self._port + (name == addresses.COMMAND)
+        return self._port + 1 if name == addresses.COMMAND else self._port
 
 
 def find_daemons() -> list[LocalEndpoint]:
@@ -103,7 +104,7 @@ def find_daemons() -> list[LocalEndpoint]:
         except (OSError, NoDaemonError):
             continue
         except VislocoError:
-            found.append(endpoint)  # its first use names the group
+            found.append(endpoint)  # Its first use names the group that the user lacks.
     if not found:
         raise NoDaemonError(f"no daemon is running: looked in {' and '.join(map(str, folders))}")
     return found

@@ -22,8 +22,10 @@ Model = TypeVar("Model", bound=BaseModel)
 Schema = dict[str, Any]
 Place = tuple[str | int, ...]
 
-MAX_FILE_BYTES = 4 << 20  # about 40,000 boxes
-_LONG_KEY = re.compile(r"""^[ \t\[]*(?:[\w "'-]*\.){32}""", re.MULTILINE)  # quadratic in tomllib
+MAX_FILE_BYTES = 4 << 20  # That is about 40,000 boxes.
+# The time that tomllib takes grows with the square of the number of dots in a key.
+_LONG_KEY = re.compile(r"""^[ \t\[]*(?:[\w "'-]*\.){32}""", re.MULTILINE)
+_MAX_HINT_DEPTH = 4
 _RANGE_ERRORS = ("greater_than", "greater_than_equal", "less_than", "less_than_equal", "finite_number")
 
 
@@ -39,8 +41,9 @@ def validate(table: dict[str, Any], model: type[Model], **context: Any) -> Model
     """Check what a person wrote against `model`. Keys and choices may be in any letter case."""
     schema = _schemas(model)
     version = schema.root["properties"].get("version", {}).get("const")
-    if version is not None and table.get("version", version) != version:  # first: it explains unknown keys
-        hint = "; write the number without quotes" * isinstance(table["version"], str)
+    # The version is checked first, since a wrong one explains any unknown keys.
+    if version is not None and table.get("version", version) != version:
+        hint = "; write the number without quotes" if isinstance(table["version"], str) else ""
         raise InputError(
             f"version = {table['version']!r:.20}, but this visloco reads version {version}{hint}"
         )
@@ -73,7 +76,7 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _name(place: Place) -> str:
-    """Such as `box[3].size`. People count from 1."""
+    """A key's name for a message, such as `box[3].size`. It counts from 1, as people do."""
     parts = (f"[{part + 1}]" if isinstance(part, int) else f".{repr(part)[1:-1][:60]}" for part in place)
     return "".join(parts).lstrip(".")
 
@@ -137,17 +140,17 @@ class _Schemas:
 
     def _hint(self, key: str, names: Sequence[str]) -> str:
         unitless = [name for name in names if name.startswith(f"{key}_")]
-        close = self._homes(key, self.root, ()) or unitless or difflib.get_close_matches(key[:60], names, 1)
+        close = self._tables_with(key, self.root, ()) or unitless or difflib.get_close_matches(key[:60], names, 1)
         return f"did you mean {' or '.join(close)}?" if close else f"the keys there are {', '.join(names)}"
 
-    def _homes(self, key: str, schema: Schema, place: Place) -> list[str]:
-        """The tables that do have this key."""
-        homes = []
-        for name in schema.get("properties", ()) if len(place) < 4 else ():
+    def _tables_with(self, key: str, schema: Schema, place: Place) -> list[str]:
+        """The places where this key would be right."""
+        tables = []
+        for name in schema.get("properties", ()) if len(place) < _MAX_HINT_DEPTH else ():
             if name == key:
-                homes.append(_name((*place, name)) if place else f"{name}, above the first table")
-            homes += self._homes(key, self._within(schema, name), (*place, name))
-        return homes
+                tables.append(_name((*place, name)) if place else f"{name}, above the first table")
+            tables += self._tables_with(key, self._within(schema, name), (*place, name))
+        return tables
 
     def _at(self, place: Place) -> Schema:
         schema = self.root

@@ -39,8 +39,9 @@ def serve(name: str, run_dir: Path, shared: Shared, tcp: Tcp | None = None) -> I
             return
         # Options bind with each endpoint, so the Unix socket stays free of CURVE.
         keys = tcp.command_keys + (tcp.watch_keys if name == addresses.TELEMETRY else ())
-        with _admitting(socket, tcp.secret_key_file, keys):
-            endpoint = f"tcp://{tcp.address}:{tcp.port + (name == addresses.COMMAND)}"
+        with _authenticating(socket, tcp.secret_key_file, keys):
+            port = tcp.port + 1 if name == addresses.COMMAND else tcp.port
+            endpoint = f"tcp://{tcp.address}:{port}"
             try:
                 socket.bind(endpoint)
             except zmq.ZMQError as error:
@@ -73,7 +74,7 @@ class _AllowList:
 
 
 @contextmanager
-def _admitting(socket: Socket, secret_key_file: Path | None, keys: tuple[str, ...]) -> Iterator[None]:
+def _authenticating(socket: Socket, secret_key_file: Path | None, keys: tuple[str, ...]) -> Iterator[None]:
     if secret_key_file is None:
         yield
         return

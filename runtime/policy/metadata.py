@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError, field_validator
@@ -13,7 +13,7 @@ from visloco.runtime.config import DEFAULT_ROBOT, Settings
 from visloco.runtime.config.camera import Cameras
 from visloco.runtime.errors import InputError
 from visloco.runtime.policy.contract import FORMAT_VERSION
-from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, IMAGE_HEIGHT, IMAGE_WIDTH, POLICY_PERIOD_S
+from visloco.runtime.records import CAMERA_NAMES, CONTROL_PERIOD_S, GAITS, IMAGE_HEIGHT, IMAGE_WIDTH, POLICY_PERIOD_S
 from visloco.runtime.robot.description import RobotDescription
 from visloco.runtime.toml_file import validate
 
@@ -21,7 +21,6 @@ KEY = "visloco"
 MUST_MATCH = ("policy_hz", "control_hz", "image_size", "body_ranges")
 
 Triple = tuple[FiniteFloat, FiniteFloat, FiniteFloat]  # A NaN would pass every comparison of mounts.
-CameraName = Literal["front", "rear", "left", "right"]
 
 
 class Mount(BaseModel):
@@ -55,13 +54,15 @@ class _Common(_Versioned):
 
 class Metadata(_Common):
     robot: Annotated[str, Field(pattern=r"^[ -~]{1,40}$")]
-    mounts: dict[CameraName, Mount]
+    mounts: dict[str, Mount]
 
     @field_validator("mounts")
     @classmethod
-    def _has_front_camera(cls, mounts: dict[CameraName, Mount]) -> dict[CameraName, Mount]:
+    def _check_names(cls, mounts: dict[str, Mount]) -> dict[str, Mount]:
         if "front" not in mounts:
             raise ValueError("the front camera is missing")
+        if not set(mounts) <= set(CAMERA_NAMES):
+            raise ValueError(f"the cameras may be {', '.join(CAMERA_NAMES)}")
         return mounts
 
     def check_robot(self, robot: str, path: Path) -> None:

@@ -83,13 +83,13 @@ class Collector:
 
     def _control_memory(self, ticks: Records[Tick]) -> Records[Any]:
         snapshots = self._control_snapshots.take(ticks["index"])
-        records = np.zeros(len(snapshots), self.layouts[channels.CONTROL_MEMORY])
+        records = cast(Records[Any], np.zeros(len(snapshots), self.layouts[channels.CONTROL_MEMORY]))
         for record, (place, memory) in zip(records, snapshots, strict=True):
             record["tick"] = ticks[place].index
             record["memory"] = np.frombuffer(memory, self._control_layout)[0]
             if (step := self._rings.policy_steps.get(int(ticks[place].action_number) - 1)) is not None:
                 record["action"] = step.action
-        return cast(Records[Any], records)
+        return records
 
     def _policy_memory(self, steps: Records[PolicyStep]) -> Records[Any]:
         kept = []

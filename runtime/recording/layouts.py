@@ -104,7 +104,8 @@ def copy_by_name(source: Records[Any], target: Records[Any]) -> None:
 def convert(records: Records[Any], layout: Layout) -> Records[Any]:
     """The records in another layout. Fields that they lack are zero."""
     if records.dtype == layout:
-        return records.view(layout)  # Equal layouts may differ in their record classes.
+        # Equal layouts may differ in their record classes.
+        return cast(Records[Any], records.view(layout))
     converted = cast(Records[Any], np.zeros(len(records), layout))
     copy_by_name(records, converted)
     return converted

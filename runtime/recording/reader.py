@@ -94,9 +94,10 @@ class Recording:
             except _DAMAGE:
                 self.note("a damaged part of the file was skipped")
                 continue
-            if len(ticks := batch.records.get(TICKS, np.zeros(0))):
-                first_tick = ticks["tick"][0] if last_tick is None else last_tick + 1
-                if (last_tick := ticks["tick"][-1]) - first_tick >= len(ticks):
+            if TICKS in batch.records and len(ticks := batch.ticks["tick"]):
+                first_tick = ticks[0] if last_tick is None else last_tick + 1
+                last_tick = ticks[-1]
+                if last_tick - first_tick >= len(ticks):
                     self.note("the recording has gaps, where the disk or the recorder did not keep up")
             yield batch if as_stored else self._in_todays_layouts(batch, topics or LAYOUTS)
 
