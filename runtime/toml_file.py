@@ -140,7 +140,9 @@ class _Schemas:
 
     def _hint(self, key: str, names: Sequence[str]) -> str:
         unitless = [name for name in names if name.startswith(f"{key}_")]
-        close = self._tables_with(key, self.root, ()) or unitless or difflib.get_close_matches(key[:60], names, 1)
+        close = (
+            self._tables_with(key, self.root, ()) or unitless or difflib.get_close_matches(key[:60], names, 1)
+        )
         return f"did you mean {' or '.join(close)}?" if close else f"the keys there are {', '.join(names)}"
 
     def _tables_with(self, key: str, schema: Schema, place: Place) -> list[str]:

@@ -13,7 +13,14 @@ from visloco.runtime.config import DEFAULT_ROBOT, Settings
 from visloco.runtime.config.camera import Cameras
 from visloco.runtime.errors import InputError
 from visloco.runtime.policy.contract import FORMAT_VERSION
-from visloco.runtime.records import CAMERA_NAMES, CONTROL_PERIOD_S, GAITS, IMAGE_HEIGHT, IMAGE_WIDTH, POLICY_PERIOD_S
+from visloco.runtime.records import (
+    CAMERA_NAMES,
+    CONTROL_PERIOD_S,
+    GAITS,
+    IMAGE_HEIGHT,
+    IMAGE_WIDTH,
+    POLICY_PERIOD_S,
+)
 from visloco.runtime.robot.description import RobotDescription
 from visloco.runtime.toml_file import validate
 

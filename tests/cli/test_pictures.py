@@ -12,9 +12,12 @@ from recordings import WALK_S, editing, entities, read_all, recorded_walk, rewri
 
 from visloco.client.shapes import ground_points, patch_points
 from visloco.client.summary import BINS, Envelope, RunSummary
+from visloco.runtime.recording.channels import LAYOUTS
+from visloco.runtime.recording.layouts import convert
 from visloco.runtime.recording.reader import Recording
-from visloco.runtime.robot.laikago import FOOT_RADIUS_M
+from visloco.runtime.robot.description import load_robot
 
+FOOT_RADIUS_M = load_robot("laikago").foot.radius_m
 NO_DISPLAY = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
 
 
@@ -56,6 +59,7 @@ def test_what_a_braked_robot_sees_does_not_bury_the_ground_that_it_walked_on(tmp
 
 def test_the_best_cell_that_is_drawn_is_where_the_policy_went():
     scores, steps = (read_all(recorded_walk(), topic, from_s=6, to_s=7) for topic in ("scores", "policy"))
+    scores = convert(scores, LAYOUTS["scores"])
     for score, step in zip(scores, steps, strict=True):
         for leg, cells_m in enumerate(patch_points(score)):
             misses_m = cells_m[score["score"][leg] == 0] - step["action"]["foothold_odom_m"][leg]

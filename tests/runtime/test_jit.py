@@ -1,9 +1,13 @@
-"""The kernel cache, through fresh interpreters."""
+"""The kernel cache, through fresh interpreters, and how a kernel gets a record."""
 
 import os
 import subprocess
 import sys
 import time
+
+from visloco.runtime.bus.rings import Tick
+from visloco.runtime.jit import kernel
+from visloco.runtime.record_types import blanks
 
 KERNEL = """
 from visloco.runtime.jit import kernel
@@ -59,3 +63,19 @@ def test_compiling_drops_the_folders_that_nothing_has_used_for_a_month(tmp_path)
     os.utime(used, (0, 0))
     assert run(tmp_path, 5, cache) == ["5", "1"]
     assert used.stat().st_mtime > time.time() - 3600
+
+
+@kernel
+def copy_time(state, sensors):
+    state.time_s = sensors.time_s
+
+
+def test_a_kernel_reads_and_writes_a_nested_record_in_place_and_lets_go_of_it():
+    ticks = blanks(Tick, 3)
+    state, sensors = ticks[1].state, ticks[2].sensors
+    sensors.time_s = 7.5
+    copy_time(state, sensors)
+    references = sys.getrefcount(state)
+    copy_time(state, sensors)
+    assert sys.getrefcount(state) == references
+    assert ticks["state"]["time_s"].tolist() == [0, 7.5, 0]

@@ -37,7 +37,7 @@ def camera_process(tmp_path, monkeypatch):
             try:
                 yield process
             finally:
-                process.ask_to_leave()
+                process.terminate()
                 process.reap(time.monotonic())
 
     return start
@@ -45,7 +45,7 @@ def camera_process(tmp_path, monkeypatch):
 
 def first_problem(process):
     """While the daemon is still starting."""
-    return until(lambda: process.tend(0.0, started=False) or process.problem, START_S)
+    return until(lambda: process.monitor(0.0, started=False) or process.problem, START_S)
 
 
 def test_a_slow_sdk_is_not_taken_for_a_hung_one(camera_process):

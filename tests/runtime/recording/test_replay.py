@@ -5,7 +5,9 @@ import pytest
 from daemons import visloco
 from recordings import editing, read_all, recorded_walk, rewrite, write_seeing_policy
 
+from visloco.cli.replay import replay as replay_command
 from visloco.runtime.control import controller
+from visloco.runtime.errors import InputError
 from visloco.runtime.policy.network import Network
 from visloco.runtime.recording.layouts import describe, from_description
 from visloco.runtime.recording.reader import Recording
@@ -134,3 +136,16 @@ def test_without_its_policy_control_alone_is_replayed(tmp_path):
 def test_a_stretch_with_nothing_to_check_is_no_success():
     result = visloco("replay", recorded_walk(), "--from", 500)
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ('robot = "go2"', "its robot is go2, but .* is a recording of laikago"),
+        ("[camera.rear]\nenabled = false", "its cameras are front, but .* was recorded with front, rear"),
+    ],
+)
+def test_settings_for_another_robot_or_other_cameras_are_refused(tmp_path, settings, reason):
+    (tmp_path / "other.toml").write_text(settings)
+    with pytest.raises(InputError, match=reason):
+        replay_command(recorded_walk(), config=tmp_path / "other.toml")
