@@ -1,4 +1,4 @@
-"""Recordings of format version 1. The file here was written by the first release, and never changes."""
+"""Recordings of format version 1. The file is an excerpt that the first release wrote, and never changes."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from visloco.runtime.recording.layouts import leaves, missing
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.replay import Replay
 
-FORMAT_1 = Path(__file__).with_name("format-1.mcap")
+FORMAT_1 = Path(__file__).with_name("format-1-stairs.mcap")
 
 
 def test_it_is_a_laikago_with_two_cameras():
