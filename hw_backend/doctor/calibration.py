@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from visloco.runtime.camera.floor import Plane, find_floor, refit_mount, tilt_error_deg
 from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
-from visloco.runtime.config.control import Control, Payload
+from visloco.runtime.config.control import CONTACT_THRESHOLD_N, THRESHOLD_RANGE_N, Payload
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.record_types import Floats, Records
 from visloco.runtime.records import LEGS, Image, Mode, State
@@ -22,7 +22,6 @@ MAX_SWAY_RAD = 0.02  # This bounds the standard deviation of every joint.
 MAX_FOOT_OFF_PLANE_M = 0.004  # One foot on a bump of 16 mm does this.
 MAX_TILT_ERROR_DEG, MAX_HEIGHT_ERROR_M = 15.0, 0.06  # Beyond these, something else is wrong.
 MAX_PAYLOAD_KG, MAX_PAYLOAD_OFFSET_M = 6.0, 0.3
-THRESHOLD_RANGE_N = (5.0, 60.0)
 THRESHOLD_SIGMAS = 3.5
 MIN_READING_RATIO = 1.5  # A standing foot must read this many times its threshold.
 # These two are for a robot of the reference weight.
@@ -92,10 +91,10 @@ def measure_mount(mount: Camera, images: Records[Image], stance: Stance) -> tupl
     return found, change
 
 
-def measure_thresholds_n(states: Records[State], stance: Stance) -> Floats:
+def measure_thresholds_n(robot: Robot, states: Records[State], stance: Stance) -> Floats:
     """Put the default threshold in each sensor's own scale, and keep it clear of its noise."""
     reading_n, load_n = states["foot_force_n"].mean(axis=0), stance.forces_n @ stance.floor.up
-    scaled_n = np.array(Control().contact_threshold_n) * reading_n / load_n
+    scaled_n = CONTACT_THRESHOLD_N * robot.weight_scale * reading_n / load_n
     thresholds_n: Floats = np.maximum(scaled_n, THRESHOLD_SIGMAS * states["foot_force_n"].std(axis=0))
     thresholds_n = thresholds_n.clip(*THRESHOLD_RANGE_N)
     leg = int(np.argmin(reading_n / thresholds_n))
@@ -146,7 +145,9 @@ def calibrate(
         angles_deg = dict(zip(names, _rounded(tuple(getattr(found, name) for name in names), 2), strict=True))
         result.tables[f"camera.{role}"] = {"position_m": _rounded(found.position_m, 4), **angles_deg}
     try:
-        result.tables["control"] = {"contact_threshold_n": _rounded(measure_thresholds_n(states, stance), 1)}
+        result.tables["control"] = {
+            "contact_threshold_n": _rounded(measure_thresholds_n(robot, states, stance), 1)
+        }
         result.notes["control"] = (
             f"standing, the feet read {_rounded(states['foot_force_n'].mean(axis=0), 0)} N"
         )

@@ -23,7 +23,7 @@ class ScriptedOperator:
     def __init__(self, world: World) -> None:
         self._world, self._prompt = world, NONE
         robot = world.robot
-        self._grip_scale = float(robot.weight_scale * robot.length_scale**2)
+        self._grip_scale = float(robot.torque_scale * robot.length_scale)
         self._press_n = PRESS_N * float(robot.weight_scale)
         self._plumb_rad = plumb_pose_rad(robot, np.array(UP))
         gravity_mps2 = UP * -GRAVITY_MPS2

@@ -3,7 +3,7 @@
 They are little-endian C structs. x86 and ARM lay records out alike, so each is sent as it lies in memory.
 """
 
-from typing import Annotated, Generic, TypeAlias, cast
+from typing import Annotated, Generic, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,9 +76,7 @@ class Packet(Generic[SomeRecord]):
     def __init__(self, kind: type[SomeRecord]) -> None:
         self.data = bytearray(kind.layout.itemsize)
         self.words: Words = np.frombuffer(self.data, "<u4")
-        # An array of one record enters a kernel far faster than the bare record.
-        self.array = cast(Records[SomeRecord], np.frombuffer(self.data, kind.layout))
-        self.fields: SomeRecord = self.array[0]
+        self.fields: SomeRecord = np.frombuffer(self.data, kind.layout)[0]
 
 
 def new_command(mode: int) -> Packet[LowCommand]:

@@ -1,7 +1,7 @@
 """Converts between the board's units, axes and signs and ours."""
 
 import math
-from typing import Annotated, cast
+from typing import Annotated
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from visloco.hw_backend.laikago.packets import (
 )
 from visloco.runtime.config.laikago import Laikago, axes_matrix
 from visloco.runtime.jit import kernel
-from visloco.runtime.record_types import Floats, Floats32, Integers, Record, Records, blank, blanks
+from visloco.runtime.record_types import Floats, Floats32, Record, blank
 from visloco.runtime.records import LegState, Sensors, State
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import Vec, clamp, put, rotate
@@ -60,27 +60,23 @@ class Wiring:
     """Building one compiles the kernels, so that no tick has to."""
 
     def __init__(self, settings: Laikago, robot: Robot) -> None:
-        # An array of one record enters a kernel far faster than the bare record.
-        self._wirings, self._readings = blanks(BoardWiring, 1), blanks(Sensors, 1)
-        self._sensors = self._readings[0]
+        self._wiring = blank(BoardWiring)
+        self._joints, self._feet = self._wiring.joints, self._wiring.feet
         self.decode(Packet(LowState), blank(Sensors))
         self.encode(blank(State), Packet(LowCommand))
         self.zero_feet(blank(State))
-        _configure(self._wirings[0], settings, robot)
+        _configure(self._wiring, settings, robot)
 
     def decode(self, packet: Packet[LowState], sensors: Sensors) -> bool:
         """Fill all of `sensors` but its time, and say whether every motor reports its brake."""
-        if sensors is not self._sensors:
-            self._sensors = sensors
-            self._readings = cast(Records[Sensors], np.frombuffer(cast(np.void, sensors), Sensors.layout))
-        return _decode(packet.array, self._wirings, self._readings)
+        return _decode(packet.fields, self._wiring, sensors)
 
     def encode(self, state: State, packet: Packet[LowCommand]) -> bool:
         """Put the torques in the packet and seal it. Return False if one of them is not finite."""
-        return _encode(state.torque_nm, self._wirings, packet.array, packet.words)
+        return _encode(state, self._joints, packet.fields, packet.words)
 
     def zero_feet(self, state: State) -> None:
-        _zero_feet(state.leg_state, state.phase, self._wirings)
+        _zero_feet(state, self._feet)
 
 
 def _configure(wiring: BoardWiring, settings: Laikago, robot: Robot) -> None:
@@ -96,8 +92,7 @@ def _configure(wiring: BoardWiring, settings: Laikago, robot: Robot) -> None:
 
 
 @kernel
-def _decode(packets: Records[LowState], wirings: Records[BoardWiring], readings: Records[Sensors]) -> bool:
-    packet, wiring, sensors = packets[0], wirings[0], readings[0]
+def _decode(packet: LowState, wiring: BoardWiring, sensors: Sensors) -> bool:
     _decode_imu(packet, wiring.imu, sensors)
     _decode_feet(packet, wiring.feet, sensors)
     sensors.estop = (packet.remote[wiring.estop_byte] & wiring.estop_mask) != 0
@@ -143,13 +138,10 @@ def _decode_joints(packet: LowState, joints: JointWiring, sensors: Sensors) -> b
 
 
 @kernel
-def _encode(
-    torques_nm: Floats, wirings: Records[BoardWiring], packets: Records[LowCommand], words: Words
-) -> bool:
-    joints, packet = wirings[0].joints, packets[0]
+def _encode(state: State, joints: JointWiring, packet: LowCommand, words: Words) -> bool:
     for leg in range(4):
         for joint in range(3):
-            torque_nm, limit_nm = torques_nm[leg, joint], joints.torque_limit_nm[joint]
+            torque_nm, limit_nm = state.torque_nm[leg, joint], joints.torque_limit_nm[joint]
             if not np.isfinite(torque_nm):
                 return False
             motor = packet.motors[FIRST_JOINT_SLOT + 3 * leg + joint]
@@ -159,11 +151,10 @@ def _encode(
 
 
 @kernel
-def _zero_feet(leg_state: Integers, phase: Floats, wirings: Records[BoardWiring]) -> None:
-    feet = wirings[0].feet
+def _zero_feet(state: State, feet: FootWiring) -> None:
     for leg in range(4):
         force_n = feet.last_force_n[leg]
-        swinging = leg_state[leg] == LegState.SWING
-        airborne = swinging and ZEROING_PHASES[0] < phase[leg] < ZEROING_PHASES[1]
+        swinging = state.leg_state[leg] == LegState.SWING
+        airborne = swinging and ZEROING_PHASES[0] < state.phase[leg] < ZEROING_PHASES[1]
         if np.isfinite(force_n) and (airborne or force_n < PULL_N):
             feet.zero_n[leg] += clamp(ZEROING_GAIN * force_n, -MAX_ZEROING_STEP_N, MAX_ZEROING_STEP_N)

@@ -271,7 +271,8 @@ def test_without_the_sdk_the_camera_says_how_to_install_it(monkeypatch):
 
 def test_the_supervisors_share_imports_no_sdk():
     program = (
-        "import sys; from visloco.hw_backend.realsense import d435; from visloco.runtime.config import Settings;"
+        "import sys; from visloco.hw_backend.realsense import d435;"
+        "from visloco.runtime.config import Settings;"
         "d435.check_cameras(Settings()); sys.exit('pyrealsense2' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
