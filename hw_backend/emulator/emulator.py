@@ -46,10 +46,11 @@ class Emulator:
         self, world: World, board: Board, actual: Settings, seed: int, folder: Path, suspended: bool = False
     ) -> None:
         self.world, self.board = world, board
-        world.set_delay(max(world.conditions.delay_s - LINK_DELAY_S, 0.0))
+        motor_delay_s = max(world.conditions.delay_s - LINK_DELAY_S, 0.0)
+        world.set_delay(motor_delay_s)
         self.settings = _pointed_here(actual, board, folder)
         self.judge = JudgeAdapter(world.course, world.robot)
-        self._operator = ScriptedOperator(world) if suspended else None
+        self._operator = ScriptedOperator(world, motor_delay_s) if suspended else None
         with ExitStack() as stack:
             mounts, self._cameras = self.settings.camera.mounted().values(), []
             for index, mount in enumerate(mounts):

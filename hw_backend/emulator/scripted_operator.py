@@ -13,6 +13,7 @@ from visloco.runtime.vectors import UP, ZERO, Vec
 from visloco.sim_backend.world import World
 
 TILT_RAD, TILT_S = math.radians(20), 0.8
+GRIPS = ("straighten", "move")
 MOVE_RAD = math.radians(30)
 # These are for a robot of the reference size.
 GRIP_NMPRAD, GRIP_NMSPRAD = 60.0, 2.0
@@ -20,8 +21,8 @@ PRESS_N = 30.0
 
 
 class ScriptedOperator:
-    def __init__(self, world: World) -> None:
-        self._world, self._prompt = world, NONE
+    def __init__(self, world: World, motor_delay_s: float) -> None:
+        self._world, self._prompt, self._motor_delay_s = world, NONE, motor_delay_s
         robot = world.robot
         self._grip_scale = float(robot.torque_scale * robot.length_scale)
         self._press_n = PRESS_N * float(robot.weight_scale)
@@ -41,6 +42,9 @@ class ScriptedOperator:
             half_rad = TILT_RAD / 2 if prompt.kind == "tilt" else 0.0
             turn = (math.cos(half_rad), *math.sin(half_rad) * np.eye(3)[prompt.axis])
             world.hold((0.0, 0.0, world.hanging_height_m), turn, TILT_S)
+        if prompt != self._prompt:
+            # The hands act through the motors, and a grip that shared their delay would shake.
+            world.set_delay(0.0 if prompt.kind in GRIPS else self._motor_delay_s)
         self._prompt = prompt
         hand_nm = self._torque_nm(prompt)
         world.step(None if motor_nm is None else motor_nm + hand_nm, duration_s)
@@ -52,7 +56,7 @@ class ScriptedOperator:
 
     def _torque_nm(self, prompt: Prompt) -> Floats:
         truth, torque_nm = self._world.truth, np.zeros((4, 3))
-        if prompt.kind in ("straighten", "move"):
+        if prompt.kind in GRIPS:
             target_rad = self._plumb_rad.copy()
             if prompt.kind == "move":
                 target_rad[prompt.leg, prompt.axis] += AWAY_FROM_STOP[prompt.axis] * MOVE_RAD

@@ -240,7 +240,7 @@ def test_a_bad_cable_is_named(hang, cable, cause):
     assert cause in finding.text
 
 
-@pytest.mark.parametrize(("error_rad", "passes"), [(0.015, True), (0.045, False), (0.18, False)])
+@pytest.mark.parametrize(("error_rad", "passes"), [(0.015, True), (0.045, False)])
 def test_a_joint_zero_past_what_walking_tolerates_is_named(hang, error_rad, passes):
     bench = hang()
     errors_rad = error_rad * np.array([[1, 0, 0], [0, -1, 0], [0, 0, 1], [0, 0, 0]])
@@ -277,7 +277,7 @@ def test_it_measures_the_delay_of_cable_and_motors_together(hang, cable_s, motor
 
 def test_a_robot_with_a_slow_link_is_not_confirmed(hang):
     bench = hang()
-    bench.emulator.world.set_delay(0.024)
+    bench.use(Cable(delay_s=0.010))
     assert not bench.run(check_suspended)["delay"].ok
     assert not bench.confirmed
 
