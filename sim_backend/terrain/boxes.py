@@ -9,7 +9,7 @@ import numpy as np
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record, Records, blanks
-from visloco.runtime.vectors import UP, ZERO, Vec, set_rotation, turn_z, unrotate, vec
+from visloco.runtime.vectors import UP, ZERO, Vec, clamp, set_rotation, turn_z, unrotate, vec
 
 FLOOR = 0  # The floor comes first in every course's array of boxes.
 TOUCHING_M = 1e-4  # Boxes that are this close touch.
@@ -130,9 +130,26 @@ def way_to_outline(box: Box, point: Vec) -> Vec:
         width_m, height_m = cos * half.y + sin * half.z, sin * half.y + cos * half.z
         length_m = abs(math.cos(box.pitch_rad)) * half.x + abs(math.sin(box.pitch_rad)) * height_m
     local = turn_z(point - vec(box.centre_m), -box.yaw_rad)
-    along_m = min(max(local.x, -length_m), length_m) - local.x
-    across_m = min(max(local.y, -width_m), width_m) - local.y
+    along_m = clamp(local.x, -length_m, length_m) - local.x
+    across_m = clamp(local.y, -width_m, width_m) - local.y
     return turn_z(Vec(along_m, across_m, 0.0), box.yaw_rad)
+
+
+@kernel
+def way_to_top(box: Box, point: Vec) -> Vec:
+    """The shortest way from a point to the box's top, which is the face that looks most upward."""
+    local, upward, top_axis = in_box_frame(box, point), vec(box.rotation[2]), 2
+    for axis in range(2):
+        if abs(upward[axis]) > abs(upward[top_axis]):
+            top_axis = axis
+    way = ZERO
+    for axis in range(3):
+        half_m = box.size_m[axis] / 2
+        goal_m = (
+            math.copysign(half_m, upward[axis]) if axis == top_axis else clamp(local[axis], -half_m, half_m)
+        )
+        way = way + vec(box.rotation[:, axis]) * (goal_m - local[axis])
+    return way
 
 
 @kernel

@@ -17,7 +17,7 @@ PROBE_DIRECTIONS = 12
 
 
 @kernel
-def _slope(surface: Surface) -> float:
+def slope_near(surface: Surface) -> float:
     """How steep the ground may be close to this point. A height field's slope changes from cell to cell."""
     if surface.field != NONE:
         return STEEPEST_SLOPE
@@ -27,7 +27,9 @@ def _slope(surface: Surface) -> float:
 @kernel
 def are_joined(one: Surface, other: Surface, apart_m: float, tolerance_m: float) -> bool:
     """Whether two close points are on one surface, so that slope alone explains their heights."""
-    return abs(one.height_m - other.height_m) <= tolerance_m + apart_m * max(_slope(one), _slope(other))
+    return abs(one.height_m - other.height_m) <= tolerance_m + apart_m * max(
+        slope_near(one), slope_near(other)
+    )
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Floats32, Record, Records, blanks
-from visloco.runtime.vectors import UP, Vec, norm, vec
+from visloco.runtime.vectors import UP, Vec, clamp, norm, vec
 from visloco.sim_backend.terrain.boxes import PARALLEL, TOUCHING_M
 from visloco.sim_backend.terrain.height_field import BLOCK_CELLS, HeightField
 
@@ -42,8 +42,8 @@ def pack_fields(fields: Sequence[HeightField]) -> tuple[Records[Grid], Floats32]
 def way_to_grid(grid: Grid, point: Vec) -> Vec:
     """The shortest level way from a point to a height field."""
     local = point - vec(grid.corner_m)
-    x_m = min(max(local.x, 0.0), (grid.rows - 1) * grid.cell_m)
-    y_m = min(max(local.y, 0.0), (grid.columns - 1) * grid.cell_m)
+    x_m = clamp(local.x, 0.0, (grid.rows - 1) * grid.cell_m)
+    y_m = clamp(local.y, 0.0, (grid.columns - 1) * grid.cell_m)
     return Vec(x_m - local.x, y_m - local.y, 0.0)
 
 
