@@ -50,7 +50,7 @@ def _preferred(legs: Floats32, leg: int, axis: int, style: Style) -> float:
 
 @kernel
 def _score(scores: Floats32, cost: Floats, legs: Floats32, leg: int, style: Style) -> None:
-    """Prefer good ground near the preferred point. The further a swing has gone, the more it keeps its aim."""
+    """Prefer good ground near the preferred point. The later in a swing, the more it keeps its aim."""
     ahead_m, left_m = _preferred(legs, leg, 0, style), _preferred(legs, leg, 1, style)
     loyalty = style.loyalty * legs[leg, SWING_PHASE]
     for row in range(PATCH_ROWS):

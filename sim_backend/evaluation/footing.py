@@ -90,7 +90,7 @@ def _nearest_top(terrain: Terrain, foot: Vec, away: Vec) -> tuple[Vec, float]:
 
 @kernel
 def in_gap(terrain: Terrain, foot: Vec) -> bool:
-    """Whether a foot's centre is over no top, and below both the nearest top and the nearest opposite that."""
+    """Whether a foot's centre is over no top, and below both the nearest top and the nearest opposite."""
     if _is_top(surface_below(terrain, foot)):
         return False
     way, near_top_m = _nearest_top(terrain, foot, ZERO)
