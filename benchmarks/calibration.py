@@ -40,7 +40,7 @@ def errors(seed):
     """Each camera's error in tilt (degrees) and height (mm)."""
     settings, rng = Settings(), np.random.default_rng(seed)
     cameras = [
-        SimCamera(misplaced(mount, rng), i, seed)
+        SimCamera(misplaced(mount, rng), i, seed, settings.robot.record())
         for i, mount in enumerate(settings.camera.mounted().values())
     ]
     states, images = [], ([], [])
@@ -52,7 +52,9 @@ def errors(seed):
                 states.append(episode.state.copy())
             if tick >= 0 and tick % TICKS_A_FRAME == 0:
                 for camera, taken in zip(cameras, images, strict=True):
-                    taken.append(CameraStage().step(camera.render(episode.world.truth, episode.world.boxes)))
+                    taken.append(
+                        CameraStage().step(camera.render(episode.world.truth, episode.world.terrain))
+                    )
     tables = calibrate(settings, np.array(states), [np.array(taken) for taken in images]).tables
     for role, camera in zip(CAMERAS, cameras, strict=True):
         found, true = Camera.model_validate(tables[f"camera.{role}"]), camera.true_mount

@@ -12,6 +12,7 @@ from visloco.runtime.config.d435 import MODES
 from visloco.runtime.pinhole import MAX_DEPTH_M, MODEL
 from visloco.sim_backend.sensors.camera import SimCamera
 from visloco.sim_backend.terrain.generators import make_course
+from visloco.sim_backend.terrain.ground import make_terrain
 from visloco.sim_backend.world import World
 
 SIZE = MODEL.width, MODEL.height
@@ -75,14 +76,15 @@ def scene():
 
 def time_simulation(truth, boxes, count):
     """Render, noise and stage, averaged over both cameras. The course repeats until it has `count` boxes."""
-    course = np.resize(boxes, count)
+    course = boxes[np.arange(count) % len(boxes)]
     course["centre_m"][:, 0] += 12.0 * (np.arange(count) // len(boxes))
     course["size_m"][len(boxes) :: len(boxes)] = 0.1  # one floor is enough
+    terrain = make_terrain(course)
     cameras = [
-        (SimCamera(mount, i, SEED), CameraStage())
+        (SimCamera(mount, i, SEED, Settings().robot.record()), CameraStage())
         for i, mount in enumerate(Settings().camera.mounted().values())
     ]
-    both = {"us": (lambda: [stage.step(eye.render(truth, course)) for eye, stage in cameras], 50)}
+    both = {"us": (lambda: [stage.step(eye.render(truth, terrain)) for eye, stage in cameras], 50)}
     return Figure(f"A simulated frame on {count:,} boxes", median_us(both, REPEATS)["us"] / 2, "µs")
 
 
@@ -91,7 +93,9 @@ def frames(options):
     (truth, boxes), front = scene(), Settings().camera.front
     real = {f"Real `{path.stem}`": list(read_frames(path))[-1] for path in sorted(options.data.glob(REAL))}
     simulated = {
-        f"Simulated `{mode.name}`": SimCamera(front, 0, SEED, mode.size).render(truth, boxes)
+        f"Simulated `{mode.name}`": SimCamera(
+            front, 0, SEED, Settings().robot.record(), native=mode.size
+        ).render(truth, make_terrain(boxes))
         for mode in MODES.values()
     }
     times_us = {name: time_stage(frame) for name, frame in (real | simulated).items()}

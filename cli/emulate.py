@@ -64,7 +64,11 @@ def emulate(
         check_display()
     actual = load_settings(config)
     check_linked(actual)
-    ground = load_course(course, seed) if course else make_course(terrain or "flat", seed)
+    ground = (
+        load_course(course, seed)
+        if course
+        else make_course(terrain or "flat", seed, actual.robot.record().length_scale)
+    )
     leave = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: leave.set())

@@ -46,8 +46,8 @@ def _warm_up(child: Child, course: Course, seed: int, robot: str) -> None:
     """Compile on a world that is thrown away, so that the real one starts as in `visloco eval`."""
     with World(course, seed, child.plan.settings, mesh=robot == "mesh") as world:
         world.step(NO_TORQUE_NM)
-        Judge(course, 0.0).update(world.truth, world.boxes, Mode.PASSIVE)
-        Eyes(child.plan.settings, seed).cameras[0].render(world.truth, world.boxes)
+        Judge(course, 0.0).update(world.truth, world.terrain, Mode.PASSIVE)
+        Eyes(child.plan.settings, seed).cameras[0].render(world.truth, world.terrain)
 
 
 class Simulator:
@@ -97,7 +97,7 @@ class Simulator:
 
     def _show_frames(self, time_s: float) -> None:
         link = self._link
-        self._eyes.expose(time_s, self._world.truth, self._world.boxes)
+        self._eyes.expose(time_s, self._world.truth, self._world.terrain)
         frames = self._eyes.frames(time_s)
         for camera, frame in enumerate(frames):
             if frame:
@@ -143,7 +143,7 @@ class Simulator:
     def _pass_judgement(self) -> None:
         world, judge, tick = self._world, self._judge, self._ticks.newest()
         outcome = judge.update(
-            world.truth, world.boxes, Mode.PASSIVE if tick is None else tick["state"]["mode"]
+            world.truth, world.terrain, Mode.PASSIVE if tick is None else tick["state"]["mode"]
         )
         while judge.touchdowns:
             self._link.touchdowns.put(np.array(judge.touchdowns.pop(0), TOUCHDOWN))

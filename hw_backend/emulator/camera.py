@@ -23,7 +23,7 @@ class EmulatedCamera:
         world_s = float(world.truth.time_s)
         if world_s >= self._due_s:
             self._due_s += CAMERA_PERIOD_S
-            frame = self._camera.render(world.truth, world.boxes)
+            frame = self._camera.render(world.truth, world.terrain)
             frame = frame._replace(time_s=frame.time_s - world_s + now_s)
             self._in_flight.append((now_s + self._camera.latency_s(), frame))
         elif self._in_flight and self._in_flight[0][0] <= now_s:

@@ -55,7 +55,7 @@ class Emulator:
             mounts, self._cameras = self.settings.camera.mounted().values(), []
             for index, mount in enumerate(mounts):
                 assert mount.feed
-                camera = SimCamera(mount, index, seed, native=mount.depth_mode.size)
+                camera = SimCamera(mount, index, seed, world.robot, world.conditions, mount.depth_mode.size)
                 first_s = index * CAMERA_PERIOD_S / len(mounts)  # No step renders two cameras.
                 emulated = EmulatedCamera(camera, mount.feed, _serial(index), first_s)
                 self._cameras.append(stack.enter_context(closing(emulated)))
@@ -72,7 +72,7 @@ class Emulator:
             self._operator.step(from_lights(self.board.lights()), torque_nm, SEND_PERIOD_S)
         else:
             world.step(torque_nm, SEND_PERIOD_S)
-            self.judge.update(world.truth, world.boxes, braked=torque_nm is None)
+            self.judge.update(world.truth, world.terrain, braked=torque_nm is None)
 
 
 def _serial(index: int) -> str:

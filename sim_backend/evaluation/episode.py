@@ -94,11 +94,11 @@ class Episode:
         """One control period, and a policy step if one is due. The next tick uses that step's action."""
         world, time_s = self.world, self.time_s
         if self.eyes:
-            self.eyes.expose(time_s, world.truth, world.boxes)
+            self.eyes.expose(time_s, world.truth, world.terrain)
         self.state = state = self.controller.step(world.sensors, self.action, self.command)
         mode, brake = _remember(self._history, self.ticks, state)
         self.ticks += 1
-        outcome = self.judge.update(world.truth, world.boxes, mode)
+        outcome = self.judge.update(world.truth, world.terrain, mode)
         if time_s >= (self.policy_steps - 1e-6) * POLICY_PERIOD_S:
             self._step_policy(time_s)
             if self._goal is not None:

@@ -3,12 +3,14 @@
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.legacy_records import AnyRecord, AnyRecords, blank, flags, floats, layout
+from visloco.runtime.legacy_records import AnyRecord, blank, flags, floats, layout
 from visloco.runtime.records import Mode
-from visloco.runtime.robot.laikago import JOINT_MAX_RAD, JOINT_MIN_RAD
+from visloco.runtime.robot.laikago import FOOT_RADIUS_M, JOINT_MAX_RAD, JOINT_MIN_RAD
+from visloco.runtime.vectors import Vec
 from visloco.sim_backend.evaluation.footing import in_gap, stands_clear
 from visloco.sim_backend.evaluation.scores import Touchdown
 from visloco.sim_backend.terrain.course import Course
+from visloco.sim_backend.terrain.ground import Terrain
 
 OUTCOMES = ("finished", "edge", "fell", "joint_limit", "halted", "timeout", "fault")
 NONE, (FINISHED, EDGE, FELL, JOINT_LIMIT, HALTED, TIMEOUT, FAULT) = -1, range(len(OUTCOMES))
@@ -44,7 +46,7 @@ class Judge:
         self._tally["furthest_x"] = -math.inf
         self._tally["time_limit_s"] = slack * course.finish_x / abs(speed_mps) + 3 if speed_mps else math.inf
 
-    def update(self, truth: AnyRecord, boxes: AnyRecords, mode: int) -> str | None:
+    def update(self, truth: AnyRecord, boxes: Terrain, mode: int) -> str | None:
         """Call on every control tick."""
         outcome, landings = _judge(self._tally, truth, boxes, int(mode))
         if landings:
@@ -80,13 +82,17 @@ class Judge:
 
 
 @kernel
-def _check_feet(tally: AnyRecord, truth: AnyRecord, boxes: AnyRecords) -> tuple[bool, int]:
+def _check_feet(tally: AnyRecord, truth: AnyRecord, boxes: Terrain) -> tuple[bool, int]:
     """Note the touchdowns. Returns whether every foot is sound, and how many have just landed."""
     all_sound, landings = True, 0
     for leg in range(4):
         x_m, y_m, z_m = truth.leg_points_m[leg, 2]
         loaded = truth.foot_load_n[leg] > LOADED_N
-        sound = stands_clear(boxes, x_m, y_m, z_m) if loaded else not in_gap(boxes, x_m, y_m, z_m)
+        sound = (
+            stands_clear(boxes, Vec(x_m, y_m, z_m), FOOT_RADIUS_M)
+            if loaded
+            else not in_gap(boxes, Vec(x_m, y_m, z_m))
+        )
         all_sound &= sound
         landed = loaded and tally.walked_s > 0 and truth.time_s - tally.loaded_s[leg] > AIRBORNE_S
         tally.landed[leg] = landed
@@ -120,7 +126,7 @@ def _knee_overruns(truth: AnyRecord) -> bool:
 
 
 @kernel
-def _judge(tally: AnyRecord, truth: AnyRecord, boxes: AnyRecords, mode: int) -> tuple[int, int]:
+def _judge(tally: AnyRecord, truth: AnyRecord, boxes: Terrain, mode: int) -> tuple[int, int]:
     if mode == Mode.WALKING and math.isnan(tally.started_s):
         tally.started_s, tally.started_x = truth.time_s, truth.position_m[0]
     if not math.isnan(tally.started_s):

@@ -11,19 +11,23 @@ from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.records import CAMERA_PERIOD_S
 from visloco.sim_backend.conditions import Stream, generator
 from visloco.sim_backend.sensors.camera import SimCamera
+from visloco.sim_backend.terrain.ground import Terrain
 
 
 class Eyes:
     def __init__(self, settings: Settings, seed: int, native: tuple[int, int] | None = None) -> None:
         mounts = settings.camera.mounted().values()
-        self.cameras = [SimCamera(mount, index, seed, native) for index, mount in enumerate(mounts)]
+        self.cameras = [
+            SimCamera(mount, index, seed, settings.robot.record(), native=native)
+            for index, mount in enumerate(mounts)
+        ]
         self._stages = [CameraStage() for _ in mounts]
         self._images = np.zeros(len(mounts), IMAGE)
         # The cameras are not synchronised, with each other or with the policy.
         self._due_s = generator(seed, Stream.SHUTTERS).uniform(0, CAMERA_PERIOD_S, len(mounts)).tolist()
-        self._in_flight: list[deque[tuple[float, AnyRecord, AnyRecords]]] = [deque() for _ in mounts]
+        self._in_flight: list[deque[tuple[float, AnyRecord, Terrain]]] = [deque() for _ in mounts]
 
-    def expose(self, time_s: float, truth: AnyRecord, boxes: AnyRecords) -> None:
+    def expose(self, time_s: float, truth: AnyRecord, boxes: Terrain) -> None:
         """Call on every tick. Keeps the scene that a camera captures now, with the time it will arrive."""
         for index, due_s in enumerate(self._due_s):
             if time_s >= due_s:

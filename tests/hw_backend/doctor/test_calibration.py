@@ -34,7 +34,10 @@ ACTUAL = Settings.model_validate(
 def stand(seed=0, actual=ACTUAL, strength=1.0):
     """Three seconds of states and images, from a daemon that has the default settings."""
     controller, command, action = Controller(Settings()), blank(COMMAND), blank(ACTION)
-    cameras = [SimCamera(mount, index, seed) for index, mount in enumerate(actual.camera.mounted().values())]
+    cameras = [
+        SimCamera(mount, index, seed, actual.robot.record())
+        for index, mount in enumerate(actual.camera.mounted().values())
+    ]
     states, images = [], ([], [])
     with World(make_course("flat", seed), seed, actual, conditions=Conditions(strength=strength)) as world:
         for tick in range(2250):
@@ -44,7 +47,7 @@ def stand(seed=0, actual=ACTUAL, strength=1.0):
             if tick >= 1500:
                 states.append(state.copy())
                 for camera, taken in zip(cameras, images, strict=True) if tick % 8 == 0 else ():
-                    taken.append(CameraStage().step(camera.render(world.truth, world.boxes)))
+                    taken.append(CameraStage().step(camera.render(world.truth, world.terrain)))
     return np.array(states), [np.array(taken) for taken in images], [camera.true_mount for camera in cameras]
 
 

@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
-from camera_scenes import FLOOR, pose
+from camera_scenes import FLOOR, ROBOT, pose
 from depth_devices import needs_sdk, repeating
 
 from visloco.hw_backend.doctor.camera_checks import check_depth_cameras, judge_mounts
@@ -34,7 +34,7 @@ def changed(mount, **changes):
 )
 def test_each_wrong_mount_is_named(truth, front, rear, expected):
     floors = {
-        role: find_floor(np.array([CameraStage().step(SimCamera(mount, 0, 5).render(truth, FLOOR))]))
+        role: find_floor(np.array([CameraStage().step(SimCamera(mount, 0, 5, ROBOT).render(truth, FLOOR))]))
         for role, mount in (("front", front), ("rear", rear))
     }
     findings = judge_mounts(Settings().camera, floors, truth["rotation"][2])
@@ -51,7 +51,7 @@ def test_swapped_cameras_are_found_through_the_sdk(tmp_path_factory):
     )
     with ExitStack() as stack:
         for role, mount in ("front", REAR), ("rear", FRONT):
-            frame = SimCamera(mount, 0, 0, native=(480, 270)).render(pose(), FLOOR)
+            frame = SimCamera(mount, 0, 0, ROBOT, native=(480, 270)).render(pose(), FLOOR)
             publisher = stack.enter_context(closing(DepthPublisher(folder / role, role)))
             stack.enter_context(
                 repeating(lambda p=publisher, f=frame: p.publish(f._replace(time_s=time.monotonic())))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from camera_scenes import boxes_of, pose
+from camera_scenes import ROBOT, pose, terrain_of
 
 from visloco.policies.training.checkpoint import read_arrays
 from visloco.runtime.camera.stage import CameraStage
@@ -54,8 +54,8 @@ def test_a_recording_is_on_the_disk_after_each_commit(tmp_path, monkeypatch):
 
 def test_depth_is_in_metres_along_the_optical_axis():
     """At the image's corners, the range to this box would be a third longer."""
-    camera = SimCamera(Camera(position_m=(0.45, 0.0, 0.0), pitch_deg=90.0), 0, 0)
-    frame = camera.render(pose((0, 0, 1.0), thigh_rad=1.5), boxes_of(((0, 0, 0), (9, 9, 0.8), 0)))
+    camera = SimCamera(Camera(position_m=(0.45, 0.0, 0.0), pitch_deg=90.0), 0, 0, ROBOT)
+    frame = camera.render(pose((0, 0, 1.0), thigh_rad=1.5), terrain_of(((0, 0, 0), (9, 9, 0.8), 0)))
     image = CameraStage().step(frame)
     assert image["valid"].mean() > 0.8
     assert np.quantile(np.abs(image["depth_m"] - 0.6), 0.95) < 0.015

@@ -108,7 +108,7 @@ def test_a_blank_or_frozen_image_does_not_cross_the_stones(mishap, fault, camera
     with Rig("stones", seed=camera) as rig:
         rig.stand().walk().wait(0.5)
         eye = rig.eyes.cameras[camera]
-        depth = eye.render(rig.world.truth, rig.world.boxes).depth * np.uint16(mishap == "frozen")
+        depth = eye.render(rig.world.truth, rig.world.terrain).depth * np.uint16(mishap == "frozen")
         eye.render = lambda *scene: type(eye).render(eye, *scene)._replace(depth=depth)
         rig.reach(Mode.STANDING, 1.2).wait(0.5)
         name = f"{fault}:{('front', 'rear')[camera]}"

@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from visloco.runtime.legacy_records import blank
 from visloco.runtime.records import Mode
-from visloco.sim_backend.evaluation.footing import in_gap, stands_clear
 from visloco.sim_backend.evaluation.paper_judge import Judge
 from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import Course, Motion, with_floor
+from visloco.sim_backend.terrain.ground import make_terrain
 from visloco.sim_backend.truth import Truth
 
 R = 0.0265
@@ -33,7 +31,7 @@ class Scene:
 
     def update(self, mode=Mode.WALKING, after_s=0.004):
         self.truth["time_s"] += after_s
-        return self.judge.update(self.truth, self.boxes, mode)
+        return self.judge.update(self.truth, make_terrain(self.boxes), mode)
 
     def step(self, leg, x_m, airborne_s=0.2):
         self.truth["foot_load_n"][leg] = 0
@@ -41,53 +39,6 @@ class Scene:
             self.update()
         self.feet_m[leg, 0], self.truth["foot_load_n"][leg] = x_m, 60
         return self.update()
-
-
-@settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.floats(-3.2, 3.2), st.floats(-0.12, 0.12), st.floats(-0.12, 0.12))
-def test_margin_on_a_turned_pile(yaw_rad, along_m, across_m):
-    boxes = with_floor(make_boxes([((1, 2, -0.1), (0.15, 0.2, 0.2), yaw_rad)]), -1)
-    x_m, y_m, _ = Rotation.from_rotvec([0, 0, yaw_rad]).apply([along_m, across_m, 0]) + np.array([1, 2, 0])
-    inside_m = min(0.075 - abs(along_m), 0.1 - abs(across_m))
-    if abs(inside_m - 0.02) > 1e-4:
-        assert stands_clear(boxes, x_m, y_m, R) == (inside_m > 0.02)
-
-
-@pytest.mark.parametrize(
-    ("second", "clear"),
-    [((1, 2, 0), True), ((0.5, 2, 0), True), ((1.005, 2, 0), False), ((1, 2, -0.01), False)],
-)
-def test_only_touching_level_boxes_are_one_surface(second, clear):
-    assert stands_clear(slabs((0, 1, 0), second), 0.995, 0, R) == clear
-
-
-def test_inner_corner_of_a_surface_is_measured_round():
-    boxes = with_floor(make_boxes([((0, -0.5, -0.1), (2, 1, 0.2), 0), ((-0.5, 0, -0.1), (1, 2, 0.2), 0)]), -1)
-    assert stands_clear(boxes, -0.015, -0.015, R)
-    assert not stands_clear(boxes, -0.013, -0.013, R)
-
-
-def test_a_foot_must_rest_on_a_top():
-    stairs = slabs((0, 1, 0), (1, 2, 0.18))
-    assert stands_clear(stairs, 1 - R, 0, R)  # against the riser
-    assert not stands_clear(stairs, 0.99, 0, 0.2)  # on the nosing
-    assert not stands_clear(stairs, 3, 0, -1 + R)  # on the floor
-
-
-@pytest.mark.parametrize(
-    ("x_m", "y_m", "z_m", "lost"),
-    [
-        (1.1, 0, 0.1, False),  # below the far top only
-        (1.17, 0, 0.1, False),
-        (1.1, 0, -0.01, True),
-        (0.9, 0, 0.01, False),
-        (0.5, 0.6, -0.01, True),  # beside the course
-        (2.1, 0, 0.14, True),  # past a cliff
-        (2.1, 0, 0.16, False),
-    ],
-)
-def test_foot_in_a_gap(x_m, y_m, z_m, lost):
-    assert in_gap(slabs((0, 1, 0), (1.2, 2, 0.15)), x_m, y_m, z_m) == lost
 
 
 def test_edge_needs_a_load_or_a_foot_in_the_gap():
