@@ -21,15 +21,14 @@ def slope_near(surface: Surface) -> float:
     """How steep the ground may be close to this point. A height field's slope changes from cell to cell."""
     if surface.field != NONE:
         return STEEPEST_SLOPE
-    return min(math.hypot(surface.normal.x, surface.normal.y) / surface.normal.z, STEEPEST_SLOPE)
+    return math.hypot(surface.normal.x, surface.normal.y) / surface.normal.z
 
 
 @kernel
 def are_joined(one: Surface, other: Surface, apart_m: float, tolerance_m: float) -> bool:
     """Whether two close points are on one surface, so that slope alone explains their heights."""
-    return abs(one.height_m - other.height_m) <= tolerance_m + apart_m * max(
-        slope_near(one), slope_near(other)
-    )
+    slope = max(slope_near(one), slope_near(other))
+    return slope <= STEEPEST_SLOPE and abs(one.height_m - other.height_m) <= tolerance_m + apart_m * slope
 
 
 @kernel
