@@ -101,7 +101,7 @@ class World:
         if self._gantry:
             self.engine.hold(*self._gantry.move(duration_s))
         if self._gantry or self._push_steps:
-            self._rested_s = 0.0
+            self.wake()
         given_nm = np.empty((round(duration_s / PHYSICS_STEP_S), NO_TORQUE_NM.size))
         motors.drive(
             self._motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, given_nm
@@ -136,8 +136,12 @@ class World:
         """Put the robot down at rest, level and heading +x."""
         self.engine.place(position_m, joint_rad)
         self._proprioception.forget_motion()
-        self._rested_s = 0.0
+        self.wake()
         self._read(CONTROL_PERIOD_S)
+
+    def wake(self) -> None:
+        """Simulate the robot again if it was left alone at rest, since something may now move it."""
+        self._rested_s = 0.0
 
     def set_delay(self, delay_s: float) -> None:
         """Change the time from a sensor reading to its torque."""
@@ -192,7 +196,8 @@ class World:
         self._rested_s = self._rested_s + duration_s if resting else 0.0
 
     def _ground_changed(self) -> None:
-        self.course, self._rested_s = self.surroundings.course, 0.0
+        self.course = self.surroundings.course
+        self.wake()
         self._follow_ground(self._time_s)
 
     def _follow_ground(self, time_s: float) -> None:

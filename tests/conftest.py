@@ -2,6 +2,8 @@ import signal
 
 import pytest
 
+pytest_plugins = ["worlds"]
+
 # A shell's background job ignores Ctrl-C, and so would every command that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -33,7 +33,9 @@ def block_leg(world: World, leg: int) -> None:
 def make_slippery(world: World, friction: float = 0.1) -> None:
     """All of the ground gets this friction, even ground that had its own."""
     world.engine.set_friction(friction)
+    world.wake()
 
 
 def grease_foot(world: World, leg: int) -> None:
     world.engine.scale_foot_friction(leg, GREASED_SHARE)
+    world.wake()

@@ -7,8 +7,10 @@ import numpy as np
 
 from visloco.runtime.config import Settings
 from visloco.runtime.record_types import Floats
-from visloco.runtime.robot.model import CALF, GRAVITY_MPS2, SIDE, THIGH, Robot
+from visloco.runtime.robot.model import CALF, GRAVITY_MPS2, HIP, SIDE, THIGH, Robot
 from visloco.sim_backend.conditions import Conditions
+
+LEAST_FRICTION = 0.4  # No set of conditions draws less.
 
 
 class Mass(NamedTuple):
@@ -84,6 +86,16 @@ def lying_pose(robot: Robot) -> tuple[float, Floats]:
     thigh_rad = min(max(thigh_rad, robot.joint_min_rad[:, THIGH].max()), robot.joint_max_rad[:, THIGH].min())
     knee_m = robot.thigh_m * math.cos(thigh_rad)
     foot_m = knee_m + robot.calf_m * math.cos(thigh_rad + calf_rad)
+    height_m = max(knee_m + robot.thigh_radius_m, foot_m + robot.foot_radius_m)
     belly_m = robot.trunk_size_m[2] / 2 - robot.trunk_centre_body_m[2]
-    height_m = max(knee_m + robot.thigh_radius_m, foot_m + robot.foot_radius_m, belly_m)
-    return math.floor(height_m * 10_000) / 10_000, np.tile([0.0, thigh_rad, calf_rad], (4, 1))
+    splay_rad = 0.0
+    if height_m > belly_m and robot.thigh_offset_m > LEAST_FRICTION * height_m:
+        # The legs stand so far outboard that they slide apart until the belly is down.
+        reach_m, drop_m = math.hypot(knee_m, robot.thigh_offset_m), belly_m - robot.thigh_radius_m
+        splay_rad = math.acos(drop_m / reach_m) - math.atan2(robot.thigh_offset_m, knee_m)
+        splay_rad = min(splay_rad, robot.joint_max_rad[SIDE > 0, HIP].min())
+        height_m = (
+            knee_m * math.cos(splay_rad) - robot.thigh_offset_m * math.sin(splay_rad) + robot.thigh_radius_m
+        )
+    joint_rad = np.array([(side * splay_rad, thigh_rad, calf_rad) for side in SIDE])
+    return math.floor(max(height_m, belly_m) * 10_000) / 10_000, joint_rad

@@ -41,7 +41,7 @@ def make_motors(robot: Robot, conditions: Conditions) -> Records[Motors]:
     array = blanks(Motors, 1)
     motors = array[0]
     motors.torque_limit_nm, motors.speed_limit_radps = robot.torque_limit_nm, robot.speed_limit_radps
-    motors.torque_scale = robot.weight_scale * robot.length_scale
+    motors.torque_scale = robot.torque_scale
     motors.strength[:], motors.temperature_c[:] = conditions.strength, AMBIENT_C
     motors.lag_share = conditions.torque_lag_s / (conditions.torque_lag_s + PHYSICS_STEP_S)
     set_delay(motors, conditions.delay_s)

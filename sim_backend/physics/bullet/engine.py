@@ -12,6 +12,7 @@ from visloco.sim_backend.physics.body import foot_stiffness_npm
 from visloco.sim_backend.physics.bullet.library import pybullet
 from visloco.sim_backend.physics.bullet.reading import read_contact, read_state
 from visloco.sim_backend.physics.bullet.robots import FEET, JOINTS, LEG_LINKS, Body, RobotModel
+from visloco.sim_backend.physics.bullet.rotors import gear_flywheels
 from visloco.sim_backend.physics.bullet.scenery import Scenery
 from visloco.sim_backend.physics.engine import PHYSICS_STEP_S
 from visloco.sim_backend.physics.readout import LINKS_PER_LEG, TRUNK, Contacts
@@ -37,6 +38,7 @@ class BulletEngine:
     ) -> None:
         self.client = _connect()
         self.body = Body(self.client, model)
+        self._flywheels = [] if model.is_mesh else gear_flywheels(self.body, robot)
         self._scenery = Scenery(self.client, conditions.friction)
         self._truths, self._robots, self._contacts = truths, blanks(Robot, 1), blanks(Contacts, 1)
         self._robots[0] = self._robot = robot
@@ -103,6 +105,8 @@ class BulletEngine:
 
     def place(self, position_m: Sequence[float], joint_rad: Floats) -> None:
         self.body.place(np.array(position_m), joint_rad)
+        for flywheel in self._flywheels:
+            pybullet.resetJointState(self.body.id, flywheel, 0.0, physicsClientId=self.client)
 
     def hold(self, position_m: Floats, quaternion_wxyz: Floats) -> None:
         centre_m, axes_xyzw = self.body.trunk_pose(position_m, quaternion_wxyz)

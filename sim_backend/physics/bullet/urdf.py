@@ -2,22 +2,19 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
-from visloco.runtime.record_types import Floats
 from visloco.runtime.records import JOINTS, LEGS
 from visloco.runtime.robot.model import CALF, FOOT, HIP, THIGH, Robot
 from visloco.sim_backend.physics.body import Mass, joint_origins_m, link_mass, trunk_mass
-
-# The inertia of a thin disc that spins about x, and about y, over its inertia about that axis.
-DISC_X, DISC_Y = np.diag([1.0, 0.5, 0.5]), np.diag([0.5, 1.0, 0.5])
+from visloco.sim_backend.physics.bullet.rotors import flywheels_urdf
 
 
 def robot_urdf(robot: Robot) -> str:
     """Links are numbered hip, thigh, calf and foot for each leg in turn."""
     box = _collision(f'<box size="{_text(robot.trunk_size_m)}"/>', robot.trunk_centre_body_m)
     legs = "".join(_leg(robot, leg) for leg in range(4))
-    return f'<robot name="robot">{_link("trunk", trunk_mass(robot), box)}{legs}</robot>'
+    return (
+        f'<robot name="robot">{_link("trunk", trunk_mass(robot), box)}{legs}\n{flywheels_urdf(robot)}</robot>'
+    )
 
 
 def inertial(mass: Mass) -> str:
@@ -40,28 +37,15 @@ def _leg(robot: Robot, leg: int) -> str:
     )
     names = ["trunk", *(f"{LEGS[leg]}_{link}" for link in (*JOINTS, "foot"))]
     parts = []
-    for link, rotor_kgm2 in enumerate(_rotor_inertias_kgm2(robot)):
-        mass = link_mass(robot, leg, link)
+    for link in (HIP, THIGH, CALF, FOOT):
         parent, name = names[link], names[link + 1]
         kind, hinge = ("fixed", "") if link == FOOT else ("revolute", _hinge(robot, leg, link))
         parts += [
-            _link(name, mass._replace(inertia_kgm2=mass.inertia_kgm2 + rotor_kgm2), shapes[link]),
+            _link(name, link_mass(robot, leg, link), shapes[link]),
             f'<joint name="{name}" type="{kind}"><parent link="{parent}"/><child link="{name}"/>',
             f'<origin xyz="{_text(origins_m[link])}"/>{hinge}</joint>',
         ]
     return "\n".join(parts)  # PyBullet breaks a line of over 8 kB wherever it happens to be.
-
-
-def _rotor_inertias_kgm2(robot: Robot) -> list[Floats]:
-    """PyBullet has no rotors, so each link carries a weightless disc on the axis of its joint.
-
-    A joint also turns the discs further down the leg, so its own makes up only the rest.
-    """
-    rotor_kgm2 = robot.rotor_inertia_kgm2
-    calf_kgm2 = rotor_kgm2[CALF]
-    thigh_kgm2 = max(rotor_kgm2[THIGH] - calf_kgm2, 0.0)
-    hip_kgm2 = max(rotor_kgm2[HIP] - (thigh_kgm2 + calf_kgm2) / 2, 0.0)
-    return [hip_kgm2 * DISC_X, thigh_kgm2 * DISC_Y, calf_kgm2 * DISC_Y, np.zeros((3, 3))]
 
 
 def _hinge(robot: Robot, leg: int, joint: int) -> str:
