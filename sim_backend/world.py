@@ -6,11 +6,10 @@ import numpy as np
 
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
-from visloco.runtime.record_types import Floats, Records, blanks
+from visloco.runtime.record_types import Floats, Records, blank, blanks
 from visloco.runtime.records import CONTROL_PERIOD_S
 from visloco.runtime.robot.model import Robot
 from visloco.sim_backend.conditions import Conditions, Stream, generator
-from visloco.sim_backend.physics import motors
 from visloco.sim_backend.physics.body import actual_robot, lying_pose
 from visloco.sim_backend.physics.bullet.engine import BulletEngine
 from visloco.sim_backend.physics.bullet.mesh import MESH_LYING_HEIGHT_M, mesh_model
@@ -19,6 +18,7 @@ from visloco.sim_backend.physics.bullet.urdf import robot_urdf
 from visloco.sim_backend.physics.bullet.window import Window
 from visloco.sim_backend.physics.engine import PHYSICS_STEP_S, Engine, check_physics
 from visloco.sim_backend.physics.gantry import Gantry
+from visloco.sim_backend.physics.motors import brake_limits_nm, drive, make_motors, set_delay
 from visloco.sim_backend.sensors.proprioception import Proprioception
 from visloco.sim_backend.terrain.boxes import Box
 from visloco.sim_backend.terrain.course import Course
@@ -62,11 +62,9 @@ class World:
         self.conditions = conditions = conditions or Conditions.draw(seed)
         self.hanging_height_m = HANGING_HEIGHT_M * float(self.robot.length_scale)
 
-        truths, self._motors = blanks(Truth, 1), motors.make_motors(self.robot, conditions)
-        self._proprioception = Proprioception(
-            truths, self._motors, conditions, generator(seed, Stream.SENSORS)
-        )
-        self.truth, self.motors = truths[0], self._motors[0]
+        self.truth, self.motors = blank(Truth), make_motors(self.robot, conditions)
+        noise = generator(seed, Stream.SENSORS)
+        self._proprioception = Proprioception(self.truth, self.motors, conditions, noise)
         self.sensors, self.sensor_errors = self._proprioception.sensors, self._proprioception.errors
         # These views are kept, since looking up a field costs as much as a kernel's whole work.
         self._joint_radps, self._position_m = self.truth.joint_radps, self.truth.position_m
@@ -80,7 +78,7 @@ class World:
         actual = actual_robot(settings, conditions)
         model = mesh_model(actual, settings, conditions) if mesh else RobotModel(robot_urdf(actual))
         self._window = Window(model) if gui else None
-        self.engine = _make_engine(physics, model, actual, conditions, truths)
+        self.engine = _make_engine(physics, model, actual, conditions, self.truth)
         self.engine.set_ground(self.surroundings, self._position_m, self._time_s)
         self._settle(mesh, suspended)
 
@@ -103,9 +101,7 @@ class World:
         if self._gantry or self._push_steps:
             self.wake()
         given_nm = np.empty((round(duration_s / PHYSICS_STEP_S), NO_TORQUE_NM.size))
-        motors.drive(
-            self._motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, given_nm
-        )
+        drive(self.motors, NO_TORQUE_NM if torque_nm is None else torque_nm, self._joint_radps, given_nm)
         for step in range(len(given_nm)):
             if self._rested_s < SLEEP_AFTER_S:
                 self.engine.step(given_nm[step], self._push_n if self._push_steps else None, self._time_s)
@@ -145,7 +141,7 @@ class World:
 
     def set_delay(self, delay_s: float) -> None:
         """Change the time from a sensor reading to its torque."""
-        motors.set_delay(self.motors, delay_s)
+        set_delay(self.motors, delay_s)
 
     def add_box(self, box: Box) -> int:
         """Make a box appear, for the physics and the cameras. Returns its number, for `remove_box`."""
@@ -188,9 +184,7 @@ class World:
 
     def _set_brake(self, braked: bool, duration_s: float) -> None:
         self._braked = braked
-        self.engine.set_brake(
-            motors.brake_limits_nm(self.motors, self._joint_radps) if braked else NO_TORQUE_NM
-        )
+        self.engine.set_brake(brake_limits_nm(self.motors, self._joint_radps) if braked else NO_TORQUE_NM)
         speeds = np.concatenate([self._joint_radps.ravel(), self.truth.velocity_mps])
         resting = braked and np.abs(speeds).max() < RESTING_SPEED
         self._rested_s = self._rested_s + duration_s if resting else 0.0
@@ -214,10 +208,10 @@ class World:
 
 
 def _make_engine(
-    physics: str, model: RobotModel, robot: Robot, conditions: Conditions, truths: Records[Truth]
+    physics: str, model: RobotModel, robot: Robot, conditions: Conditions, truth: Truth
 ) -> Engine:
     if physics == "pybullet":
-        return BulletEngine(model, robot, conditions, truths)
+        return BulletEngine(model, robot, conditions, truth)
     from visloco.sim_backend.physics.mujoco.engine import MujocoEngine  # MuJoCo is an optional extra.
 
-    return MujocoEngine(robot, conditions, truths)
+    return MujocoEngine(robot, conditions, truth)

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.record_types import Floats, Record, Records, blanks
+from visloco.runtime.record_types import Floats, Record, blank
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import clamp
 from visloco.sim_backend.conditions import Conditions
@@ -36,16 +36,14 @@ class Motors(Record):
     temperature_c: Annotated[Floats, 4, 3]
 
 
-def make_motors(robot: Robot, conditions: Conditions) -> Records[Motors]:
-    """An array of one record, which Numba takes far faster than the bare record."""
-    array = blanks(Motors, 1)
-    motors = array[0]
+def make_motors(robot: Robot, conditions: Conditions) -> Motors:
+    motors = blank(Motors)
     motors.torque_limit_nm, motors.speed_limit_radps = robot.torque_limit_nm, robot.speed_limit_radps
     motors.torque_scale = robot.torque_scale
     motors.strength[:], motors.temperature_c[:] = conditions.strength, AMBIENT_C
     motors.lag_share = conditions.torque_lag_s / (conditions.torque_lag_s + PHYSICS_STEP_S)
     set_delay(motors, conditions.delay_s)
-    return array
+    return motors
 
 
 def set_delay(motors: Motors, delay_s: float) -> None:
@@ -62,9 +60,8 @@ def brake_limits_nm(motors: Motors, joint_radps: Floats) -> Floats:
 
 
 @kernel
-def drive(motor_array: Records[Motors], torque_nm: Floats, joint_radps: Floats, given_nm: Floats) -> None:
+def drive(motors: Motors, torque_nm: Floats, joint_radps: Floats, given_nm: Floats) -> None:
     """Take a command, and fill each row of `given_nm` with the twelve mean torques of one physics step."""
-    motors = motor_array[0]
     for step in range(len(given_nm)):
         motors.newest = (motors.newest + 1) % HISTORY_STEPS
         for leg in range(4):

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.record_types import Floats, Record, Records, blanks
+from visloco.runtime.record_types import Floats, Record, blank
 from visloco.runtime.records import Sensors
 from visloco.runtime.robot.model import GRAVITY_MPS2
 from visloco.runtime.vectors import UP, dot, put, unrotate, vec
@@ -44,21 +44,20 @@ class History(Record):
 
 
 class Proprioception:
-    """Each `measure` overwrites `sensors`. Records go to the kernel as arrays of one, for speed."""
+    """Each `measure` overwrites `sensors`."""
 
     def __init__(
         self,
-        truths: Records[Truth],
-        motors: Records[Motors],
+        truth: Truth,
+        motors: Motors,
         conditions: Conditions,
         random: np.random.Generator,
     ) -> None:
         lag_s = conditions.foot_sensor_lag_s
         if not 0 <= lag_s <= MAX_FOOT_LAG_S:
             raise ValueError(f"the foot sensors' lag must be from 0 to {MAX_FOOT_LAG_S} s, not {lag_s}")
-        errors, history, sensors = blanks(SensorErrors, 1), blanks(History, 1), blanks(Sensors, 1)
-        self._records = truths, motors, errors, history, sensors
-        self.errors, self._history, self.sensors = errors[0], history[0], sensors[0]
+        self.errors, self._history, self.sensors = blank(SensorErrors), blank(History), blank(Sensors)
+        self._records = truth, motors, self.errors, self._history, self.sensors
         self._random, self._sigma = random, conditions.noise_scale * NOISE_SIGMA
         self._bias = self._sigma * random.uniform(-BIAS_SHARE, BIAS_SHARE, len(NOISE_SIGMA))
         self._noise_rows: list[Floats] = []
@@ -81,22 +80,22 @@ class Proprioception:
 
 @kernel
 def _measure(
-    truths: Records[Truth],
-    motors: Records[Motors],
-    errors: Records[SensorErrors],
-    history: Records[History],
-    sensors: Records[Sensors],
+    truth: Truth,
+    motors: Motors,
+    errors: SensorErrors,
+    history: History,
+    sensors: Sensors,
     time_s: float,
     elapsed_s: float,
     noise: Floats,
 ) -> None:
     """Readings are rounded to 32 bits, as the robot's packets give them."""
-    truths[0].time_s = sensors[0].time_s = time_s
-    _measure_attitude(sensors[0], truths[0], errors[0], noise)
-    _measure_motion(sensors[0], truths[0], history[0], elapsed_s, noise)
-    _measure_joints(sensors[0], truths[0], motors[0], errors[0], noise)
-    _remember_feet(history[0], truths[0], round(elapsed_s / PHYSICS_STEP_S))
-    _measure_feet(sensors[0], history[0], errors[0], noise)
+    truth.time_s = sensors.time_s = time_s
+    _measure_attitude(sensors, truth, errors, noise)
+    _measure_motion(sensors, truth, history, elapsed_s, noise)
+    _measure_joints(sensors, truth, motors, errors, noise)
+    _remember_feet(history, truth, round(elapsed_s / PHYSICS_STEP_S))
+    _measure_feet(sensors, history, errors, noise)
 
 
 @kernel

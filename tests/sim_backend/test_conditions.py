@@ -25,7 +25,8 @@ def test_every_draw_loads_and_is_within_the_benchmark(make):
 
 
 def test_field_draws_fill_the_benchmarks_ranges():
-    draws = [Conditions.draw_field(seed, load_settings(None, "go2").robot) for seed in range(500)]
+    go2 = load_settings(None, "go2").robot
+    draws = [Conditions.draw_field(seed, go2) for seed in range(500)]
     ranges = {
         "mass_scale": (0.9, 1.1),
         "rotor_inertia_kgm2": (0.005, 0.03),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visloco.runtime.record_types import Floats, Records, blanks
+from visloco.runtime.record_types import Floats, blank
 from visloco.runtime.robot.model import CALF, FOOT, GRAVITY_MPS2, Robot
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.physics.body import foot_stiffness_npm
@@ -33,17 +33,14 @@ LINK_ORIGIN = 4
 class BulletEngine:
     """See `Engine` for what each method does."""
 
-    def __init__(
-        self, model: RobotModel, robot: Robot, conditions: Conditions, truths: Records[Truth]
-    ) -> None:
+    def __init__(self, model: RobotModel, robot: Robot, conditions: Conditions, truth: Truth) -> None:
         self.client = _connect()
         self.body = Body(self.client, model)
         self._flywheels = [] if model.is_mesh else gear_flywheels(self.body, robot)
         self._scenery = Scenery(self.client, conditions.friction)
-        self._truths, self._robots, self._contacts = truths, blanks(Robot, 1), blanks(Contacts, 1)
-        self._robots[0] = self._robot = robot
+        self._truth, self._robot, self._contacts = truth, robot, blank(Contacts)
         self._is_mesh, self._direction = model.is_mesh, model.direction.ravel()
-        self._joint_radps = truths[0].joint_radps
+        self._joint_radps = truth.joint_radps
         self._is_damped = bool(robot.joint_damping_nmsprad.any())
         self._friction_nm = np.zeros((4, 3))
         self._hold: int | None = None
@@ -78,12 +75,12 @@ class BulletEngine:
             pybullet.getBaseVelocity(body, client),
         )
         joints = pybullet.getJointStates(body, JOINTS, client)
-        read_state(self._truths, self._robots, self.body.frames, self._contacts, pose, twist, joints)
+        read_state(self._truth, self._robot, self.body.frames, self._contacts, pose, twist, joints)
         if self._is_mesh:
             links = pybullet.getLinkStates(
                 body, LEG_LINKS, computeForwardKinematics=1, physicsClientId=client
             )
-            self._truths[0].leg_points_m = np.reshape([link[LINK_ORIGIN] for link in links], (4, 3, 3))
+            self._truth.leg_points_m = np.reshape([link[LINK_ORIGIN] for link in links], (4, 3, 3))
         if self._is_damped:
             self._resist()
 
@@ -101,7 +98,7 @@ class BulletEngine:
         self.body.change(FEET[leg], lateralFriction=scale)
 
     def pin_foot(self, leg: int) -> None:
-        self._attach(FEET[leg], pybullet.JOINT_POINT2POINT, self._truths[0].leg_points_m[leg, -1].tolist())
+        self._attach(FEET[leg], pybullet.JOINT_POINT2POINT, self._truth.leg_points_m[leg, -1].tolist())
 
     def place(self, position_m: Sequence[float], joint_rad: Floats) -> None:
         self.body.place(np.array(position_m), joint_rad)
@@ -144,7 +141,7 @@ class BulletEngine:
 
     def _mesh_link(self, link_number: int, point_m: Sequence[float]) -> int:
         leg, link = divmod(link_number, LINKS_PER_LEG)
-        if link == CALF and math.dist(point_m, self._truths[0].leg_points_m[leg, -1]) < MESH_SOLE_M:
+        if link == CALF and math.dist(point_m, self._truth.leg_points_m[leg, -1]) < MESH_SOLE_M:
             return LINKS_PER_LEG * leg + FOOT
         return link_number
 

@@ -1,7 +1,6 @@
 """From the tuples that PyBullet returns to the truth."""
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.record_types import Records
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import Vec, cross, put, unrotate, vec
 from visloco.sim_backend.physics.bullet.robots import Frames, Pose
@@ -16,28 +15,26 @@ ContactForce = tuple[Triple, float, float, float, Triple, float, Triple]
 
 
 @kernel
-def read_contact(contacts: Records[Contacts], link_number: int, force: ContactForce) -> None:
+def read_contact(contacts: Contacts, link_number: int, force: ContactForce) -> None:
     normal, _, normal_n, friction_n, tangent, cross_friction_n, cross_tangent = force
     force_n = Vec(*normal) * normal_n + Vec(*tangent) * friction_n + Vec(*cross_tangent) * cross_friction_n
-    add_contact(contacts[0], link_number, Vec(*normal), force_n)
+    add_contact(contacts, link_number, Vec(*normal), force_n)
 
 
 @kernel
 def read_state(
-    truths: Records[Truth],
-    robots: Records[Robot],
-    frames: Records[Frames],
-    contacts: Records[Contacts],
+    truth: Truth,
+    robot: Robot,
+    frames: Frames,
+    contacts: Contacts,
     pose: Pose,
     twist: Twist,
     joints: tuple[JointState, ...],
 ) -> None:
-    """Each record comes as an array of one, which Numba takes far faster."""
-    truth = truths[0]
-    _read_trunk(truth, frames[0], pose, twist)
-    _read_joints(truth, frames[0], joints)
-    place_legs(truth, robots[0])
-    take_contacts(truth, contacts[0])
+    _read_trunk(truth, frames, pose, twist)
+    _read_joints(truth, frames, joints)
+    place_legs(truth, robot)
+    take_contacts(truth, contacts)
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from visloco.runtime.record_types import Floats, Record, Records, blanks
+from visloco.runtime.record_types import Floats, Record, blank
 from visloco.runtime.robot.model import CALF, FOOT, HIP, THIGH
 from visloco.sim_backend.physics.bullet.library import pybullet
 from visloco.sim_backend.physics.readout import LINKS_PER_LEG, TRUNK
@@ -56,10 +56,9 @@ class Body:
             # A friction anchor piles up stale contact points under a rolling foot, and triples a step's cost.
             self.change(link, lateralFriction=1.0, frictionAnchor=0)
         centre_m, self._axes_xyzw = pybullet.getDynamicsInfo(self.id, TRUNK, physicsClientId=client)[3:5]
-        self.frames: Records[Frames] = blanks(Frames, 1)
-        self.frames[0] = (
-            model.direction, model.offset_rad, model.origin_body_m + centre_m, np.roll(self._axes_xyzw, 1)
-        )  # fmt: skip
+        self.frames = frames = blank(Frames)
+        frames.direction, frames.offset_rad = model.direction, model.offset_rad
+        frames.centre_m, frames.axes_wxyz = model.origin_body_m + centre_m, np.roll(self._axes_xyzw, 1)
 
     def change(self, link: int, **dynamics: float) -> None:
         pybullet.changeDynamics(self.id, link, physicsClientId=self.client, **dynamics)
@@ -67,20 +66,19 @@ class Body:
     def trunk_pose(self, position_m: Floats, quaternion_wxyz: Floats) -> Pose:
         """The pose in which PyBullet has the trunk when the body frame has this one."""
         pose: Pose = pybullet.multiplyTransforms(
-            position_m, np.roll(quaternion_wxyz, -1), self.frames[0].centre_m, self._axes_xyzw
+            position_m, np.roll(quaternion_wxyz, -1), self.frames.centre_m, self._axes_xyzw
         )
         return pose
 
     def place(self, position_m: Floats, joint_rad: Floats) -> None:
         """Put it down level. `trunk_pose` would round the position to 32 bits."""
-        self._reset(np.add(position_m, self.frames[0].centre_m), self._axes_xyzw, joint_rad)
+        self._reset(np.add(position_m, self.frames.centre_m), self._axes_xyzw, joint_rad)
 
     def show(self, position_m: Floats, quaternion_wxyz: Floats, joint_rad: Floats) -> None:
         centre_m, axes_xyzw = self.trunk_pose(position_m, quaternion_wxyz)
         self._reset(np.array(centre_m), axes_xyzw, joint_rad)
 
     def _reset(self, centre_m: Floats, axes_xyzw: tuple[float, ...], joint_rad: Floats) -> None:
-        frames = self.frames[0]
         pybullet.resetBasePositionAndOrientation(self.id, centre_m, axes_xyzw, self.client)
-        angles_rad = (frames.direction * joint_rad + frames.offset_rad).reshape(-1, 1).tolist()
+        angles_rad = (self.frames.direction * joint_rad + self.frames.offset_rad).reshape(-1, 1).tolist()
         pybullet.resetJointStatesMultiDof(self.id, JOINTS, angles_rad, physicsClientId=self.client)

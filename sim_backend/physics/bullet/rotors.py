@@ -45,7 +45,9 @@ def gear_flywheels(body: Body, robot: Robot) -> list[int]:
             NOWHERE,
             physicsClientId=client,
         )
-        pybullet.changeConstraint(gear, gearRatio=1 / GEAR_RATIO, maxForce=GEAR_FORCE_N, physicsClientId=client)
+        pybullet.changeConstraint(
+            gear, gearRatio=1 / GEAR_RATIO, maxForce=GEAR_FORCE_N, physicsClientId=client
+        )
     return flywheels
 
 

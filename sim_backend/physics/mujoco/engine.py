@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from visloco.runtime.record_types import Floats, Records, blanks
+from visloco.runtime.record_types import Floats, blank
 from visloco.runtime.robot.model import CALF, FOOT, THIGH, Robot
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.physics.body import foot_stiffness_npm
@@ -41,9 +41,8 @@ mujoco.set_mju_user_warning(warnings.warn)  # Otherwise it leaves a log file in 
 class MujocoEngine:
     """See `Engine` for what each method does."""
 
-    def __init__(self, robot: Robot, conditions: Conditions, truths: Records[Truth]) -> None:
-        self._truths, self._robots, self._contacts = truths, blanks(Robot, 1), blanks(Contacts, 1)
-        self._robots[0] = self._robot = robot
+    def __init__(self, robot: Robot, conditions: Conditions, truth: Truth) -> None:
+        self._truth, self._robot, self._contacts = truth, robot, blank(Contacts)
         self._foot_sink_m = conditions.foot_sink_m
         self._friction = GroundFriction(conditions.friction)
         self._foot_friction_scales: dict[int, float] = {}
@@ -71,7 +70,7 @@ class MujocoEngine:
             contact.efc_address,
             data.efc_force,
         )
-        read_state(self._truths, self._robots, self._contacts, self._qpos, self._qvel)
+        read_state(self._truth, self._robot, self._contacts, self._qpos, self._qvel)
 
     def set_brake(self, limit_nm: Floats) -> None:
         self.model.dof_frictionloss[JOINT_DOFS] = (limit_nm + self._robot.joint_friction_nm).ravel()
@@ -98,7 +97,7 @@ class MujocoEngine:
         self._set_surfaces()
 
     def pin_foot(self, leg: int) -> None:
-        self.model.eq_data[FIRST_PIN + leg, ANCHOR] = self._truths[0].leg_points_m[leg, -1]
+        self.model.eq_data[FIRST_PIN + leg, ANCHOR] = self._truth.leg_points_m[leg, -1]
         self.data.eq_active[FIRST_PIN + leg] = True
 
     def place(self, position_m: Sequence[float], joint_rad: Floats) -> None:

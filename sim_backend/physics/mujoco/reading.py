@@ -1,7 +1,7 @@
 """From MuJoCo's arrays to the truth."""
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.record_types import Floats, Integers, Integers32, Records
+from visloco.runtime.record_types import Floats, Integers, Integers32
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import put, vec
 from visloco.sim_backend.physics.quaternions import from_wxyz
@@ -16,7 +16,7 @@ NOT_A_LINK = -2
 
 @kernel
 def read_contacts(
-    contacts: Records[Contacts],
+    contacts: Contacts,
     link_of_geom: Integers,
     geoms: Integers32,
     frames: Floats,
@@ -38,15 +38,11 @@ def read_contacts(
             vec(frames[contact, 6:]),
         )
         force_n = normal * forces_n[row] + tangent * forces_n[row + 1] + cross_tangent * forces_n[row + 2]
-        add_contact(contacts[0], link_number, normal * sign, force_n * sign)
+        add_contact(contacts, link_number, normal * sign, force_n * sign)
 
 
 @kernel
-def read_state(
-    truths: Records[Truth], robots: Records[Robot], contacts: Records[Contacts], qpos: Floats, qvel: Floats
-) -> None:
-    """Each record comes as an array of one, which Numba takes far faster."""
-    truth = truths[0]
+def read_state(truth: Truth, robot: Robot, contacts: Contacts, qpos: Floats, qvel: Floats) -> None:
     put(truth.position_m, vec(qpos))
     set_attitude(truth, from_wxyz(qpos[QUATERNION:]))
     put(truth.velocity_mps, vec(qvel))
@@ -54,5 +50,5 @@ def read_state(
     for leg in range(4):
         put(truth.joint_rad[leg], vec(qpos[JOINT_ANGLES + 3 * leg :]))
         put(truth.joint_radps[leg], vec(qvel[JOINT_SPEEDS + 3 * leg :]))
-    place_legs(truth, robots[0])
-    take_contacts(truth, contacts[0])
+    place_legs(truth, robot)
+    take_contacts(truth, contacts)

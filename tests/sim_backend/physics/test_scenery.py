@@ -82,7 +82,7 @@ def test_a_height_field_has_the_terrains_own_triangles_far_from_the_start(make):
     world = make(
         replace(EXACT, friction=1.0), course_of(SLAB, fields=[HeightField(heights_m, (2, -5, 0.3), 0.2)])
     )
-    for place_m in ((3.0, 0.0), (8.43, 1.37), (390.11, 40.06)):
+    for place_m in ((3.0, 0.0), (8.43, 1.37), (390.11, 30.06)):
         world.place((*place_m, 0.735), np.tile(STANDING_RAD, (4, 1)))
         servo(world, STANDING_RAD, 150)
         surfaces = [surface_below(world.terrain, Vec(*foot_m)) for foot_m in world.truth.leg_points_m[:, 2]]
