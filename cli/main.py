@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from visloco.cli.options import StrictCommand
 from visloco.runtime.errors import VislocoError
 
 INTERRUPTED = 130  # A shell reports Ctrl-C with this status.
@@ -106,5 +107,5 @@ def main() -> None:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=StrictCommand)(command)
     app()

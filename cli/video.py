@@ -8,12 +8,13 @@ import typer
 
 from visloco.cli.files import check_output
 from visloco.cli.recordings import needs_view_extra
-from visloco.runtime.config.load import load_settings
+from visloco.cli.simulation_options import RobotOption
 from visloco.runtime.errors import InputError, VislocoError, check_name
 from visloco.runtime.records import GAITS
 from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS
 from visloco.sim_backend.evaluation.trial import Trial
 from visloco.sim_backend.render.film import Film, write_gif, write_mp4
+from visloco.sim_backend.simulation import choose_simulation
 from visloco.sim_backend.terrain.course_file import load_course
 
 GIF_FPS, MP4_FPS = 12.5, 25.0
@@ -28,7 +29,7 @@ def video(
     policy: Annotated[str, typer.Option(help="A shipped policy's name, or an ONNX file.")] = "stock",
     gait: Annotated[str, typer.Option(help=", ".join(GAITS))] = "trot",
     speed: Annotated[float, typer.Option(help="Forward, m/s.")] = BENCHMARK_SPEED_MPS,
-    robot: Annotated[str, typer.Option(help="The robot's model.")] = "unitree",
+    robot: RobotOption = None,
     duration: Annotated[float, typer.Option(min=0, help="Seconds, at most.", show_default=False)] = math.inf,
     width: Annotated[int, typer.Option(min=160, max=1920, help="Pixels.")] = 640,
 ) -> None:
@@ -39,7 +40,8 @@ def video(
     if not 0.05 <= speed <= 1.0:
         raise InputError("--speed must be from 0.05 to 1 m/s")
     ground = load_course(course, seed) if course else terrain or "stones"
-    trial = Trial(ground, seed, load_settings(config), policy, check_name("gait", gait, GAITS), speed, robot)
+    settings, simulation = choose_simulation(config, robot)
+    trial = Trial(ground, seed, settings, policy, check_name("gait", gait, GAITS), speed, simulation)
     is_gif = out.suffix.lower() == ".gif"
     with trial.episode() as episode, needs_view_extra():
         film = Film(episode, width, GIF_FPS if is_gif else MP4_FPS, duration)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from visloco.runtime.config import Settings
 from visloco.runtime.toml_schema import Section
 
@@ -12,14 +14,14 @@ class Plan(Section):
     run_dir: Path
     settings: Settings = Settings()
     policy: str = "stock"
-    gait: str = "trot"  # of a walk that names none
-    speed_mps: float = 0.375  # likewise
-    unattended: bool = False  # stand up and walk unasked, as a simulated run does
-    duration_s: float | None = None  # of that walk, or else of the whole run
-    lockstep: bool = False  # each stage waits for the others, so that a run repeats exactly
+    gait: str = "trot"  # This and the speed serve a walk that names none.
+    speed_mps: float = 0.375
+    unattended: bool = False  # The simulator plays its course, so nobody has to give commands.
+    duration_s: float | None = None  # Of those commands, or else of the whole run.
+    lockstep: bool = False  # Each stage waits for the others, so that a run repeats exactly.
     record: Path | None = None
-    flight_directory: Path | None = None  # its recorder also wants `Rings.raw_frames`
-    options: dict[str, Any] = {}  # the backend's own  # noqa: RUF012
+    flight_directory: Path | None = None  # With this, the camera process also keeps its raw frames.
+    options: dict[str, Any] = Field(default_factory=dict)  # These are the backend's own.
 
     @property
     def recording(self) -> bool:

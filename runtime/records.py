@@ -19,6 +19,7 @@ LEGS = ("FR", "FL", "RR", "RL")
 JOINTS = ("hip", "thigh", "calf")
 GAITS = ("trot", "pace", "walk")
 GAIT_CHOICES = (*GAITS, "auto")  # What a walk may ask for. With `auto`, the robot chooses.
+LAPSED_S = -1.0  # The `expires_s` of a walk whose sender fell silent, and of every other command.
 IMAGE_HEIGHT, IMAGE_WIDTH = 24, 32
 
 

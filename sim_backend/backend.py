@@ -1,5 +1,6 @@
-"""The `sim` backend: PyBullet in a process of its own, as a robot would be."""
+"""The `sim` backend. The simulator runs in a process of its own, apart from the daemon as a robot is."""
 
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,13 @@ from visloco.runtime.backend import DepthCamera, RobotLink
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import Child
-from visloco.runtime.legacy_records import blank
+from visloco.runtime.config import Settings
 from visloco.runtime.plan import Plan
+from visloco.runtime.record_types import blank
 from visloco.runtime.records import Verb
 from visloco.runtime.toml_schema import Section
-from visloco.sim_backend.link import FRAMES_TAKEN, WAIT_S, Link, SimDepthCamera, SimRobot
+from visloco.sim_backend.link import WAIT_S, FramesTaken, Link, SimDepthCamera, SimRobot
+from visloco.sim_backend.simulation import Simulation
 from visloco.sim_backend.terrain.course import Course
 from visloco.sim_backend.terrain.course_file import load_course
 from visloco.sim_backend.terrain.generators import make_course
@@ -22,11 +25,15 @@ class SimOptions(Section):
     terrain: str = "stones"
     course: Path | None = None
     seed: int = 0
-    robot: str = "unitree"
+    physics: str = "pybullet"
+    conditions: str = "paper"
+    mesh: bool = False
     gui: bool = False
 
-    def load_course(self) -> Course:
-        return load_course(self.course, self.seed) if self.course else make_course(self.terrain, self.seed)
+    def load_course(self, settings: Settings) -> Course:
+        if self.course:
+            return load_course(self.course, self.seed)
+        return make_course(self.terrain, self.seed, float(settings.robot.record().length_scale))
 
 
 class SimBackend:
@@ -34,10 +41,10 @@ class SimBackend:
         self._plan, self._options = plan, SimOptions(**plan.options)
         self._link = Link(shared)
         self._cameras: list[SimDepthCamera] = []
-        self._frames_taken = blank(FRAMES_TAKEN)
+        self._frames_taken = blank(FramesTaken)
 
     def check(self) -> None:
-        self._options.load_course()
+        self._options.load_course(self._plan.settings)
         if self._options.gui:
             from visloco.sim_backend.physics.bullet.window import check_display
 
@@ -59,8 +66,9 @@ class SimBackend:
 
     def report(self) -> dict[str, Any]:
         verdict = {name: value for name, value in self.status().items() if name != "outcome"}
+        account: dict[str, Any] = json.loads(self._link.accounts.read_newest() or b"{}")
         touchdowns, _ = self._link.touchdowns.since(0)
-        return verdict | {"seed": self._options.seed, "touchdowns": touchdowns.tolist()}
+        return verdict | account | {"seed": self._options.seed, "touchdowns": touchdowns.tolist()}
 
     def open_robot(self) -> RobotLink:
         return SimRobot(self._link)
@@ -71,13 +79,15 @@ class SimBackend:
 
     def await_frames(self) -> None:
         if self._plan.lockstep:
-            self._frames_taken["count"] = sum(camera.taken for camera in self._cameras)
+            self._frames_taken.total = sum(camera.taken for camera in self._cameras)
             self._link.frames_taken.put(self._frames_taken)
-            self._link.simulator_bell.notify()
-        self._link.camera_bell.wait(WAIT_S)
+            self._link.wake_simulator.notify()
+        self._link.wake_camera.wait(WAIT_S)
 
     def _simulate(self, child: Child) -> None:
-        from visloco.sim_backend.simulator import simulate  # only this process loads PyBullet
+        from visloco.sim_backend.simulator import simulate  # Only this process loads the physics.
 
         options = self._options
-        simulate(child, self._link, options.load_course(), options.seed, options.robot, options.gui)
+        simulation = Simulation(options.physics, options.conditions, options.mesh)
+        course = options.load_course(self._plan.settings)
+        simulate(child, self._link, simulation, course, options.seed, options.gui)

@@ -1,14 +1,17 @@
-"""What passes between the simulator's process and the daemon: its cable and its camera leads."""
+"""What passes between the simulator's process and the daemon, in place of a robot's cables."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated
 
 from visloco.runtime.bus.rings import MAX_FRAME_BYTES, unpack_frame
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.legacy_records import CAMERAS, AnyRecord, blank
 from visloco.runtime.pinhole import DepthFrame
-from visloco.runtime.record_types import Floats, Record
-from visloco.runtime.records import Sensors
+from visloco.runtime.record_types import Floats, Record, blank
+from visloco.runtime.records import MAX_CAMERAS, Sensors, State
+
+WAIT_S = 0.1
+MAX_TOUCHDOWNS = 1 << 16  # That is two hours of trotting.
+MAX_ACCOUNT_BYTES = 16 << 20
 
 
 class Reading(Record):
@@ -32,26 +35,23 @@ class Touchdown(Record):
 
 
 class FramesTaken(Record):
-    count: int
-
-
-READING, RESPONSE, TOUCHDOWN, FRAMES_TAKEN = (
-    kind.layout for kind in (Reading, Response, Touchdown, FramesTaken)
-)
-WAIT_S = 0.1
+    total: int  # Over all cameras.
 
 
 class Link:
     def __init__(self, shared: Shared) -> None:
         self.readings = shared.ring("sim-readings", Reading, 4)
         self.responses = shared.ring("sim-responses", Response, 4)
-        self.frames = [shared.byte_ring(f"sim-frames-{name}", MAX_FRAME_BYTES, 4) for name in CAMERAS]
+        self.frames = [
+            shared.byte_ring(f"sim-frames-{camera}", MAX_FRAME_BYTES, 4) for camera in range(MAX_CAMERAS)
+        ]
         self.frames_taken = shared.ring("sim-frames-taken", FramesTaken, 4)
-        self.touchdowns = shared.ring("sim-touchdowns", Touchdown, 1 << 16)  # two hours of trotting
-        self.verdicts = shared.byte_ring("sim-verdicts", 1024, 4)  # wire format
-        self.control_bell = shared.wakeup("sim-wake-control")
-        self.camera_bell = shared.wakeup("sim-wake-camera")
-        self.simulator_bell = shared.wakeup("sim-wake-simulator")
+        self.touchdowns = shared.ring("sim-touchdowns", Touchdown, MAX_TOUCHDOWNS)
+        self.verdicts = shared.byte_ring("sim-verdicts", 1024, 4)  # For the status, in the wire format.
+        self.accounts = shared.byte_ring("sim-accounts", MAX_ACCOUNT_BYTES, 1)  # For the report, as JSON.
+        self.wake_control = shared.wakeup("sim-wake-control")
+        self.wake_camera = shared.wakeup("sim-wake-camera")
+        self.wake_simulator = shared.wakeup("sim-wake-simulator")
 
 
 class SimRobot:
@@ -59,28 +59,27 @@ class SimRobot:
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._reading: Any = None
-        self._response = blank(RESPONSE)
-        self.brake()  # the answer to no reading, which sets the simulator going
+        self._reading, self._response = blank(Reading), blank(Response)
+        self.brake()  # This first response answers no reading, and sets the simulator going.
 
     def wait(self) -> float | None:
         # Answering only now keeps the simulator still while control, in lockstep, waits for the policy.
         self._send()
-        self._link.control_bell.wait(WAIT_S)
+        self._link.wake_control.wait(WAIT_S)
         reading = self._link.readings.newest()
-        if reading is None or reading["number"] == self._response["number"]:
+        if reading is None or reading.number == self._response.number:
             return None
-        self._reading, self._response["number"] = reading, reading["number"]
-        return max(time.monotonic() - float(reading["due_monotonic_s"]), 0.0)
+        self._reading, self._response.number = reading, reading.number
+        return max(time.monotonic() - float(reading.due_monotonic_s), 0.0)
 
-    def read(self, sensors: AnyRecord) -> None:
-        sensors.base[0] = self._reading["sensors"]
+    def read(self, sensors: Sensors) -> None:
+        sensors.base[0] = self._reading.sensors  # type: ignore[attr-defined]
 
-    def drive(self, state: AnyRecord) -> None:
-        self._response["brake"], self._response["torque_nm"] = False, state["torque_nm"]
+    def drive(self, state: State) -> None:
+        self._response.brake, self._response.torque_nm = False, state.torque_nm
 
     def brake(self) -> None:
-        self._response["brake"] = True
+        self._response.brake = True
 
     def problem(self) -> str | None:
         return None
@@ -90,7 +89,7 @@ class SimRobot:
 
     def _send(self) -> None:
         self._link.responses.put(self._response)
-        self._link.simulator_bell.notify()
+        self._link.wake_simulator.notify()
 
 
 class SimDepthCamera:

@@ -55,8 +55,11 @@ class Daemon:
         self._temporary = tempfile.TemporaryDirectory(prefix="visloco-", ignore_cleanup_errors=True)
         self.folder = Path(self._temporary.name)
         self.run_dir = run_dir or self.folder / "run"
-        files = ["--run-dir", self.run_dir, "--report", self.folder / "report.json"]
-        arguments = map(str, ["--backend", "sim", *files, *options])
+        usual = {"--backend": "sim", "--run-dir": self.run_dir, "--report": self.folder / "report.json"}
+        for name, value in usual.items():
+            if name not in options:
+                options += name, value
+        arguments = map(str, options)
         with (self.folder / "output").open("w") as output:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "visloco.cli.runtime", *arguments],

@@ -25,10 +25,8 @@ class Rig(Episode):
         )
         self.outcomes, self.seen_faults = set(), set()
         self.tamper = lambda sensors: None
+        self.player.dismiss(0.0)
         self.tick()
-
-    def _start(self, mode):
-        return None
 
     def tick(self):
         self.tamper(self.world.sensors)

@@ -5,7 +5,8 @@ from typing import Any
 
 from visloco.runtime.records import Mode
 from visloco.runtime.robot.model import Robot
-from visloco.sim_backend.evaluation.paper_judge import LOADED_N, Judge
+from visloco.sim_backend.evaluation.judge import LOADED_N
+from visloco.sim_backend.evaluation.paper_judge import PaperJudge
 from visloco.sim_backend.terrain.course import Course
 from visloco.sim_backend.terrain.ground import Terrain
 from visloco.sim_backend.truth import Truth
@@ -24,7 +25,7 @@ class JudgeAdapter:
         self.outcome: str | None = None
         self.distance_m = self.walked_s = 0.0
         # The commanded speed is unknown here, so there is no time limit.
-        self._judge = Judge(course, speed_mps=0.0)
+        self._judge = PaperJudge(course, robot, speed_mps=0.0)
         self._mode = Mode.PASSIVE
         self._loaded_s = [0.0] * 4
         self._stepped_s = -math.inf

@@ -9,13 +9,13 @@ from visloco.runtime.bus import sockets, wire
 from visloco.runtime.bus.messages import condition
 from visloco.runtime.bus.rings import DROPPED, QueuedRequest, Rings, Tick
 from visloco.runtime.bus.shared import Shared
-from visloco.runtime.daemon.command_arbiter import LAPSED_S, relayed_estops
+from visloco.runtime.daemon.command_arbiter import relayed_estops
 from visloco.runtime.daemon.requests import MAX_REQUESTS_A_SECOND, Request, RequestFilter, Walk, parse
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.faults import REFUSALS
 from visloco.runtime.plan import Plan
 from visloco.runtime.record_types import blank
-from visloco.runtime.records import GAIT_CHOICES, Mode, Verb
+from visloco.runtime.records import GAIT_CHOICES, LAPSED_S, Mode, Verb
 
 BATCH = 32  # After this many requests, the supervisor checks on its children again.
 MAX_PENDING = 32

@@ -4,17 +4,32 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from typing import TypeVar
 
 from visloco.runtime.errors import VislocoError
+
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
+
+
+def map_on_workers(
+    work: Callable[[Job], Answer], items: Sequence[Job], jobs: int, prepare: Callable[[], object] = int
+) -> Iterator[Answer]:
+    """Yield the answers in order. A single job runs in this process, which is taken to be prepared."""
+    if (jobs := min(jobs, len(items))) <= 1:
+        yield from map(work, items)
+        return
+    with local_workers(jobs, prepare) as pool:
+        yield from pool.map(work, items)
 
 
 @contextmanager
 def local_workers(jobs: int, prepare: Callable[[], object] = int) -> Iterator[Executor]:
-    """Each calls `prepare` first. Leaving drops the episodes that have not begun."""
+    """Each worker calls `prepare` first. Leaving drops the episodes that have not begun."""
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (prepare,))
     try:
         # Ctrl-C is the parent's to handle. A child inherits this mask, so even its imports are safe from it.

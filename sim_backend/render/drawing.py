@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.record_types import Floats
 from visloco.runtime.robot.laikago import LEGS
-from visloco.sim_backend.evaluation.scores import Result, Touchdown
+from visloco.sim_backend.evaluation.judge import Touchdown
+from visloco.sim_backend.evaluation.scores import Result
 from visloco.sim_backend.terrain.boxes import FLOOR, tops_m
 from visloco.sim_backend.terrain.course import Course
 

@@ -8,6 +8,7 @@ from constant_policy import write_constant_policy
 from scipy.stats import binomtest
 
 from visloco.cli.main import main
+from visloco.runtime.recording.reader import Recording
 from visloco.sim_backend.evaluation.scores import wilson_interval
 
 SHORT = "finish_x = 0.6\n[[box]]\ncenter = [0, 0, -0.5]\nsize = [6, 3, 1]\n"
@@ -27,8 +28,9 @@ def evaluate(policy, monkeypatch, capsys, tmp_path):
     (tmp_path / "short.toml").write_text(SHORT)
 
     def evaluate(*options):
-        usual = ["--policy", policy, "--episodes", "2", "--first-seed", "7", "--jobs", "1"]
-        monkeypatch.setattr(sys, "argv", ["visloco", "eval", *usual, *options])
+        usual = {"--policy": policy, "--episodes": "2", "--first-seed": "7", "--jobs": "1"}
+        unsaid = [word for pair in usual.items() if pair[0] not in options for word in pair]
+        monkeypatch.setattr(sys, "argv", ["visloco", "eval", *unsaid, *options])
         with pytest.raises(SystemExit) as caught:
             main()
         return caught.value.code, *capsys.readouterr()
@@ -78,6 +80,7 @@ def test_table_and_exit_status(evaluate):
     "options",
     [
         ["--robot", "mesh"],
+        ["--conditions", "field"],
         ["--native", "480x270"],
         ["--gait", "walk"],
         ["--speed", "0.2"],
@@ -106,7 +109,17 @@ def test_draws_the_footprints(evaluate):
         (["--terrain", "lava"], "stones, piles"),
         (["--gait", "gallop"], "trot, pace, walk"),
         (["--gait", "pace"], "not trained for the pace"),
-        (["--robot", "a1"], "unitree, mesh"),
+        (["--robot", "a1"], "laikago, mesh"),
+        (["--robot", "unitree"], "now called laikago"),
+        (["--robot", "missing.toml"], "missing.toml"),
+        (["--robot", "go2"], "laikago"),
+        (["--physics", "ode"], "pybullet, mujoco"),
+        (["--physics", "mujoco", "--robot", "mesh"], "MuJoCo"),
+        (["--conditions", "wet"], "paper, field"),
+        (["--conditions", "field", "--physics", "PyBullet"], "runs in MuJoCo"),
+        (["--speed", "0.2", "--speed=0.3"], "--speed was given 2 times"),
+        (["--trace"], "needs --json"),
+        (["--record", "short.toml"], "cannot make this folder"),
         (["--native", "1x1"], "480x270"),
         (["--policy", "missing.onnx"], "missing.onnx"),
         (["--course", "missing.toml"], "missing.toml"),
@@ -123,6 +136,34 @@ def test_bad_input_gets_one_line(evaluate, options, cause):
     status, out, error = evaluate(*options)
     assert (status, out, error.count("\n")) == (2, "", 1)
     assert cause in error
+
+
+def test_two_policies_are_compared_on_the_same_seeds(evaluate, policy):
+    options = ["--terrain", "gaps", "--physics", "mujoco", "--episodes", "1", "--json", "--trace"]
+    blind, stock = json.loads(evaluate("--policy", policy, "--policy", "stock", *options)[1])["policies"]
+    assert [(each["policy"], each["successes"]) for each in (blind, stock)] == [(policy, 0), ("stock", 1)]
+    assert stock["difference"] == stock["courses"][0]["difference"]
+    assert [stock["difference"][key] for key in ("success_rate", "gained", "lost")] == [1, 1, 0]
+    [episode] = stock["episodes"]
+    assert [row[0] for row in episode["trunk"][:3]] == [0, 0.05, 0.1]
+    assert episode["trunk"][-1][1:3] == pytest.approx([episode["distance_m"], 0], abs=0.1)
+
+
+def test_a_failed_episode_leaves_a_recording_that_replays(evaluate, tmp_path, monkeypatch, capsys):
+    (tmp_path / "failed").mkdir()
+    (tmp_path / "failed" / "piles-7.mcap").write_text("precious")
+    options = ["--terrain", "piles", "--course", "short.toml", "--episodes", "1", "--record", "failed"]
+    failure = json.loads(evaluate(*options, "--json")[1])["episodes"][0]
+    assert sorted(path.name for path in (tmp_path / "failed").iterdir()) == ["piles-7-2.mcap", "piles-7.mcap"]
+    assert (tmp_path / "failed" / "piles-7.mcap").read_text() == "precious"
+    recording = Recording(tmp_path / "failed" / "piles-7-2.mcap")
+    *_, last = (batch.ticks for batch in recording.batches() if len(batch.ticks))
+    end_s = failure["commands"][0]["began_s"] + failure["duration_s"]
+    assert last["sensors"]["time_s"][-1] == pytest.approx(end_s, abs=0.005)
+    monkeypatch.setattr(sys, "argv", ["visloco", "replay", "failed/piles-7-2.mcap"])
+    with pytest.raises(SystemExit) as caught:
+        main()
+    assert (caught.value.code, "identical" in capsys.readouterr().out) == (0, True)
 
 
 @pytest.mark.parametrize(("successes", "trials"), [(0, 1), (3, 7), (95, 100), (100, 100)])

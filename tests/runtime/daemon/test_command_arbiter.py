@@ -8,16 +8,15 @@ import pytest
 from visloco.runtime.bus.rings import DROPPED, QueuedRequest, Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.bus.wire import LEASE_S
-from visloco.runtime.daemon.command_arbiter import Orders, relayed_estops
+from visloco.runtime.daemon.command_arbiter import CommandArbiter, relayed_estops
 from visloco.runtime.legacy_records import STATE, blank
-from visloco.runtime.plan import Plan
 from visloco.runtime.records import Verb
 
 
 class Bench:
     def __init__(self, shared, control_end, client_end):
         self.rings, self.estop, self.relayed = Rings(shared), client_end, relayed_estops(shared)
-        self.orders = Orders(Plan(backend="sim", run_dir="."), self.rings, control_end, self.relayed)
+        self.arbiter = CommandArbiter(shared, self.rings, control_end)
 
     def request(self, ticket, verb, deadline_s, speed_mps=0.3):
         request = blank(QueuedRequest.layout)
@@ -26,11 +25,11 @@ class Bench:
         self.rings.requests.put(request)
 
     def tick(self, now_s, refusal=0):
-        state, command = blank(STATE), self.orders.command
-        self.orders.before_tick(now_s, now_s, state)
+        state, command = blank(STATE), self.arbiter.command
+        self.arbiter.before_tick(now_s, now_s)
         state["command_number"], state["refusal"] = command["number"], refusal
         state["brake"] = command["verb"] == Verb.ESTOP
-        self.orders.after_tick(state)
+        self.arbiter.after_tick(state)
         return command
 
     def answers(self):

@@ -107,7 +107,7 @@ def test_a_blank_or_frozen_image_does_not_cross_the_stones(mishap, fault, camera
     """Not even with the teacher, which needs no image to find its footholds."""
     with Rig("stones", seed=camera) as rig:
         rig.stand().walk().wait(0.5)
-        eye = rig.eyes.cameras[camera]
+        eye = rig.camera_rig.cameras[camera]
         depth = eye.render(rig.world.truth, rig.world.terrain).depth * np.uint16(mishap == "frozen")
         eye.render = lambda *scene: type(eye).render(eye, *scene)._replace(depth=depth)
         rig.reach(Mode.STANDING, 1.2).wait(0.5)
@@ -125,7 +125,7 @@ def test_a_blank_or_frozen_image_does_not_cross_the_stones(mishap, fault, camera
 def test_inpainted_ground_is_not_walked_on():
     """A mirror on the floor: the images are paved over there, and show no edge."""
     with Rig() as rig:
-        eye = rig.eyes.cameras[0]
+        eye = rig.camera_rig.cameras[0]
 
         def render(truth, boxes):
             frame = type(eye).render(eye, truth, boxes)

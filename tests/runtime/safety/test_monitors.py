@@ -206,6 +206,6 @@ def test_it_lies_down_without_toppling(terrain):
     for seed in range(6):
         with Rig(terrain, seed) as rig:
             rig.stand().walk().wait(3.2 + 0.1 * seed).order(Verb.SIT)
-            rig.pilot = rig.eyes = None
+            rig.pilot = rig.camera_rig = None
             upright += rig.wait(6.5).world.truth["rotation"][2, 2] > TOPPLED_COSINE
     assert upright >= 5

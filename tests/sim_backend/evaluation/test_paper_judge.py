@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from visloco.runtime.legacy_records import blank
+from visloco.runtime.config import Settings
+from visloco.runtime.record_types import blank
 from visloco.runtime.records import Mode
-from visloco.sim_backend.evaluation.paper_judge import Judge
+from visloco.sim_backend.evaluation.paper_judge import PaperJudge
 from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import Course, Motion, with_floor
 from visloco.sim_backend.terrain.ground import make_terrain
@@ -22,8 +23,10 @@ def slabs(*spans):
 class Scene:
     def __init__(self, speed_mps=0.5, **course):
         self.boxes = slabs((-1, 1, 0), (1.2, 5, 0))
-        self.judge = Judge(Course("test", self.boxes, 2.0, **course), speed_mps)
-        self.truth = truth = blank(Truth.layout)
+        self.judge = PaperJudge(
+            Course("test", self.boxes, 2.0, **course), Settings().robot.record(), speed_mps
+        )
+        self.truth = truth = blank(Truth)
         truth["position_m"], truth["rotation"], truth["foot_load_n"] = (0, 0, 0.4), np.eye(3), 60
         truth["joint_rad"] = 0, 0.7, -1.4
         self.feet_m = truth["leg_points_m"][:, 2]
@@ -93,9 +96,12 @@ def test_joint_limit(knee_rad, outcome):
     assert scene.update() == outcome
 
 
-@pytest.mark.parametrize(("motion", "limit_s"), [(None, 9.0), (np.zeros(3, Motion.layout), 15.0)])
-def test_timeout_counts_from_the_start_of_walking(motion, limit_s):
-    scene = Scene(motion=motion)
+@pytest.mark.parametrize(
+    ("speed_mps", "motion", "limit_s"),
+    [(0.25, None, 15.0), (0.5, None, 11.0), (0.5, np.zeros(3, Motion.layout), 19.0)],
+)
+def test_timeout_counts_from_the_start_of_walking(speed_mps, motion, limit_s):
+    scene = Scene(speed_mps, motion=motion)
     assert scene.update(Mode.STANDING, after_s=100) is None
     scene.update()
     assert scene.update(after_s=limit_s - 0.01) is None

@@ -1,0 +1,59 @@
+"""What the simulator tells the daemon of how its run is going."""
+
+import json
+
+from visloco.runtime.bus import wire
+from visloco.runtime.record_types import blanks
+from visloco.sim_backend.evaluation.scenario import Scenario
+from visloco.sim_backend.evaluation.scores import account
+from visloco.sim_backend.link import Link, Touchdown
+from visloco.sim_backend.world import World
+
+PROVISIONAL = (None, "halted", "safe")  # The robot is still up, so a later outcome takes the place of these.
+
+
+class Verdict:
+    """When an operator drives, only harm counts as an outcome. A latched fault may be their own estop."""
+
+    def __init__(self, link: Link, world: World, scenario: Scenario) -> None:
+        self._link, self._world, self._scenario = link, world, scenario
+        self.outcome: str | None = None
+        self.late_ticks = self.bad_torques = 0
+        self.waited_s = 0.0
+        self._first_met_s: dict[str, float] = {}
+
+    def note(self, outcome: str | None) -> None:
+        """Call on every tick, with the scenario's outcome."""
+        judge = self._scenario.judge
+        while judge.touchdowns:
+            touchdown = blanks(Touchdown, 1)
+            touchdown[0] = judge.touchdowns.pop(0)
+            self._link.touchdowns.put(touchdown[0])
+        harms = [harm.outcome for harm in judge.harms]
+        news = [name for name in (outcome, *harms) if name and name not in self._first_met_s]
+        for name in news:
+            self._first_met_s[name] = round(float(self._world.truth.time_s), 3)
+        if self._scenario.player is None:
+            outcome = next((harm for harm in harms if harm != "fault"), None)
+        worsens = judge.course.judge == "field" and self._scenario.player is None
+        if outcome and outcome != self.outcome and (self.outcome in PROVISIONAL or worsens):
+            self.outcome = outcome
+            self.publish()
+        elif news:
+            self.publish()
+
+    def publish(self) -> None:
+        verdict = {
+            "outcome": self.outcome,
+            "outcomes": self._first_met_s,
+            "distance_m": self._scenario.judge.distance_m,
+            "upright": float(self._world.truth.rotation[2, 2]),  # It is the cosine of the trunk's tilt.
+            "bad_torques": self.bad_torques,
+            "simulator": {"late_ticks": self.late_ticks, "waited_s": round(self.waited_s, 3)},
+        }
+        self._link.verdicts.write(wire.pack(verdict))
+
+    def publish_account(self) -> None:
+        player = self._scenario.player
+        entry = account(self._scenario.judge.harms, player.played if player else [])
+        self._link.accounts.write(json.dumps(entry).encode())
