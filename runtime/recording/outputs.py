@@ -49,7 +49,7 @@ class Preamble:
 
     def with_memory(self, batch: Batch) -> Batch:
         memory = self.initial_memory.copy()
-        memory["tick"] = batch.ticks[0].tick
+        memory["tick"] = batch.ticks["tick"][0]
         return replace(batch, records={INITIAL_MEMORY: memory} | batch.records)
 
 
@@ -82,7 +82,7 @@ class FlightOutput:
         self._writing = -1
 
     def write(self, batch: Batch) -> None:
-        tick = int(batch.ticks[0].tick)
+        tick = int(batch.ticks["tick"][0])
         number = self._number(tick)
         self._make_room(batch)
         if self._writer is None or number != self._writing:
@@ -95,7 +95,7 @@ class FlightOutput:
 
     def keep_fault(self, ticks: Records[StoredTick], frames: dict[str, list[DepthFrame]]) -> None:
         """Write the file that marks this tick's minutes as worth keeping. It holds the raw frames."""
-        tick, time_s = int(ticks[0].tick), float(ticks[0].sensors.time_s)
+        tick, time_s = int(ticks["tick"][0]), float(ticks["sensors"]["time_s"][0])
         raw = {RAW_FRAMES[camera]: _raw_records(tick, time_s, own) for camera, own in frames.items() if own}
         layouts = {topic: records.dtype for topic, records in ({TICKS: ticks} | raw).items()}
         path = flight.fault_path(self._folder, self._number(tick), tick)
