@@ -21,6 +21,7 @@ from visloco.runtime.recording.reader import Recording
 
 SERVICE_FOLDER = Path("/var/lib/visloco", FLIGHT_FOLDER)
 SETTLING_S = 0.6
+RECENT_S = 60  # If the folder changed this recently, its recorder may be running.
 RAW_TICKS = 750  # A file of raw frames reaches this far before its fault.
 
 
@@ -86,7 +87,7 @@ def _find(source: Path) -> tuple[list[Recording], list[flight.Entry]]:
 def _settled_entries(folder: Path) -> list[flight.Entry]:
     """A running recorder needs a moment to write a fault that has only just happened."""
     entries = flight.entries(folder)
-    if entries and abs(time.time() - entries[-1].path.stat().st_mtime) < 60:
+    if entries and abs(time.time() - entries[-1].path.stat().st_mtime) < RECENT_S:
         time.sleep(SETTLING_S)
     return flight.entries(folder)
 

@@ -16,6 +16,9 @@ RECENT_TICKS = 500
 COLUMN_TICKS = 8  # Each column of the gait diagram covers this many ticks.
 PEAK_TICKS = 125
 WARM_C = 60
+BAR_COLUMNS = 10  # A motor's bar is this long at its torque limit.
+NEAR_LIMIT_SHARE = 0.95
+GAIT_LABEL_COLUMNS = 24  # The text beside the gait diagram takes this much room.
 MODE_STYLES = {"walking": "black on green", "fault": "white on red", "passive": "reverse"}
 
 
@@ -93,9 +96,8 @@ class Dashboard:
     def _gait(self, width: int) -> Text:
         """The last two seconds, filled where a foot is on the ground."""
         now: Contacts = self._recent[Contacts][-1]
-        columns = [each for each in self._recent[Contacts] if each.tick % COLUMN_TICKS == 0][
-            -max(width - 24, 1) :
-        ]
+        sampled = [each for each in self._recent[Contacts] if each.tick % COLUMN_TICKS == 0]
+        columns = sampled[-max(width - GAIT_LABEL_COLUMNS, 1) :]
         lines = []
         for leg, name in enumerate(LEGS):
             bar = "".join("▆" if each.contact[leg] else "·" for each in columns)
@@ -120,7 +122,10 @@ class Dashboard:
 
 def _motor(torque_nm: float, limit_nm: float, temperature_c: float) -> Text:
     share = torque_nm / limit_nm if torque_nm < limit_nm else 1.0
-    bar = ("━" * round(10 * share)).ljust(10, "·"), "red" if share > 0.95 else "green"
+    bar = (
+        ("━" * round(BAR_COLUMNS * share)).ljust(BAR_COLUMNS, "·"),
+        "red" if share > NEAR_LIMIT_SHARE else "green",
+    )
     return Text.assemble(
         bar, f" {torque_nm:4.1f} ", (f"{temperature_c:3.0f}°C", "red" if temperature_c > WARM_C else "")
     )

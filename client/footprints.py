@@ -17,13 +17,14 @@ MARGIN_M = 0.9
 RELIEF_M = 0.25  # The colours reach this far above and below the feet.
 TRACK_M = 0.22  # The side view shows the ground this near to the trunk's path.
 MAX_SPAN_M = 25.0  # Odometry that has jumped further is left out.
+TRUNK_HEIGHT_M = 0.3  # Without footprints, the ground is taken to lie about this far below the trunk.
 ASPECT = 4.4  # The view from above is this much longer than wide.
 INK = "#333333"
 GROUND_SHADES = LinearSegmentedColormap.from_list("ground", ["#4b5563", "#d9d2c3", "#b9d3a8", "#5f9160"])
 
 
 def draw_footprints(figure: SubFigure, summary: RunSummary, foot_radius_m: float) -> None:
-    """All is in the odometry frame, turned so that the walk runs to the right."""
+    """Everything is in the odometry frame, turned so that the walk runs to the right."""
     above, side = figure.subplots(2, sharex=True, height_ratios=(3, 2))
     if summary.last is None or not summary.trail:
         return
@@ -35,7 +36,7 @@ def draw_footprints(figure: SubFigure, summary: RunSummary, foot_radius_m: float
     feet_m = _in_view(np.reshape([each.place_odom_m for each in prints], (-1, 3)), turn_rad)
     targets_m = _in_view(np.reshape([each.target_odom_m for each in prints], (-1, 3)), turn_rad)
     legs, path_m = np.array([each.leg for each in prints]), _in_view(trunk_m, turn_rad)
-    levels_m = feet_m[:, 2] - foot_radius_m if prints else path_m[:, 2] - 0.3
+    levels_m = feet_m[:, 2] - foot_radius_m if prints else path_m[:, 2] - TRUNK_HEIGHT_M
     relief_m = levels_m.min() - RELIEF_M, levels_m.max() + RELIEF_M
     maps = [each for each in summary.maps if np.linalg.norm(each.corner_odom_m - end_m) < MAX_SPAN_M]
     if len(points_m := np.concatenate([np.zeros((0, 3)), *map(ground_points, maps)])):

@@ -145,13 +145,15 @@ class Supervisor:
 
     def _sit(self) -> None:
         """Ask again and again, since a robot that is rising may refuse. Give up if time stands still."""
-        deadline_s = time.monotonic() + SIT_S
-        while (now_s := time.monotonic()) < min(deadline_s, self._ticked_s + NO_TICKS_S):
+        began_s = time.monotonic()
+        while (now_s := time.monotonic()) < min(began_s + SIT_S, self._ticked_s + NO_TICKS_S):
             tick = self._rings.ticks.newest()
             if tick is None:
                 return
             sit_given = tick.command.verb == Verb.SIT and not tick.state.refusal
-            if tick.state.brake and (sit_given or now_s > deadline_s - SIT_S + 2 * POLL_PERIOD_S):
+            # A command that was on its way when the shutdown began could still make a braked robot rise.
+            nothing_on_its_way = sit_given or now_s > began_s + 2 * POLL_PERIOD_S
+            if tick.state.brake and nothing_on_its_way:
                 return
             if not sit_given and tick.state.mode != Mode.SITTING:
                 self._server.submit(Verb.SIT)
@@ -203,7 +205,8 @@ class Supervisor:
             timings.gather(now_s)
         mode, explanations = self._mode["mode"], self._mode["explanations"]
         blocker = self._refusal({"passive": Verb.STAND, "standing": Verb.WALK}.get(mode, Verb.NONE))
-        blocker = blocker or (mode == "standing" and ". ".join(explanations))
+        if not blocker and mode == "standing":
+            blocker = ". ".join(explanations)
         identity = self._rings.policy_identity.read_newest()
         status = self._mode | {
             "processes": {p.name: p.pid if p.alive else None for p in processes},

@@ -19,6 +19,7 @@ from visloco.runtime.recording.writer import RecordingWriter
 from visloco.runtime.records import CONTROL_PERIOD_S
 
 BEFORE_S, AFTER_S = 45.0, 10.0
+JOURNAL_BEFORE_S, JOURNAL_AFTER_S = 300, 60
 JOURNAL_TIMEOUT_S = 10
 
 
@@ -75,7 +76,7 @@ def _frames_at(raw: Recording, tick: int) -> dict[str, bytes]:
 
 def _journal(unix_s: float) -> bytes:
     """The service's log around the fault, where there is one and we may read it."""
-    span = [f"--since=@{unix_s - 300:.0f}", f"--until=@{unix_s + 60:.0f}"]
+    span = [f"--since=@{unix_s - JOURNAL_BEFORE_S:.0f}", f"--until=@{unix_s + JOURNAL_AFTER_S:.0f}"]
     command = ["journalctl", "--unit=visloco", "--quiet", "--utc", "--output=short-iso-precise", *span]
     with suppress(OSError, subprocess.TimeoutExpired):
         return subprocess.run(command, capture_output=True, timeout=JOURNAL_TIMEOUT_S, check=False).stdout

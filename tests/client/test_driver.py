@@ -26,7 +26,7 @@ class Robot:
     def estop(self):
         self.heard.append("estop")
 
-    def _order(self, verb, *_, **__):
+    def _command(self, verb, *_, **__):
         self.heard.append(verb)
         if verb == "stand":
             self.stood.wait()
