@@ -46,7 +46,8 @@ def _configure(memory: Memory, settings: Settings, tuning: Tuning | None) -> Non
 
     body, problem, payload = memory.body, memory.problem, settings.payload
     body.mass_kg, body.com_body_m, inertia_kgm2 = rigid_body(robot, payload.mass_kg, payload.position_m)
-    body.inverse_inertia_body[:] = np.linalg.inv(inertia_kgm2)
+    axes = np.sqrt([tuning.roll_inertia_share, 1.0, 1.0])
+    body.inverse_inertia_body[:] = np.linalg.inv(np.outer(axes, axes) * inertia_kgm2)
     problem.mass_kg, problem.gravity_mps2, problem.friction = body.mass_kg, GRAVITY_MPS2, tuning.friction
     problem.weights, problem.force_weight = tuning.weights, tuning.force_weight
 

@@ -29,7 +29,8 @@ def stance_torque(
     soon = _angles_to_reach(leg, foot, LEAD_S, estimate, robot)
     planted_radps = (soon - now) * (1 / LEAD_S)
     damping = (vec(sensors.joint_radps[leg]) - planted_radps) * -tuning.stance_damping_per_s
-    return _inverse_dynamics(leg, planted_radps, damping, ground_force_odom_n, estimate, sensors, robot)
+    gears_nm = _gears(planted_radps, ZERO, damping, robot, tuning)
+    return _inverse_dynamics(leg, damping, ground_force_odom_n, estimate, sensors, robot) + gears_nm
 
 
 @kernel
@@ -49,9 +50,11 @@ def swing_torque(
     soon = _angles_to_reach(leg, point_at(path, time_s + LEAD_S, robot), LEAD_S, estimate, robot)
     later = _angles_to_reach(leg, point_at(path, time_s + 2 * LEAD_S, robot), 2 * LEAD_S, estimate, robot)
     dq_radps = (soon - before) * (0.5 / LEAD_S)
-    ddq_radps2 = (later - soon * 2.0 + now) * LEAD_S**-2 + _feedback(leg, now, dq_radps, sensors, tuning)
+    feedforward = (later - soon * 2.0 + now) * LEAD_S**-2
+    feedback = _feedback(leg, now, dq_radps, sensors, tuning)
     press_n = UP * (LANDING_PRESS_N * robot.weight_scale) if landing else ZERO
-    return _inverse_dynamics(leg, dq_radps, ddq_radps2, press_n, estimate, sensors, robot)
+    gears_nm = _gears(dq_radps, feedforward, feedback, robot, tuning)
+    return _inverse_dynamics(leg, feedforward + feedback, press_n, estimate, sensors, robot) + gears_nm
 
 
 @kernel
@@ -59,8 +62,9 @@ def holding_torque(
     leg: int, q_rad: Vec, load_odom_n: Vec, estimate: Estimate, sensors: Sensors, robot: Robot, tuning: Tuning
 ) -> Vec:
     """Hold the joints at these angles while the foot bears this load."""
-    ddq_radps2 = _feedback(leg, q_rad, ZERO, sensors, tuning)
-    return _inverse_dynamics(leg, ZERO, ddq_radps2, load_odom_n, estimate, sensors, robot)
+    feedback = _feedback(leg, q_rad, ZERO, sensors, tuning)
+    gears_nm = _gears(ZERO, ZERO, feedback, robot, tuning)
+    return _inverse_dynamics(leg, feedback, load_odom_n, estimate, sensors, robot) + gears_nm
 
 
 @kernel
@@ -108,19 +112,15 @@ def _feedback(leg: int, q_rad: Vec, dq_radps: Vec, sensors: Sensors, tuning: Tun
 
 @kernel
 def _inverse_dynamics(
-    leg: int,
-    wanted_radps: Vec,
-    ddq_radps2: Vec,
-    ground_force_odom_n: Vec,
-    estimate: Estimate,
-    sensors: Sensors,
-    robot: Robot,
+    leg: int, ddq_radps2: Vec, ground_force_odom_n: Vec, estimate: Estimate, sensors: Sensors, robot: Robot
 ) -> Vec:
-    """The gears' friction is cancelled at the wanted speed. At the measured one it would feed on noise."""
     q, dq = vec(sensors.joint_rad[leg]), vec(sensors.joint_radps[leg])
     gravity = unrotate(estimate.rotation, UP * -GRAVITY_MPS2)
-    return (
-        leg_torque(robot, leg, q, dq, ddq_radps2, gravity)
-        + gear_torque(robot, wanted_radps, ddq_radps2)
-        + pushing_torque(robot, leg, q, unrotate(estimate.rotation, ground_force_odom_n))
-    )
+    pushing = pushing_torque(robot, leg, q, unrotate(estimate.rotation, ground_force_odom_n))
+    return leg_torque(robot, leg, q, dq, ddq_radps2, gravity) + pushing
+
+
+@kernel
+def _gears(wanted_radps: Vec, feedforward: Vec, feedback: Vec, robot: Robot, tuning: Tuning) -> Vec:
+    """Friction is cancelled at the wanted speed, since at the measured one it would feed on noise."""
+    return gear_torque(robot, wanted_radps, feedforward + feedback * tuning.rotor_feedback_share)

@@ -11,7 +11,9 @@ import numpy as np
 
 from visloco.runtime.record_types import Floats, Record, blank
 from visloco.runtime.robot.description import load_robot
+from visloco.runtime.robot.dynamics import rigid_body
 from visloco.runtime.robot.model import CALF, THIGH, Robot, hip_ahead_m
+from visloco.runtime.vectors import ZERO, X, Y
 
 TUNED_ROBOT = "laikago"
 
@@ -25,6 +27,7 @@ class Tuning(Record):
     step_growth_s: float  # Each step of the horizon is this much longer than the one before.
     min_force_n: float
     max_force_n: float
+    roll_inertia_share: float  # The MPC counts on only this share of the rigid robot's inertia in roll.
 
     # The trunk
     forward_pull: float  # How far the wanted velocity leans from the command toward the footholds.
@@ -60,6 +63,7 @@ class Tuning(Record):
     swing_radps: float  # The natural frequency of a swinging leg's feedback.
     swing_damping_ratio: float
     stance_damping_per_s: float
+    rotor_feedback_share: float  # The feedback counts on only this share of the rotors' inertia.
 
 
 def default_tuning(robot: Robot) -> Tuning:
@@ -83,6 +87,17 @@ def _tune_mpc(tuning: Tuning, robot: Robot) -> None:
     tuning.step_growth_s = 0.009 * robot.time_scale
     tuning.min_force_n = 12.0 * robot.weight_scale
     tuning.max_force_n = 400.0 * robot.weight_scale
+    tuning.roll_inertia_share = min(_scale(robot, _quick_roll_share), 1.0)
+
+
+def _quick_roll_share(robot: Robot) -> float:
+    """The share of the rigid robot's inertia that a quick roll of the trunk meets.
+
+    The legs hinge at their hips, and do not follow. An MPC that counted on them would shake a light trunk.
+    """
+    legs_kgm2 = 4 * robot.link_mass_kg.sum() * robot.hip_body_m[0, Y] ** 2
+    _, _, rigid_kgm2 = rigid_body(robot, 0.0, ZERO)
+    return float((robot.trunk_inertia_kgm2[X, X] + legs_kgm2) / rigid_kgm2[X, X])
 
 
 def _tune_trunk(tuning: Tuning, robot: Robot) -> None:
@@ -121,6 +136,8 @@ def _tune_swing(tuning: Tuning, robot: Robot) -> None:
     tuning.swing_radps = 45.0
     tuning.swing_damping_ratio = 0.8
     tuning.stance_damping_per_s = 30.0
+    # A rotor's inertia is seldom known well, and feedback that overrates it shakes the leg.
+    tuning.rotor_feedback_share = 0.3
 
 
 def _scale(robot: Robot, measure: Callable[[Robot], float]) -> float:
