@@ -48,7 +48,7 @@ COMMANDS = {
 
 
 @contextmanager
-def plain_endings() -> Iterator[None]:
+def one_line_errors() -> Iterator[None]:
     """Turn whatever a person can bring about into one line and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A locale may have no µ or ×.
@@ -94,7 +94,7 @@ def _root(
     """Watch, drive, train and bring up a visloco robot."""
 
 
-@plain_endings()
+@one_line_errors()
 def main() -> None:
     app = new_app()
     app.callback(no_args_is_help=True)(_root)

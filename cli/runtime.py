@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from visloco.cli.files import check_report, write_report
-from visloco.cli.main import new_app, plain_endings
+from visloco.cli.main import new_app, one_line_errors
 from visloco.cli.options import StrictCommand
 from visloco.cli.simulation_options import PANEL, ConditionsOption, PhysicsOption, RobotOption
 from visloco.runtime.errors import InputError
@@ -110,7 +110,7 @@ def runtime(
         raise typer.Exit(1)
 
 
-@plain_endings()
+@one_line_errors()
 def main() -> None:
     app = new_app()
     app.command(no_args_is_help=True, cls=StrictCommand)(runtime)

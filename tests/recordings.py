@@ -93,8 +93,8 @@ def rewrite(source, target, edit=lambda batch: None, layouts=None, policy=True, 
     """A copy. `edit` changes each batch in place, and `layouts` replaces those of some topics."""
     recording = Recording(source)
     layouts = recording.layouts | (layouts or {})
-    preface = recording.header.model_copy(update=header), layouts, recording.policy if policy else None
-    with closing(RecordingWriter(target, *preface)) as writer:
+    preamble = recording.header.model_copy(update=header), layouts, recording.policy if policy else None
+    with closing(RecordingWriter(target, *preamble)) as writer:
         for batch in recording.batches(as_stored=True):
             batch.records = {
                 topic: convert(records, layouts[topic]) for topic, records in batch.records.items()

@@ -151,9 +151,9 @@ def test_systemd_hears_of_readiness_and_is_fed_only_while_control_ticks(tmp_path
 
 
 def test_a_child_of_another_version_does_not_start():
-    briefing = json.dumps({"release": "0.0.0+00000000"})
+    launch = json.dumps({"release": "0.0.0+00000000"})
     child = subprocess.run(
-        [sys.executable, "-m", "visloco.runtime.daemon", "camera"], input=briefing, text=True
+        [sys.executable, "-m", "visloco.runtime.daemon", "camera"], input=launch, text=True
     )
     assert child.returncode == ANOTHER_VERSION
 
