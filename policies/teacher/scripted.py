@@ -82,7 +82,7 @@ def _survey_patch(
     cost: Floats, heights_m: Floats, leg: Floats32, robot: Robot, truth: Truth, terrain: Terrain, style: Style
 ) -> None:
     yaw_rad = math.atan2(truth.rotation[1, 0], truth.rotation[0, 0])
-    rolled = vec(leg[NEUTRAL:]) + Vec(style.roll_m, 0.0, 0.0)
+    rolled = Vec(leg[NEUTRAL] + style.roll_m, np.float64(leg[NEUTRAL + 1]), np.float64(leg[NEUTRAL + 2]))
     neutral = vec(truth.position_m) + turn_z(rolled * robot.length_scale, yaw_rad)
     terrain_cost(
         cost, heights_m, terrain, neutral - UP * robot.foot_radius_m, yaw_rad, robot.length_scale, style

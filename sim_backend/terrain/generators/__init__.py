@@ -3,12 +3,10 @@
 from visloco.runtime.errors import check_name
 from visloco.sim_backend.conditions import Stream, generator
 from visloco.sim_backend.terrain.course import Course
-from visloco.sim_backend.terrain.generators import field, paper
-from visloco.sim_backend.terrain.generators.building import building
+from visloco.sim_backend.terrain.generators import building, field, paper, wild
 from visloco.sim_backend.terrain.generators.path import Path
-from visloco.sim_backend.terrain.generators.wild import wild, wild_floor
 
-_BUILDERS = {**paper.BUILDERS, **field.BUILDERS, "building": building, "wild": wild, "wild-floor": wild_floor}
+_BUILDERS = paper.BUILDERS | field.BUILDERS | building.BUILDERS | wild.BUILDERS
 TERRAINS = tuple(_BUILDERS)
 PAPER_TERRAINS = tuple(paper.BUILDERS)
 

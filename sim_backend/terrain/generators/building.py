@@ -59,7 +59,7 @@ def _gotos(route_m: list[Point]) -> tuple[Command, ...]:
     )
 
 
-def building(name: str, path: Path) -> Course:
+def _building(name: str, path: Path) -> Course:
     random = path.random
     riser_m, tread_m = random.uniform(*RISER_M), random.uniform(*TREAD_M)
     open_risers, side = bool(random.integers(2)), float(random.choice([-1, 1]))
@@ -86,3 +86,6 @@ def building(name: str, path: Path) -> Course:
     path.include(upper, (x_m, y_m, path.z_m), heading_rad)
     route_m.append((x_m + turn_at_m * math.cos(heading_rad), y_m + turn_at_m * math.sin(heading_rad)))
     return replace(path.course(name, None), commands=_gotos(route_m), finish_at_last_goto=True, judge="field")
+
+
+BUILDERS = {"building": _building}

@@ -65,13 +65,17 @@ def _pieces_m(path: Path, length_m: float, size_m: Range, shifted: bool) -> list
     return pieces
 
 
+def _cell_lines_m(size_m: float) -> Floats:
+    return np.asarray(np.arange(int(size_m / PATCH_CELL_M) + 1) * PATCH_CELL_M)
+
+
 def _fade(places_m: Floats) -> Floats:
     return np.asarray(np.minimum(np.minimum(places_m, places_m[-1] - places_m) / FADE_M, 1.0))
 
 
 def bumps(path: Path, width_m: float, length_m: float, height_m: Range, spacing_m: Range) -> None:
     """A height field of raised-cosine bumps under a random grain, on a slab that is a little lower."""
-    x_m, y_m = (np.arange(int(size_m / PATCH_CELL_M) + 1) * PATCH_CELL_M for size_m in (length_m, width_m))
+    x_m, y_m = _cell_lines_m(length_m), _cell_lines_m(width_m)
     heights_m = np.zeros((len(x_m), len(y_m)))
     for row_m, deep_m in _pieces_m(path, length_m, spacing_m, shifted=True):
         rows = np.abs(x_m - row_m) < BUMP_RADIUS * deep_m

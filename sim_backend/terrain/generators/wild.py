@@ -43,7 +43,8 @@ def _clear_m(heading_rad: float) -> float:
 def _crossing_m(route_m: Floats, heading_rad: float, distance_m: float) -> float | None:
     """How far to the left along a side the route first crosses it, if it does."""
     beyond = route_m @ (math.cos(heading_rad), math.sin(heading_rad)) >= distance_m - 1e-9
-    return turned((*route_m[beyond.argmax()], 0.0), -heading_rad).y if beyond.any() else None
+    x_m, y_m = route_m[beyond.argmax()].tolist()
+    return turned((x_m, y_m, 0.0), -heading_rad).y if beyond.any() else None
 
 
 def _first_side(random: np.random.Generator, route_m: Floats) -> tuple[float, float]:
@@ -129,7 +130,7 @@ def _lay_ground(path: Path, route_m: Floats) -> None:
             )
 
 
-def wild(name: str, path: Path) -> Course:
+def _wild(name: str, path: Path) -> Course:
     operator, events = path.random.spawn(2)
     commands = draw_commands(operator)
     _lay_ground(path, asked_route_m(commands))
@@ -137,8 +138,11 @@ def wild(name: str, path: Path) -> Course:
     return replace(course, commands=commands, events=draw_events(events, commands), judge="field")
 
 
-def wild_floor(name: str, path: Path) -> Course:
+def _wild_floor(name: str, path: Path) -> Course:
     """The operator of `wild` with the same seed, on open floor and without events."""
     operator, _ = path.random.spawn(2)
     path.place((0.0, 0.0, 0.0), 2 * ENDLESS_M, 2 * ENDLESS_M)
     return replace(path.course(name, None), commands=draw_commands(operator), judge="field")
+
+
+BUILDERS = {"wild": _wild, "wild-floor": _wild_floor}

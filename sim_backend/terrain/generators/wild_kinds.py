@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from visloco.sim_backend.terrain.boxes import Block
-from visloco.sim_backend.terrain.generators import field
 from visloco.sim_backend.terrain.generators.building import WALL_HEIGHT_M, WALL_M, flight, walled_flight
+from visloco.sim_backend.terrain.generators.field import Range, blocks, boards, bumps, pallet, ramp
 from visloco.sim_backend.terrain.generators.path import Path
 
 JITTER = (0.8, 1.2)  # Each stone and gap differs from the drawn size by such a factor.
@@ -138,30 +138,30 @@ def _clutter(path: Path, width_m: float, length_m: float, size_m: float, count_a
 
 
 def _rough(path: Path, width_m: float, length_m: float, height_m: float, spacing_m: float) -> None:
-    field.bumps(path, width_m, length_m, _up_to(height_m), _up_to(spacing_m))
+    bumps(path, width_m, length_m, _up_to(height_m), _up_to(spacing_m))
 
 
 def _rubble(
     path: Path, width_m: float, length_m: float, size_m: float, tilt_deg: float, step_m: float
 ) -> None:
     path.lay(RUBBLE_LEAN_M, width_m)
-    field.blocks(path, width_m, length_m, _up_to(size_m), tilt_deg, step_m)
+    blocks(path, width_m, length_m, _up_to(size_m), tilt_deg, step_m)
 
 
 def _thresholds(path: Path, width_m: float, length_m: float, height_m: float) -> None:
-    field.boards(path, width_m, length_m, _up_to(height_m))
+    boards(path, width_m, length_m, _up_to(height_m))
 
 
-def _up_to(size_m: float) -> field.Range:
+def _up_to(size_m: float) -> Range:
     return SMALLEST_SHARE * size_m, size_m
 
 
 class Kind(NamedTuple):
     lay: Callable[..., None]  # It takes the path, the width, and then the other sizes by name.
-    sizes: dict[str, field.Range]  # Each is drawn uniformly. Most kinds leave `width_m` to the layout.
+    sizes: dict[str, Range]  # Each is drawn uniformly. Most kinds leave `width_m` to the layout.
 
 
-def _kind(lay: Callable[..., None], **sizes: field.Range) -> Kind:
+def _kind(lay: Callable[..., None], **sizes: Range) -> Kind:
     return Kind(lay, sizes)
 
 
@@ -195,15 +195,15 @@ KINDS = {
         tread_m=(0.2, 0.35),
         open_risers=(0, 1),
     ),
-    "slope": _kind(field.ramp, length_m=(0.5, 3.0), rise_deg=(-45.0, 45.0)),
-    "slope-across": _kind(field.ramp, width_m=(1.0, 3.0), length_m=_LENGTH_M, bank_deg=(-40.0, 40.0)),
+    "slope": _kind(ramp, length_m=(0.5, 3.0), rise_deg=(-45.0, 45.0)),
+    "slope-across": _kind(ramp, width_m=(1.0, 3.0), length_m=_LENGTH_M, bank_deg=(-40.0, 40.0)),
     "rough": _kind(_rough, length_m=_LENGTH_M, height_m=(0.01, 0.4), spacing_m=(0.4, 1.5)),
     "rubble": _kind(
         _rubble, length_m=(1.0, 2.0), size_m=(0.25, 0.6), tilt_deg=(0.0, 35.0), step_m=(0.01, 0.35)
     ),
     "thresholds": _kind(_thresholds, length_m=(4.6, 6.0), height_m=(0.02, 0.35)),
     "pallet": _kind(
-        field.pallet,
+        pallet,
         height_m=(0.04, 0.45),
         slat_m=(0.04, 0.16),
         gap_m=(0.01, 0.15),

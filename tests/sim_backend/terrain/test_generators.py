@@ -5,15 +5,14 @@ import pytest
 
 from visloco.runtime.errors import InputError
 from visloco.sim_backend.terrain.boxes import distances_m, tops_m
-from visloco.sim_backend.terrain.generators import TERRAINS, make_course
+from visloco.sim_backend.terrain.generators import PAPER_TERRAINS, make_course
 
 SEEDS = range(60)
 
 
 def edges_m(boxes):
-    return boxes["centre_m"][:, 0] - boxes["size_m"][:, 0] / 2, boxes["centre_m"][:, 0] + boxes["size_m"][
-        :, 0
-    ] / 2
+    middle_m, half_m = boxes["centre_m"][:, 0], boxes["size_m"][:, 0] / 2
+    return middle_m - half_m, middle_m + half_m
 
 
 def gaps_m(boxes):
@@ -28,7 +27,7 @@ def assert_spans(values, low, high):
     assert high - slack <= values.max() <= high + 1e-9
 
 
-@pytest.mark.parametrize("terrain", [name for name in TERRAINS if name != "flat"])
+@pytest.mark.parametrize("terrain", [name for name in PAPER_TERRAINS if name != "flat"])
 def test_platforms_floor_and_thickness(terrain):
     courses = [make_course(terrain, seed) for seed in SEEDS]
     assert_spans([edges_m(course.boxes)[1][1] for course in courses], 0.6, 1.0)
@@ -154,3 +153,19 @@ def test_a_seed_gives_one_course():
     assert make_course("stones", 5).finish_x != make_course("stones", 6).finish_x
     with pytest.raises(InputError, match="flat, stones, piles"):
         make_course("lava", 0)
+
+
+def test_the_papers_sizes_scale_with_the_robot_and_the_fields_do_not():
+    def smaller(terrain):
+        return [make_course(terrain, seed, 0.852).boxes for seed in SEEDS]
+
+    assert_spans([gaps_m(boxes) for boxes in smaller("stones")], 0.85 * 0.07, 0.85 * 0.2)
+    assert_spans([boxes["size_m"][2:-1, 1] for boxes in smaller("stones")], 0.85 * 0.55, 0.85 * 0.7)
+    assert_spans([np.diff(tops_m(boxes[1:])) for boxes in smaller("stairs")], 0.85 * 0.16, 0.85 * 0.19)
+    assert_spans([edges_m(boxes)[1][1] for boxes in smaller("stairs")], 0.6, 1.0)
+    assert tops_m(smaller("step")[0])[-1] == pytest.approx(0.85 * 0.18)
+    piles = smaller("piles")[0][2:-1]
+    assert piles["size_m"][:, :2] == pytest.approx(0.85 * 0.15)
+    assert 0.75 < np.abs(piles["centre_m"][:, 1]).max() <= 0.85
+    for terrain in "rubble", "building", "wild":
+        assert make_course(terrain, 3, 0.852).boxes.tobytes() == make_course(terrain, 3).boxes.tobytes()
