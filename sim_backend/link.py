@@ -5,6 +5,7 @@ from typing import Annotated
 
 from visloco.runtime.bus.rings import MAX_FRAME_BYTES, unpack_frame
 from visloco.runtime.bus.shared import Shared
+from visloco.runtime.daemon.command_arbiter import scripted_commands
 from visloco.runtime.pinhole import DepthFrame
 from visloco.runtime.record_types import Floats, Record, blank
 from visloco.runtime.records import MAX_CAMERAS, Sensors, State
@@ -41,6 +42,7 @@ class FramesTaken(Record):
 class Link:
     def __init__(self, shared: Shared) -> None:
         self.readings = shared.ring("sim-readings", Reading, 4)
+        self.commands = scripted_commands(shared)
         self.responses = shared.ring("sim-responses", Response, 4)
         self.frames = [
             shared.byte_ring(f"sim-frames-{camera}", MAX_FRAME_BYTES, 4) for camera in range(MAX_CAMERAS)

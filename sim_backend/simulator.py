@@ -12,7 +12,6 @@ from visloco.runtime.bus import wire
 from visloco.runtime.bus.rings import Rings, Tick, pack_frame
 from visloco.runtime.child import Child
 from visloco.runtime.daemon import linux
-from visloco.runtime.daemon.command_arbiter import scripted_commands
 from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.faults import REFUSALS
@@ -59,7 +58,7 @@ class Simulator:
     def __init__(self, child: Child, link: Link, world: World, seed: int) -> None:
         plan = child.plan
         self._child, self._plan, self._link, self._world = child, plan, link, world
-        self._rings, self._script = Rings(child.shared), scripted_commands(child.shared)
+        self._rings = Rings(child.shared)
         player = Player(
             world.course.commands, plan.speed_mps, plan.gait, duration_s=plan.duration_s or math.inf
         )
@@ -109,8 +108,8 @@ class Simulator:
         link, reading, player = self._link, self._reading, self._scenario.player
         time_s = self._scenario.ticks * CONTROL_PERIOD_S
         self._show_frames(time_s)
-        if player and player.command.tobytes() != self._script.read_newest():
-            self._script.put(player.command)
+        if player and player.command.tobytes() != link.commands.read_newest():
+            link.commands.put(player.command)
         late_s = -math.inf if self._plan.lockstep else self._pacer.wait()
         reading.number += 1
         reading.due_monotonic_s, reading.sensors = time.monotonic() - late_s, self._faults.sensors()
