@@ -14,8 +14,6 @@ from visloco.runtime.camera.floor import tilt_error_deg
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
-from visloco.runtime.legacy_records import CAMERAS
-from visloco.runtime.records import Verb
 from visloco.sim_backend.evaluation.episode import Episode
 from visloco.sim_backend.sensors.camera import SimCamera
 from visloco.sim_backend.terrain.generators import make_course
@@ -25,7 +23,7 @@ SETTLE_TICKS, WATCH_TICKS, TICKS_A_FRAME = 1250, 750, 8
 
 
 def misplaced(mount, rng):
-    """Tilted by 3° about any level axis, and 1 cm higher or lower."""
+    """Tilt a mount by 3° about any level axis, and put it 1 cm higher or lower."""
     bearing_rad = rng.uniform(0, 2 * np.pi)
     tilt = Rotation.from_rotvec([3 * np.cos(bearing_rad), 3 * np.sin(bearing_rad), 0], degrees=True)
     angles_deg = mount.roll_deg, mount.pitch_deg, mount.yaw_deg
@@ -37,26 +35,27 @@ def misplaced(mount, rng):
 
 
 def errors(seed):
-    """Each camera's error in tilt (degrees) and height (mm)."""
+    """Give each camera's error in tilt (degrees) and height (mm)."""
     settings, rng = Settings(), np.random.default_rng(seed)
     cameras = [
         SimCamera(misplaced(mount, rng), i, seed, settings.robot.record())
         for i, mount in enumerate(settings.camera.mounted().values())
     ]
-    states, images = [], ([], [])
-    with Episode(make_course("flat", seed), seed, settings, None, vision=False) as episode:
+    states, images = [], {name: [] for name in settings.camera.mounted()}
+    with Episode(make_course("flat", seed), seed, settings, None, vision=False, walk=False) as episode:
         for tick in range(-SETTLE_TICKS, WATCH_TICKS):
             episode.tick()
-            episode.command["verb"] = Verb.STAND  # never WALK
             if tick >= 0:
                 states.append(episode.state.copy())
             if tick >= 0 and tick % TICKS_A_FRAME == 0:
-                for camera, taken in zip(cameras, images, strict=True):
+                for camera, taken in zip(cameras, images.values(), strict=True):
                     taken.append(
                         CameraStage().step(camera.render(episode.world.truth, episode.world.terrain))
                     )
-    tables = calibrate(settings, np.array(states), [np.array(taken) for taken in images]).tables
-    for role, camera in zip(CAMERAS, cameras, strict=True):
+    tables = calibrate(
+        settings, np.array(states), {name: np.array(taken) for name, taken in images.items()}
+    ).tables
+    for role, camera in zip(images, cameras, strict=True):
         found, true = Camera.model_validate(tables[f"camera.{role}"]), camera.true_mount
         tilt_deg = tilt_error_deg(found, UP @ true.rotation_body_from_optical(), UP)
         yield tilt_deg, 1000 * abs(found.position_m[2] - true.position_m[2])

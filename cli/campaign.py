@@ -8,11 +8,12 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from visloco.runtime.config import Settings
+from visloco.cli.simulation_options import PhysicsOption, RobotOption
 from visloco.runtime.errors import InputError, VislocoError, check_name
 from visloco.runtime.policy.network import load_policy
 from visloco.sim_backend.campaign.events import EVENTS, GROUPS, Setup
 from visloco.sim_backend.campaign.runner import WALKING, TrialResult, run_campaign
+from visloco.sim_backend.simulation import choose_simulation
 
 MAX_TRIALS, MAX_JOBS = 1000, 64
 
@@ -25,6 +26,8 @@ def campaign(
     trials: Annotated[int, typer.Option(help="Of each event")] = 2,
     seed: Annotated[int, typer.Option(help="Of the courses and the moments")] = 0,
     policy: Annotated[str, typer.Option(help="A shipped name or an ONNX file")] = "stock",
+    robot: RobotOption = None,
+    physics: PhysicsOption = None,
     jobs: Annotated[int, typer.Option(help="Daemons at once; each takes a third of a core")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of every trial")] = False,
 ) -> None:
@@ -39,50 +42,50 @@ def campaign(
         for name in ",".join(event or ["all"]).split(",")
     ]
     names = list(dict.fromkeys(name for group in asked for name in GROUPS.get(group, (group,))))
-    settings = Settings()
+    settings, simulation = choose_simulation(None, robot, physics)
     path = load_policy(policy, settings).path.absolute()
-    setup = Setup(str(path), settings.robot.name, "pybullet", settings.robot.record())
-    records: list[TrialResult] = []
+    setup = Setup(str(path), robot or settings.robot.name, simulation.physics, settings.robot.record())
+    results: list[TrialResult] = []
 
-    def note(record: TrialResult) -> None:
-        records.append(record)
-        print(_line(record), file=sys.stderr)
+    def note(result: TrialResult) -> None:
+        results.append(result)
+        print(_line(result), file=sys.stderr)
 
     run_campaign(names * trials, seed, setup, jobs, note)
     if as_json:
-        print(json.dumps([record._asdict() for record in records]))
+        print(json.dumps([result._asdict() for result in results]))
     else:
-        Console().print(_table(names, records))
-        for record in records:
-            if record.failure or record.toppled or record.bad_torques:
-                print(_line(record))
-    if failed := sum(record.failure is not None for record in records if record.event != WALKING):
+        Console().print(_table(names, results))
+        for result in results:
+            if result.failure or result.toppled or result.bad_torques:
+                print(_line(result))
+    if failed := sum(result.failure is not None for result in results if result.event != WALKING):
         raise VislocoError(f"{failed} of {len(names) * trials} trials failed")
-    if any(record.bad_torques for record in records):
+    if any(result.bad_torques for result in results):
         raise VislocoError("a torque was not finite or over its limit")
 
 
-def _line(record: TrialResult) -> str:
-    result = record.failure or ("passed, but toppled under the brake" if record.toppled else "passed")
-    return f"{record.event} on {record.terrain}, seed {record.seed}, at {record.distance_m:.2f} m: {result}"
+def _line(result: TrialResult) -> str:
+    ending = result.failure or ("passed, but toppled under the brake" if result.toppled else "passed")
+    return f"{result.event} on {result.terrain}, seed {result.seed}, at {result.distance_m:.2f} m: {ending}"
 
 
-def _table(names: list[str], records: list[TrialResult]) -> Table:
+def _table(names: list[str], results: list[TrialResult]) -> Table:
     table = Table("event", "must", "passed", "toppled", "bad torques", "took, s", box=None)
-    trials = [record for record in records if record.event != WALKING]
+    trials = [result for result in results if result.event != WALKING]
     for name in names:
         table.add_row(name, EVENTS[name].ending.value, *_cells([r for r in trials if r.event == name]))
     table.add_row("all events", "", *_cells(trials), style="bold")
-    _, *damage = _cells([record for record in records if record.event == WALKING])
-    table.add_row("walks before", "go on", f"{len(trials)} of {len(records)}", *damage)
+    _, *damage = _cells([result for result in results if result.event == WALKING])
+    table.add_row("walks before", "go on", f"{len(trials)} of {len(results)}", *damage)
     return table
 
 
-def _cells(records: list[TrialResult]) -> tuple[str, str, str, str]:
-    took_s = [record.took_s for record in records if record.took_s is not None]
+def _cells(results: list[TrialResult]) -> tuple[str, str, str, str]:
+    took_s = [result.took_s for result in results if result.took_s is not None]
     return (
-        f"{sum(not record.failure for record in records)} of {len(records)}",
-        str(sum(record.toppled for record in records)),
-        str(sum(record.bad_torques for record in records)),
+        f"{sum(not result.failure for result in results)} of {len(results)}",
+        str(sum(result.toppled for result in results)),
+        str(sum(result.bad_torques for result in results)),
         f"{min(took_s):.1f}-{max(took_s):.1f}" if took_s else "",
     )

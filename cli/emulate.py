@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from visloco.cli.files import check_report, write_report
+from visloco.cli.simulation_options import ConditionsOption, PhysicsOption, RobotOption
 from visloco.hw_backend.emulator.cable import Cable
 from visloco.hw_backend.emulator.emulator import Emulator
 from visloco.hw_backend.emulator.laikago import LaikagoBoard
@@ -21,14 +22,13 @@ from visloco.hw_backend.link.supervision import SEND_PERIOD_S
 from visloco.hw_backend.priority import realtime
 from visloco.hw_backend.robots import check_linked
 from visloco.runtime.config import Settings
-from visloco.runtime.config.load import load_settings
 from visloco.runtime.daemon.linux import CONTROL_PRIORITY
 from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.errors import InputError
 from visloco.sim_backend.physics.bullet.window import check_display
+from visloco.sim_backend.simulation import choose_simulation
 from visloco.sim_backend.terrain.course_file import load_course
 from visloco.sim_backend.terrain.generators import make_course
-from visloco.sim_backend.world import World
 
 
 def emulate(
@@ -36,6 +36,9 @@ def emulate(
     course: Annotated[Path | None, typer.Option(help="A course file, in place of a terrain.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Of the course, the conditions and the noise.")] = 0,
     config: Annotated[Path | None, typer.Option(help="Settings that describe the robot to emulate.")] = None,
+    robot: RobotOption = None,
+    physics: PhysicsOption = None,
+    conditions: ConditionsOption = None,
     loss: Annotated[float, typer.Option(help="Share of packets lost each way, 0 to 1.")] = 0.0,
     corruption: Annotated[float, typer.Option(help="Share of packets damaged each way, 0 to 1.")] = 0.0,
     delay: Annotated[float, typer.Option(help="Seconds added each way, in steps of 0.002.")] = 0.0,
@@ -62,13 +65,12 @@ def emulate(
         check_report(report, [config, course])
     if gui:
         check_display()
-    actual = load_settings(config)
+    actual, simulation = choose_simulation(config, robot, physics, conditions)
     check_linked(actual)
-    ground = (
-        load_course(course, seed)
-        if course
-        else make_course(terrain or "flat", seed, actual.robot.record().length_scale)
-    )
+    length_scale = float(actual.robot.record().length_scale)
+    ground = load_course(course, seed) if course else make_course(terrain or "flat", seed, length_scale)
+    if ground.commands or ground.events:
+        print(f"{course or terrain}: only its ground is used; give the commands yourself", file=sys.stderr)
     leave = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: leave.set())
@@ -76,7 +78,7 @@ def emulate(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="visloco-emulator-")))
         cable = Cable(loss, corruption, delay)
         board = stack.enter_context(closing(LaikagoBoard(actual.laikago, cable, seed, port)))
-        world = stack.enter_context(World(ground, seed, actual, gui=gui, suspended=suspended))
+        world = stack.enter_context(simulation.world(ground, seed, actual, gui=gui, suspended=suspended))
         emulator = stack.enter_context(closing(Emulator(world, board, actual, seed, folder, suspended)))
         if not unconfirmed:
             board.confirm(emulator.settings)

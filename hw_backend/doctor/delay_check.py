@@ -9,10 +9,11 @@ from visloco.hw_backend.doctor.findings import Finding
 from visloco.hw_backend.doctor.robot_under_test import RobotUnderTest
 from visloco.hw_backend.link.supervision import SEND_PERIOD_S
 from visloco.runtime.daemon.pacer import Pacer
+from visloco.runtime.records import LEGS
 from visloco.runtime.robot.model import THIGH
 
 MAX_DELAY_S = 0.008  # In the simulator, walking suffers from a longer delay.
-PROBED_JOINT = 0, THIGH
+PROBED_JOINT = LEGS.index("FR"), THIGH
 PROBE_NM = 1.0  # This is for a robot of the reference size.
 REVERSALS, HOLD_S = 20, 0.04
 
@@ -25,15 +26,14 @@ def check_delay(robot: RobotUnderTest) -> Finding:
     delays_s = [_time_reversal(robot, pacer, probe_nm * (-1) ** count) for count in range(1 + REVERSALS)]
     robot.run(0.02)
     delay_s = statistics.median(delays_s[1:])  # The first torque reverses none.
+    if math.isinf(delay_s):
+        advice = "the board is not in its low-level mode, that motor is dead, or the link is very slow"
+        return Finding("delay", False, f"FR thigh reported no torque within {1000 * HOLD_S:g} ms; {advice}")
+    text = f"{1000 * delay_s:.0f} ms from a reading to its torque"
     if delay_s <= MAX_DELAY_S:
-        return Finding("delay", True, f"{1000 * delay_s:.0f} ms from a reading to its torque")
-    found = f"{1000 * delay_s:.0f}" if math.isfinite(delay_s) else f"over {1000 * HOLD_S:g}"
-    return Finding(
-        "delay",
-        False,
-        f"{found} ms from a reading to its torque, where walking tolerates {1000 * MAX_DELAY_S:g}; "
-        "use a direct Ethernet cable, with no switch, USB adapter or Wi-Fi",
-    )
+        return Finding("delay", True, text)
+    advice = "use a direct Ethernet cable, with no switch, USB adapter or Wi-Fi"
+    return Finding("delay", False, f"{text}, where walking tolerates {1000 * MAX_DELAY_S:g}; {advice}")
 
 
 def _time_reversal(robot: RobotUnderTest, pacer: Pacer, probe_nm: float) -> float:

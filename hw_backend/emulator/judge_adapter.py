@@ -1,10 +1,12 @@
-"""The benchmark's judge for the emulator, which is not told the daemon's mode and reads it off the robot."""
+"""The course's judge for the emulator, which is not told the daemon's mode and reads it off the robot."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from visloco.runtime.records import Mode
 from visloco.runtime.robot.model import Robot
+from visloco.sim_backend.evaluation.field_judge import FieldJudge
 from visloco.sim_backend.evaluation.judge import LOADED_N
 from visloco.sim_backend.evaluation.paper_judge import PaperJudge
 from visloco.sim_backend.terrain.course import Course
@@ -24,8 +26,9 @@ class JudgeAdapter:
         self._length_scale = float(robot.length_scale)
         self.outcome: str | None = None
         self.distance_m = self.walked_s = 0.0
-        # The commanded speed is unknown here, so there is no time limit.
-        self._judge = PaperJudge(course, robot, speed_mps=0.0)
+        # The daemon's operator gives the commands, so their speed is unknown and there is no time limit.
+        judge = FieldJudge if course.judge == "field" else PaperJudge
+        self._judge = judge(replace(course, commands=()), robot, speed_mps=0.0)
         self._mode = Mode.PASSIVE
         self._loaded_s = [0.0] * 4
         self._stepped_s = -math.inf
@@ -42,7 +45,7 @@ class JudgeAdapter:
 
     def report(self) -> dict[str, Any]:
         return {
-            "outcome": self.outcome or "stopped",
+            "outcome": self._judge.conclude(self.outcome or "stopped"),
             "distance_m": self.distance_m,
             "duration_s": self.walked_s,
             "touchdowns": self._judge.touchdowns,

@@ -34,7 +34,7 @@ class Setup(NamedTuple):
     model: Robot  # This holds the figures of `robot`.
 
     def options(self) -> list[object]:
-        return ["--policy", self.policy]
+        return ["--policy", self.policy, "--robot", self.robot, "--physics", self.physics]
 
 
 class Event(NamedTuple):

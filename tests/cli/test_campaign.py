@@ -13,7 +13,7 @@ from visloco.sim_backend.campaign.runner import TrialResult, _failure
 
 def test_a_slice_through_the_real_processes():
     with Daemon("--idle").ready():
-        pass  # fills the cache
+        pass  # This fills the cache.
     events = "policy-dies", "lens-covered", "estop-rest-hung", "shutdown"
     result = visloco("campaign", "--event", ",".join(events), "--trials", 1, "--seed", 201)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -51,7 +51,17 @@ def test_each_fall_and_bad_torque_is_shown_and_fails_the_run(
     assert "shutdown on piles, seed 7, at 1.50 m" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("option", "cause"), [("--event=camera", "camera-dies"), ("--trials=0", "from 1")])
+def test_every_daemon_gets_the_robot_and_the_physics(monkeypatch):
+    setups = []
+    monkeypatch.setattr(command, "run_campaign", lambda events, seed, setup, *_: setups.append(setup))
+    command.campaign(["shutdown"], robot="laikago", physics="MuJoCo", as_json=True)
+    assert setups[0].options()[2:] == ["--robot", "laikago", "--physics", "mujoco"]
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("--robot=unitree", "laikago"), ("--event=camera", "camera-dies"), ("--trials=0", "from 1")],
+)
 def test_bad_usage_gets_one_line(option, cause):
     result = visloco("campaign", option)
     [line] = result.stderr.splitlines()

@@ -36,7 +36,8 @@ def check_suspended(robot: LaikagoUnderTest) -> Iterator[Finding]:
     if not agreed("Is everyone clear of the legs? Each joint will twitch, then the legs will crouch."):
         yield Finding("confirmation", False, "the motors have not been checked; run this again")
         return
-    for check in (check_torques, check_delay, check_timeout):
+    # The delay comes first, since a long one would pass for motors that ignore their torques.
+    for check in (check_delay, check_torques, check_timeout):
         yield (finding := check(robot))
         if not finding.ok:
             return

@@ -12,8 +12,8 @@ from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
 from visloco.runtime.control.controller import Controller
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.legacy_records import ACTION, CAMERAS, COMMAND, blank
-from visloco.runtime.records import Mode, Verb
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import Action, Command, Mode, Verb
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.sensors.camera import SimCamera
 from visloco.sim_backend.terrain.generators import make_course
@@ -33,12 +33,12 @@ ACTUAL = Settings.model_validate(
 @cache
 def stand(seed=0, actual=ACTUAL, strength=1.0):
     """Three seconds of states and images, from a daemon that has the default settings."""
-    controller, command, action = Controller(Settings()), blank(COMMAND), blank(ACTION)
+    controller, command, action = Controller(Settings(robot=actual.robot)), blank(Command), blank(Action)
     cameras = [
         SimCamera(mount, index, seed, actual.robot.record())
         for index, mount in enumerate(actual.camera.mounted().values())
     ]
-    states, images = [], ([], [])
+    states, images = [], {name: [] for name in actual.camera.mounted()}
     with World(make_course("flat", seed), seed, actual, conditions=Conditions(strength=strength)) as world:
         for tick in range(2250):
             state = controller.step(world.sensors, action, command)
@@ -46,9 +46,13 @@ def stand(seed=0, actual=ACTUAL, strength=1.0):
             command["number"], command["verb"] = 1, Verb.STAND
             if tick >= 1500:
                 states.append(state.copy())
-                for camera, taken in zip(cameras, images, strict=True) if tick % 8 == 0 else ():
+                for camera, taken in zip(cameras, images.values(), strict=True) if tick % 8 == 0 else ():
                     taken.append(CameraStage().step(camera.render(world.truth, world.terrain)))
-    return np.array(states), [np.array(taken) for taken in images], [camera.true_mount for camera in cameras]
+    return (
+        np.array(states),
+        {name: np.array(taken) for name, taken in images.items()},
+        [camera.true_mount for camera in cameras],
+    )
 
 
 def mount_errors(table, true_mount):
@@ -64,7 +68,7 @@ def test_mounts_off_by_3_degrees_and_1_cm_are_found():
         states, images, mounts = stand(seed)
         tables = calibrate(Settings(), states, images).tables
         errors += [
-            mount_errors(tables[f"camera.{role}"], mount) for role, mount in zip(CAMERAS, mounts, strict=True)
+            mount_errors(tables[f"camera.{role}"], mount) for role, mount in zip(images, mounts, strict=True)
         ]
     tilts_deg, heights_m = np.transpose(errors)
     assert np.sum(tilts_deg < 0.3) >= 9  # a camera's own ripple can pass for tilt
@@ -95,10 +99,10 @@ def test_thresholds_follow_each_sensors_gain_and_stay_clear_of_its_noise():
 
 
 def test_a_dead_foot_and_a_covered_lens_are_named_and_the_rest_is_still_measured():
-    states, (front, rear), _ = stand()
-    states, front = states.copy(), front.copy()
+    states, images, _ = stand()
+    states, front = states.copy(), images["front"].copy()
     states["foot_force_n"][:, 2], front["valid"] = 0, 0
-    result = calibrate(Settings(), states, [front, rear])
+    result = calibrate(Settings(), states, images | {"front": front})
     assert result.tables.keys() == {"camera.rear", "payload"}
     assert "front camera: it sees no flat floor" in result.problems[0]
     assert "RR reads 0 N" in result.problems[1]
@@ -106,9 +110,17 @@ def test_a_dead_foot_and_a_covered_lens_are_named_and_the_rest_is_still_measured
 
 def test_swapped_cameras_get_no_calibration():
     states, images, _ = stand()
-    assert ["swapped" in problem for problem in calibrate(Settings(), states, images[::-1]).problems] == [
-        True
-    ] * 2
+    problems = calibrate(Settings(), states, {"front": images["rear"], "rear": images["front"]}).problems
+    assert ["swapped" in problem for problem in problems] == [True, True]
+
+
+def test_a_go2_with_one_camera_is_measured_by_its_own_figures():
+    settings = Settings(robot="go2")
+    states, images, (mount,) = stand(actual=Settings(robot="go2", payload={"mass_kg": 1.5}))
+    result = calibrate(settings, states, images)
+    assert result.tables.keys() == {"camera.front", "control", "payload"}
+    assert np.less(mount_errors(result.tables["camera.front"], mount), (0.5, 0.005)).all()
+    assert result.tables["payload"]["mass_kg"] == pytest.approx(1.5, abs=0.3)
 
 
 @pytest.mark.parametrize(

@@ -37,10 +37,41 @@ def test_each_wrong_mount_is_named(truth, front, rear, expected):
         role: find_floor(np.array([CameraStage().step(SimCamera(mount, 0, 5, ROBOT).render(truth, FLOOR))]))
         for role, mount in (("front", front), ("rear", rear))
     }
-    findings = judge_mounts(Settings().camera, floors, truth["rotation"][2])
+    findings = judge_mounts(Settings().camera.mounted(), floors, truth["rotation"][2])
     failures = {finding.name: finding.text for finding in findings if not finding.ok}
     assert failures.keys() == expected.keys()
     assert all(words in failures[name] for name, words in expected.items())
+
+
+MOUNTS = {
+    "front": FRONT,
+    "rear": REAR,
+    "left": changed(FRONT, position_m=(0, 0.25, 0.12), yaw_deg=90, pitch_deg=50),
+    "right": changed(FRONT, position_m=(0, -0.25, 0.02), yaw_deg=-90, pitch_deg=40),
+}
+
+
+@pytest.mark.parametrize(
+    ("found_on", "failure"),
+    [
+        ("front", None),
+        ("front rear left right", None),
+        ("front rear right left", "left and right are swapped"),
+        ("right rear left front", "front and right are swapped"),  # These two differ only in their tilts.
+        (
+            "rear left front",
+            "give front the serial of left, rear the serial of front, left the serial of rear",
+        ),
+    ],
+)
+def test_one_to_four_cameras_are_put_in_order(found_on, failure):
+    floors = {}
+    for role, mount in zip(MOUNTS, found_on.split(), strict=False):
+        frame = SimCamera(MOUNTS[mount], 0, 5, ROBOT).render(pose(), FLOOR)
+        floors[role] = find_floor(np.array([CameraStage().step(frame)]))
+    findings = judge_mounts(MOUNTS, floors, np.array([0.0, 0.0, 1.0]))
+    assert [failure in finding.text for finding in findings if not finding.ok] == ([True] if failure else [])
+    assert len(findings) == len(floors) + (len(floors) > 1)
 
 
 @needs_sdk

@@ -275,6 +275,12 @@ def test_it_measures_the_delay_of_cable_and_motors_together(hang, cable_s, motor
     assert finding.ok == (true_ms < 20)
 
 
+def test_a_motor_that_reports_no_torque_gives_no_delay(hang):
+    bench = hang()
+    kill_motor(bench.emulator.world, 0, 1)
+    assert bench.run(check_delay)["delay"].text.startswith("FR thigh reported no torque")
+
+
 def test_a_robot_with_a_slow_link_is_not_confirmed(hang):
     bench = hang()
     bench.use(Cable(delay_s=0.010))

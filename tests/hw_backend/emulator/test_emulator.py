@@ -15,6 +15,7 @@ import time
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from daemons import START_S, Daemon, frozen, until, visloco
 from depth_devices import needs_sdk
@@ -191,6 +192,27 @@ def test_printed_settings_read_back_the_same(tmp_path, changes):
 def test_bad_options_get_one_line(options):
     done = visloco("emulate", *options)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_it_emulates_a_version_2_ground_with_four_cameras_in_field_conditions(tmp_path):
+    np.save(tmp_path / "yard.npy", np.zeros((20, 20)))
+    (tmp_path / "course.toml").write_text(
+        "version = 2\n[[box]]\ncenter = [0, 0, -0.5]\nsize = [2, 2, 1]\npitch = 0.01\n"
+        '[[heightfield]]\nfile = "yard.npy"\ncorner = [1, -0.2, 0]\ncell = 0.02\n'
+        '[[command]]\nverb = "walk"\nseconds = 1\n'
+    )
+    side = "position_m = [0, 0, 0]\npitch_deg = 60\n"
+    (tmp_path / "robot.toml").write_text(f"[camera.left]\n{side}[camera.right]\n{side}")
+    files = "--course", tmp_path / "course.toml", "--config", tmp_path / "robot.toml"
+    done = visloco(
+        "emulate", *files, "--conditions", "field", "--duration", 0.1, "--report", tmp_path / "report"
+    )
+    assert done.returncode == 0, done.stderr
+    assert "only its ground is used" in done.stderr
+    assert json.loads((tmp_path / "report").read_text())["outcome"] == "stopped"
+    (tmp_path / "printed.toml").write_text(done.stdout)
+    cameras = load_settings(tmp_path / "printed.toml").camera.mounted().values()
+    assert len({camera.serial for camera in cameras}) == len({camera.feed for camera in cameras}) == 4
 
 
 def as_nobody(command, **options):
