@@ -33,7 +33,7 @@ def run(child: Child) -> None:
     rings = Rings(child.shared)
     network = load_policy(child.plan.policy, child.plan.settings)
     network.metadata.check_gait(child.plan.gait, network.path)
-    identify(network, rings)
+    _identify(network, rings)
     warm_up()
     loop = PolicyLoop(PolicyStage(child.plan.settings, network), rings, child.plan.settings.camera.mounted())
     linux.enter_realtime(child.plan, linux.POLICY_PRIORITY)
@@ -47,7 +47,7 @@ def run(child: Child) -> None:
                 rings.answered.notify()
 
 
-def identify(network: Network, rings: Rings) -> None:
+def _identify(network: Network, rings: Rings) -> None:
     identity = wire.pack(
         {"path": str(network.path), "sha256": network.sha256, "gaits": network.metadata.gaits}
     )

@@ -53,7 +53,7 @@ class Recorder:
         self._plan, self._rings, self._collector = plan, rings, collector
         self._identity = wire.unpack(rings.policy_identity.read_newest() or b"")
         preamble = Preamble(
-            self._header, collector.layouts, collector.initial_memory, _read_policy(self._identity)
+            self._header, collector.layouts, collector.initial_memory, read_small_policy(self._identity)
         )
         self._outputs: list[tuple[WriterThread, FileOutput | FlightOutput]] = []
         self._faults: tuple[WriterThread, FlightOutput] | None = None
@@ -137,7 +137,7 @@ def _save_fault(flight: FlightOutput, tick: Records[StoredTick], frames: dict[st
         log.warning("the fault's raw depth was not kept: %s", error.strerror)
 
 
-def _read_policy(identity: dict[str, Any]) -> bytes | None:
+def read_small_policy(identity: dict[str, Any]) -> bytes | None:
     """A small policy travels with each recording, so that any computer and any release can replay it."""
     with suppress(OSError), Path(identity["path"]).open("rb") as file:
         policy = file.read(MAX_ATTACHED_POLICY_BYTES)
