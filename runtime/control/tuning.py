@@ -5,6 +5,7 @@ They were tuned on the Laikago, and are scaled to other robots by dynamic simila
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -142,4 +143,9 @@ def _tune_swing(tuning: Tuning, robot: Robot) -> None:
 
 def _scale(robot: Robot, measure: Callable[[Robot], float]) -> float:
     """A measure of this robot, over that of the robot on which the gains were tuned."""
-    return measure(robot) / measure(load_robot(TUNED_ROBOT).record())
+    return measure(robot) / measure(_tuned_robot())
+
+
+@cache
+def _tuned_robot() -> Robot:
+    return load_robot(TUNED_ROBOT).record()

@@ -105,10 +105,10 @@ def _plan(problem: Problem, work: Workspace) -> None:
     """Find the best plan on the present faces."""
     steps, turn = len(problem.step_s), work.model.turn
     for k in range(steps):
-        write_response(problem, k, work.feet[k], turn, work.stages[k].response)
+        write_response(problem, k, work.feet, turn, work.stages[k].response)
     find_costates(problem, work.stages, work.model)
     for k in range(steps):
-        apply_costate(problem, k, work.feet[k], turn, work.stages[k].costate)
+        apply_costate(problem, k, work.feet, turn, work.stages[k].costate)
 
 
 @vector_kernel

@@ -74,7 +74,7 @@ def _cost(problem: Problem, step: NDArray[np.intp], leg: NDArray[np.intp]) -> tu
 def _limits(problem: Problem, step: NDArray[np.intp], leg: NDArray[np.intp]) -> tuple[Floats, Floats, Floats]:
     mu = problem.friction
     rows = np.empty((len(step), ROWS, 3))
-    rows[:, :MOTOR_ROWS] = [[0, 0, 1], [1, 0, mu], [-1, 0, mu], [0, 1, mu], [0, -1, mu]]
+    rows[:, :MOTOR_ROWS] = np.array([[0, 0, 1], [1, 0, mu], [-1, 0, mu], [0, 1, mu], [0, -1, mu]])
     lower, upper = np.zeros((len(step), ROWS)), np.full((len(step), ROWS), np.inf)
     lower[:, VERTICAL_ROW] = problem.min_force_n[step, leg]
     upper[:, VERTICAL_ROW] = problem.max_force_n[step, leg]

@@ -54,7 +54,7 @@ def write_response(problem: Problem, k: int, feet: Records[Foot], turn: Floats, 
     total = outer(load(UNIT[ALONG_Z]), -problem.gravity_mps2 * constant)
     for leg in range(4):
         if problem.stance[k, leg]:
-            foot = feet[leg]
+            foot = feet[k, leg]
             x, y, z = vec(problem.lever_m[k, leg])
             per_newton = (
                 z * about_y - y * about_z + per_kg * load(UNIT[ALONG_X]),
@@ -76,7 +76,7 @@ def apply_costate(problem: Problem, k: int, feet: Records[Foot], turn: Floats, c
     push = Vec(costate[ALONG_X], costate[ALONG_Y], costate[ALONG_Z]) * (scale / problem.mass_kg)
     for leg in range(4):
         if problem.stance[k, leg]:
-            foot = feet[leg]
+            foot = feet[k, leg]
             unconstrained = push + cross(torque, vec(problem.lever_m[k, leg]))
             put(foot.new_unconstrained_force, unconstrained)
             put(foot.new_force, vec(foot.anchor) + rotate(foot.free, unconstrained))
