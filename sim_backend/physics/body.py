@@ -11,6 +11,7 @@ from visloco.runtime.robot.model import CALF, GRAVITY_MPS2, HIP, SIDE, THIGH, Ro
 from visloco.sim_backend.conditions import Conditions
 
 LEAST_FRICTION = 0.4  # No set of conditions draws less.
+SOFT_FOOT_DAMPING_S = 0.02  # A soft foot's damping, over its stiffness.
 
 
 class Mass(NamedTuple):

@@ -58,6 +58,18 @@ def test_a_soft_foot_sinks_in_proportion_to_its_load(make, robot, sink_m):
     assert sunk_m == pytest.approx(sink_m / 2, rel=0.05)  # Each foot bears a quarter of the weight.
 
 
+def test_the_softest_foot_does_not_bury_itself_when_it_strikes_the_ground(make):
+    world = make(replace(EXACT, foot_sink_m=0.01), suspended=True)
+    world.place((0, 0, 0.43), np.tile(STANDING_RAD, (4, 1)))
+    world.hold((0, 0, 0.43))
+    heights_m = []
+    for _ in range(50):
+        world.step(np.tile([0.0, 0.0, 3.0], (4, 1)))
+        heights_m.append(world.truth.leg_points_m[0, 2, 2])
+    assert np.diff(heights_m).min() / 0.004 < -1.0
+    assert 0.001 < world.robot.foot_radius_m - min(heights_m) < 0.01
+
+
 def swing_knee(make, ticks, **joints):
     """The speed that 2 N·m gives a knee of a robot that is held, and whose calves hang straight down."""
     world = make(replace(EXACT, delay_s=0.0, **joints), suspended=True)

@@ -8,7 +8,7 @@ import numpy as np
 from visloco.runtime.record_types import Floats, blank
 from visloco.runtime.robot.model import CALF, FOOT, GRAVITY_MPS2, Robot
 from visloco.sim_backend.conditions import Conditions
-from visloco.sim_backend.physics.body import foot_stiffness_npm
+from visloco.sim_backend.physics.body import SOFT_FOOT_DAMPING_S, foot_stiffness_npm
 from visloco.sim_backend.physics.bullet.library import pybullet
 from visloco.sim_backend.physics.bullet.reading import read_contact, read_state
 from visloco.sim_backend.physics.bullet.robots import FEET, JOINTS, LEG_LINKS, Body, RobotModel
@@ -21,7 +21,6 @@ from visloco.sim_backend.truth import Truth
 
 HOLD_FORCE_N = 5000.0  # For a robot of the Laikago's weight.
 MESH_SOLE_M = 0.035  # The mesh robot's calf includes its rubber foot, which bears part of the load.
-SOFT_FOOT_DAMPING_S = 0.02  # A soft foot's damping, over its stiffness.
 NOWHERE = (0.0, 0.0, 0.0)
 NO_BODY = -1
 

@@ -1,6 +1,5 @@
 """MuJoCo as a physics engine."""
 
-import math
 import warnings
 from collections.abc import Sequence
 
@@ -13,7 +12,7 @@ from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.physics.body import foot_stiffness_npm
 from visloco.sim_backend.physics.engine import PHYSICS_STEP_S
 from visloco.sim_backend.physics.friction import GroundFriction
-from visloco.sim_backend.physics.mujoco.mjcf import FIRST_PIN, GANTRY, IMPEDANCE, TIME_CONSTANT_S, robot_mjcf
+from visloco.sim_backend.physics.mujoco.mjcf import FIRST_PIN, GANTRY, robot_mjcf
 from visloco.sim_backend.physics.mujoco.reading import (
     JOINT_ANGLES,
     JOINT_SPEEDS,
@@ -24,6 +23,7 @@ from visloco.sim_backend.physics.mujoco.reading import (
     read_state,
 )
 from visloco.sim_backend.physics.mujoco.scenery import Scenery
+from visloco.sim_backend.physics.mujoco.softness import HARD, against_hard_ground, soft_contact
 from visloco.sim_backend.physics.rails import RIDER_MASS_KG
 from visloco.sim_backend.physics.readout import LINKS_PER_LEG, TRUNK, Contacts
 from visloco.sim_backend.terrain.surroundings import Surroundings
@@ -138,20 +138,16 @@ class MujocoEngine:
         owns = self._scenery.own_frictions
         self.model.geom_friction[list(owns), 0] = [self._friction.of(own) for own in owns.values()]
         for leg in range(4):
-            foot = self.model.geom(str(LINKS_PER_LEG * leg + FOOT))
-            time_constant_s = self._foot_time_constant_s(foot.bodyid[0])
-            if leg in self._foot_friction_scales:
-                # MuJoCo cannot multiply two coefficients, so this foot's figures take the ground's place.
-                foot.priority, foot.solref[0] = 1, time_constant_s
-                foot.friction[0] = self._foot_friction_scales[leg] * self._friction.coefficient
-            else:
-                # A contact has the mean of the foot's time constant and the ground's.
-                foot.solref[0] = 2 * time_constant_s - TIME_CONSTANT_S
+            self._set_foot(leg)
 
-    def _foot_time_constant_s(self, body: int) -> float:
-        """A contact's stiffness is its body's apparent mass, over (1 - impedance) × its time constant²."""
-        if not self._foot_sink_m:
-            return TIME_CONSTANT_S
-        apparent_kg = 1 / self.model.body_invweight0[body, 0]
-        stiffness_npm = foot_stiffness_npm(self._robot, self._foot_sink_m)
-        return max(math.sqrt(apparent_kg / ((1 - IMPEDANCE) * stiffness_npm)), TIME_CONSTANT_S)
+    def _set_foot(self, leg: int) -> None:
+        foot, softness = self.model.geom(str(LINKS_PER_LEG * leg + FOOT)), HARD
+        if self._foot_sink_m:
+            apparent_kg = 1 / self.model.body_invweight0[foot.bodyid[0], 0]
+            softness = soft_contact(foot_stiffness_npm(self._robot, self._foot_sink_m), apparent_kg)
+        if leg in self._foot_friction_scales:
+            # MuJoCo cannot multiply two coefficients, so this foot's figures take the ground's place.
+            foot.priority, foot.friction[0] = 1, self._foot_friction_scales[leg] * self._friction.coefficient
+        else:
+            softness = against_hard_ground(softness)
+        foot.solref[0], foot.solimp[:2] = softness

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from visloco.runtime.robot.model import CALF, FOOT, GRAVITY_MPS2, HIP, THIGH, Robot
 from visloco.sim_backend.physics.body import Mass, joint_origins_m, link_mass, trunk_mass
 from visloco.sim_backend.physics.engine import PHYSICS_STEP_S
+from visloco.sim_backend.physics.mujoco.softness import HARD
 from visloco.sim_backend.physics.readout import LINKS_PER_LEG, TRUNK
 
-# Every constraint in MuJoCo is a spring. These two figures make it nearly rigid at our step.
-IMPEDANCE = 0.98
-TIME_CONSTANT_S = 0.006
 FRICTION_HARDNESS = 300  # Friction is this much harder than the normal spring, so a foot barely creeps.
 GANTRY, FIRST_PIN = 0, 1  # The numbers of the equality constraints. Each foot has a pin.
 
@@ -19,7 +17,7 @@ def robot_mjcf(robot: Robot) -> str:
 
     A contact takes the larger friction of its two shapes, so the robot has none and the ground's counts.
     """
-    spring, impedance = f"{TIME_CONSTANT_S} 1", f"{IMPEDANCE} {IMPEDANCE} 0.001"
+    spring, impedance = f"{HARD.time_constant_s} 1", f"{HARD.impedance} {HARD.impedance} 0.001"
     rigid = f'solref="{2 * PHYSICS_STEP_S} 1" solimp="0.9999 0.9999 0.001"'
     pins = "".join(f'<connect body1="calf{leg}" anchor="0 0 {-robot.calf_m}"/>' for leg in range(4))
     return f"""
