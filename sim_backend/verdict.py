@@ -13,7 +13,7 @@ PROVISIONAL = (None, "halted", "safe")  # The robot is still up, so a later outc
 
 
 class Verdict:
-    """When an operator drives, only harm counts as an outcome. A latched fault may be their own estop."""
+    """When an operator drives, only harm is an outcome, and the paper's `fault` is not taken for harm."""
 
     def __init__(self, link: Link, world: World, scenario: Scenario) -> None:
         self._link, self._world, self._scenario = link, world, scenario

@@ -9,6 +9,7 @@ from visloco.runtime.records import Command, Mode, Verb
 from visloco.runtime.robot.model import GRAVITY_MPS2, Robot
 from visloco.runtime.waypoint import Velocity
 from visloco.sim_backend.evaluation.judge import (
+    CHATTER_S,
     FOOT,
     KNEE,
     LOADED_N,
@@ -47,7 +48,9 @@ class FieldTally(Record):
     progress: Progress
     hit_n: float
     feet: Annotated[Records[FootWatch], 4]
-    eased_s: Annotated[Floats, LINKS]  # When each link last pressed with less than the force of a hit.
+    time_s: float
+    hitting_s: Annotated[Floats, LINKS]  # How long each link has pressed with the force of a hit.
+    last_hitting_s: Annotated[Floats, LINKS]
     pressing_link: int  # The link that last pressed on an obstacle, until `follow` clears it.
     stepped: bool  # A foot has touched down since `follow` cleared this.
     # These are the findings of the present tick.
@@ -156,16 +159,21 @@ def _obstacle_force_n(truth: Truth, link: int) -> float:
 
 @kernel
 def _watch_links(tally: FieldTally, truth: Truth, mode: int) -> None:
+    """A rigid contact chatters, so a short break in the force does not start the count of a hit anew."""
     tally.hit_link, hardest_n = NO_LINK, LOADED_N
+    elapsed_s, tally.time_s = truth.time_s - tally.time_s, truth.time_s
     for link in range(LINKS):
         force_n = _obstacle_force_n(truth, link)
         if force_n > hardest_n:
             tally.pressing_link, hardest_n = link, force_n
         can_hit = link == TRUNK or link < FIRST_CALF
-        if not (can_hit and is_up(mode) and force_n > tally.hit_n):
-            tally.eased_s[link] = truth.time_s
-        elif truth.time_s - tally.eased_s[link] >= HIT_S - ROUNDING_S:
-            tally.hit_link = link
+        if can_hit and is_up(mode) and force_n > tally.hit_n:
+            tally.hitting_s[link] += elapsed_s
+            tally.last_hitting_s[link] = truth.time_s
+            if tally.hitting_s[link] >= HIT_S - ROUNDING_S:
+                tally.hit_link = link
+        elif truth.time_s - tally.last_hitting_s[link] > CHATTER_S:
+            tally.hitting_s[link] = 0.0
 
 
 @kernel

@@ -16,7 +16,7 @@ from visloco.sim_backend.truth import Truth
 
 BENCHMARK_SPEED_MPS = 0.375
 LOADED_N = 10.0
-AIRBORNE_S = 0.03  # A foot that was unloaded for less than this has only chattered.
+CHATTER_S = 0.03  # A contact that breaks for less than this has only chattered.
 HALT_WITHIN_M = 1.0
 TIME_SLACK, MOVING_TIME_SLACK, TIME_GRACE_S = 1.5, 3.0, 3.0
 THIGH_JOINT, KNEE, FOOT = range(3)  # These index a leg's points in the truth.
@@ -145,7 +145,7 @@ def track_trunk(progress: Progress, truth: Truth, mode: int) -> None:
 def track_foot(progress: Progress, truth: Truth, leg: int, sound: bool) -> bool:
     """Return whether the foot has just touched down. Only a `sound` touchdown counts towards the finish."""
     loaded = truth.foot_load_n[leg] > LOADED_N
-    landed = bool(loaded and progress.walked_s > 0 and truth.time_s - progress.loaded_s[leg] > AIRBORNE_S)
+    landed = bool(loaded and progress.walked_s > 0 and truth.time_s - progress.loaded_s[leg] > CHATTER_S)
     progress.landed[leg] = landed
     if landed and sound:
         progress.furthest_x[leg] = max(progress.furthest_x[leg], foot_m(truth, leg).x)

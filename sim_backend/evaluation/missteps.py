@@ -6,7 +6,7 @@ from typing import Annotated
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.vectors import put
-from visloco.sim_backend.evaluation.judge import AIRBORNE_S, LOADED_N, foot_m, is_up
+from visloco.sim_backend.evaluation.judge import CHATTER_S, LOADED_N, foot_m, is_up
 from visloco.sim_backend.truth import Truth
 
 SINK_M = 0.08
@@ -38,7 +38,7 @@ def _is_borne(foot: FootWatch, truth: Truth, leg: int) -> bool:
     if sliding or min(truth.foot_load_n[leg], from_ground_n) <= LOADED_N:
         foot.unloaded_s = time_s
         return False
-    return time_s - foot.borne_s <= AIRBORNE_S or time_s - foot.unloaded_s > GRAZE_S
+    return time_s - foot.borne_s <= CHATTER_S or time_s - foot.unloaded_s > GRAZE_S
 
 
 @kernel

@@ -138,12 +138,15 @@ class Player:
     def _follow(self, played: PlayedCommand, time_s: float, state: State) -> None:
         """Note a refusal or a halt. Neither is answered by asking again."""
         played.ended_s = time_s
+        if LAPSED_S < self.command.expires_s <= time_s:
+            self.current = None  # The one walk ahead has lasted its duration.
+            return
         if state.command_number != self._number or played.refusal or played.halted_s is not None:
             return
         if state.refusal:
             played.refusal = ", ".join(fault_names(int(state.refusal)))
             self._end_walk()  # As in the daemon, a refused walk also ends the one before it.
-        elif self.command.verb == Verb.WALK and state.time_s < self.command.expires_s:
+        elif self.command.verb == Verb.WALK:
             if state.mode != Mode.WALKING or state.faults & ENDS_A_WALK:
                 played.halted_s, played.halted_by = time_s, fault_names(int(state.faults))
             elif played.goal_m is not None:

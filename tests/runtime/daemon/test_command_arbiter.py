@@ -8,25 +8,26 @@ import pytest
 from visloco.runtime.bus.rings import DROPPED, QueuedRequest, Rings
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.bus.wire import LEASE_S
-from visloco.runtime.daemon.command_arbiter import CommandArbiter, relayed_estops
-from visloco.runtime.legacy_records import STATE, blank
-from visloco.runtime.records import Verb
+from visloco.runtime.daemon.command_arbiter import CommandArbiter, relayed_estops, scripted_commands
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import Command, State, Verb
 
 
 class Bench:
     def __init__(self, shared, control_end, client_end):
         self.rings, self.estop, self.relayed = Rings(shared), client_end, relayed_estops(shared)
+        self.script = scripted_commands(shared)
         self.arbiter = CommandArbiter(shared, self.rings, control_end)
 
     def request(self, ticket, verb, deadline_s, speed_mps=0.3):
-        request = blank(QueuedRequest.layout)
+        request = blank(QueuedRequest)
         request["ticket"], request["deadline_monotonic_s"], request["duration_s"] = ticket, deadline_s, 60
         request["command"]["verb"], request["command"]["velocity_heading_mps"] = verb, (speed_mps, 0)
         self.rings.requests.put(request)
 
     def tick(self, now_s, refusal=0):
-        state, command = blank(STATE), self.arbiter.command
         self.arbiter.before_tick(now_s, now_s)
+        state, command = blank(State), self.arbiter.command
         state["command_number"], state["refusal"] = command["number"], refusal
         state["brake"] = command["verb"] == Verb.ESTOP
         self.arbiter.after_tick(state)
@@ -98,6 +99,17 @@ def test_a_relayed_estop_is_obeyed_at_once_and_once_however_full_the_socket(benc
             bench.estop.send(b"noise")
     bench.relayed.write(b"")
     assert [bench.tick(10)[["number", "verb"]].tolist() for _ in range(2)] == [(1, Verb.ESTOP)] * 2
+
+
+def test_a_script_is_obeyed_until_somebody_else_gives_a_command(bench):
+    command = blank(Command)
+    command.number, command.verb = 5, Verb.WALK
+    bench.script.put(command)
+    assert bench.tick(10)[["number", "verb"]].tolist() == (5, Verb.WALK)
+    bench.request(1, Verb.STOP, 10.5)
+    for _ in range(2):
+        bench.script.put(command)
+        assert bench.tick(10)[["number", "verb"]].tolist() == (6, Verb.STOP)
 
 
 def test_noise_on_the_estop_socket_does_nothing(bench):

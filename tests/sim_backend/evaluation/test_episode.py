@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from constant_policy import Constant
@@ -5,7 +7,10 @@ from constant_policy import Constant
 from visloco.runtime.config import Settings
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.runtime.records import Mode, Verb
+from visloco.sim_backend.conditions import Conditions
+from visloco.sim_backend.evaluation import Trial
 from visloco.sim_backend.evaluation.episode import Episode
+from visloco.sim_backend.terrain.boxes import tops_m
 from visloco.sim_backend.terrain.generators import make_course
 
 
@@ -53,6 +58,17 @@ def test_stays_standing_if_told_not_to_walk():
     with Episode(make_course("flat", 1), 1, Settings(), Spy(), walk=False) as episode:
         assert [episode.advance() for _ in range(400)] == [None] * 400
         assert episode.state["mode"] == Mode.STANDING
+
+
+def test_a_trial_can_replace_part_of_its_conditions():
+    trial = Trial("flat", 7, Settings(), conditions={"delay_s": 0.02})
+    with trial.episode() as episode:
+        assert episode.world.conditions == replace(Conditions.draw(7), delay_s=0.02)
+
+
+def test_the_papers_terrains_are_scaled_to_the_robot():
+    laikago, go2 = (Trial("step", 7, Settings(robot=name)).course() for name in ("laikago", "go2"))
+    assert (tops_m(laikago.boxes).max(), tops_m(go2.boxes).max()) == pytest.approx((0.18, 0.85 * 0.18))
 
 
 def test_ends_even_if_the_robot_never_walks():

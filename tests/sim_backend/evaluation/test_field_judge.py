@@ -177,6 +177,15 @@ def test_hits(field, share, seconds, mode, part):
     assert [(harm.outcome, harm.part) for harm in scene.judge.harms] == ([("hit", part)] if part else [])
 
 
+def test_chatter_does_not_hide_a_hit():
+    scene = Scene()
+    for force_n, seconds in ((WEIGHT_N, 0.06), (0, 0.02), (WEIGHT_N, 0.04)):
+        assert scene.outcome == "safe"
+        scene.truth.trunk_contact_n = force_n
+        scene.wait(seconds)
+    assert scene.outcome == "hit"
+
+
 def test_a_lighter_robot_is_hit_by_less():
     scene = Scene(robot="go2")
     scene.truth.trunk_contact_n = 0.15 * WEIGHT_N

@@ -107,9 +107,9 @@ def test_harm(boxes, seconds, harm, part):
 
 
 def test_a_robot_that_is_led_aside_has_strayed():
-    with episode_of([walk(5)]) as episode:
+    with episode_of([walk(6, 0.6)]) as episode:
         while (outcome := episode.advance()) is None:
-            episode.action.yaw_rate_offset_radps = 0.25
+            episode.action.yaw_rate_offset_radps = 0.1
     assert outcome == "strayed"
 
 
