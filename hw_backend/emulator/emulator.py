@@ -56,8 +56,8 @@ class Emulator:
             for index, mount in enumerate(mounts):
                 assert mount.feed
                 camera = SimCamera(mount, index, seed, world.robot, world.conditions, mount.depth_mode.size)
-                first_s = index * CAMERA_PERIOD_S / len(mounts)  # No step renders two cameras.
-                emulated = EmulatedCamera(camera, mount.feed, _serial(index), first_s)
+                offset_s = index * CAMERA_PERIOD_S / len(mounts)  # No step renders two cameras.
+                emulated = EmulatedCamera(camera, mount.feed, _serial(index), offset_s)
                 self._cameras.append(stack.enter_context(closing(emulated)))
             self.step(0.0)  # This compiles the kernels.
             self.close = stack.pop_all().close
@@ -80,7 +80,7 @@ def _serial(index: int) -> str:
 
 
 def _pointed_here(actual: Settings, board: Board, folder: Path) -> Settings:
-    table = actual.model_dump(exclude_unset=True, exclude_none=True) | {"version": actual.version}
+    table = actual.model_dump(exclude_unset=True, exclude_none=True)
     for name, keys in board.link_tables(folder).items():
         table[name] = table.get(name, {}) | keys
     for index, name in enumerate(actual.camera.mounted()):

@@ -41,9 +41,9 @@ class DepthPublisher:
             self._socket.close()
             raise InputError(f"{socket_path}: {error}") from None
 
-    def publish(self, frame: DepthFrame) -> None:
+    def publish(self, frame: DepthFrame, skipped_frames: int = 0) -> None:
         """This never waits. With nobody listening the frame is dropped."""
-        self._number += 1
+        self._number += 1 + skipped_frames
         device = _DEVICE.pack(_FORMAT, self._serial, *frame.intrinsics, frame.scale_m)
         stamp = _FRAME.pack(self._number, frame.time_s)
         self._socket.send(b"".join((device, stamp, frame.depth.tobytes())))

@@ -53,7 +53,7 @@ def _record_turn(robot: LaikagoUnderTest, prompt: prompts.Prompt) -> Samples:
 
     def turned_rad() -> float:
         """This is the same whatever the quaternion's order and axes."""
-        return 2 * math.acos(min(abs(start @ robot.sensors.quaternion), 1.0))
+        return 2 * math.acos(min(abs(float(start @ robot.sensors.quaternion)), 1.0))
 
     samples: Samples = []
     for _ in robot.until(prompt):

@@ -53,7 +53,7 @@ def _measure_zero_errors_rad(robot: LaikagoUnderTest, leg: int) -> Floats:
         if robot.operator.is_ready() and time_s > SETTLING_S:
             break
     plumb_rad = prompts.plumb_pose_rad(robot.model, robot.up_body(limp))
-    return np.asarray(plumb_rad - robot.mean(robot.sensors.joint_rad, 0.2, limp))[leg]
+    return np.asarray(plumb_rad[leg] - robot.mean(robot.sensors.joint_rad[leg], 0.2, limp))
 
 
 def _watch_move(robot: LaikagoUnderTest, prompt: prompts.Prompt) -> tuple[Floats, Floats]:
