@@ -81,7 +81,7 @@ def _draw_gait(axes: Axes, summary: RunSummary) -> None:
 def _draw_torques(axes: Axes, summary: RunSummary, limits_nm: Floats) -> None:
     times_s, _, _, high = summary.torque.curves()
     for joint in reversed(range(3)):
-        label = f"{JOINTS[joint]}, peak {np.nanmax(high[:, joint], initial=0):.1f} of {limits_nm[joint]:g}"
+        label = f"{JOINTS[joint]}, peak {np.nanmax(high[:, joint], initial=0):.1f} of {limits_nm[joint]:.3g}"
         axes.plot(times_s, high[:, joint], color=COLOURS[joint], linewidth=0.7, label=label)
         axes.axhline(limits_nm[joint], color=COLOURS[joint], linestyle=":")
     axes.set(ylabel="largest torque, N·m", ylim=(0, 1.08 * limits_nm.max()))

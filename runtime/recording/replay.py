@@ -91,7 +91,7 @@ class ControlReplay:
             self._next_tick = tick + 1
             if action is not None and (tick == 0 or tick in snapshots):
                 self._start(tick, snapshots.get(tick))
-            if self._controller:
+            if self._controller and action is not None:
                 outputs.append(self._controller.step(sensors[row], action, commands[row]).tobytes())
                 rows.append(row)
         done, states = ticks[rows], _joined(outputs, State)
