@@ -31,6 +31,9 @@ class RobotLink(Protocol):
     def brake(self) -> None:
         """Put every motor in its own electronic brake."""
 
+    def reset(self) -> None:
+        """The operator has given `reset`, so clear any latch that lies outside the controller."""
+
     def problem(self) -> str | None:
         """What is wrong with the link, in one line that names the fix. Asked a few times a second."""
 

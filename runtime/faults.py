@@ -38,6 +38,9 @@ class Fault(IntEnum):
     LATCHED = 1 << 43
     COLLAPSED = 1 << 44
     NO_FOOTING = 1 << 45
+    LOW_BATTERY = 1 << 60
+    OTHER_CONTROLLER = 1 << 61
+    WATCHDOG = 1 << 62
 
 
 class Response(Enum):
@@ -74,8 +77,13 @@ TABLE = {
     ),
     Fault.LINK_GAP: Row(
         *_BRAKE,
-        "The link has braked by itself, after a gap of 30 ms in either direction",
+        "The link or a Go2's watchdog has braked, after a gap of 30 ms at most in either direction",
         "the link to the robot had a gap; check the cable and the computer's load",
+    ),
+    Fault.OTHER_CONTROLLER: Row(
+        *_BRAKE,
+        "A Go2's built-in controller runs, or another program sends motor commands",
+        "another controller commands the motors; stop that program, or run `visloco take-over`",
     ),
     Fault.STATE_STALE: Row(
         *_BRAKE,
@@ -109,8 +117,8 @@ TABLE = {
     ),
     Fault.MOTOR_DROPOUT: Row(
         *_BRAKE,
-        "For 20 ticks on which over 4 N·m is asked of it, a motor reports a torque that is 70% off",
-        "a motor of leg {} does not give the torque asked of it",
+        "A motor reports a fault, or a torque 70% off for 20 ticks on which over 4 N·m is asked of it",
+        "a motor of leg {} reports a fault, or does not give the torque asked of it",
         LEGS,
     ),
     Fault.HOT_MOTOR: Row(
@@ -119,6 +127,18 @@ TABLE = {
         "A motor reaches `safety.hot_motor_c`, until it has cooled by 5 °C",
         "a motor of leg {} is hot; let it cool",
         LEGS,
+    ),
+    Fault.LOW_BATTERY: Row(
+        Response.SIT,
+        Clears.ITSELF,
+        "The charge falls to `safety.low_battery_percent`, until it is 5 points higher",
+        "the battery is low; charge or change it",
+    ),
+    Fault.WATCHDOG: Row(
+        Response.SIT,
+        Clears.ITSELF,
+        "A Go2's watchdog does not answer, or has damped the motors since the last `reset`",
+        "the watchdog is not running, or has damped the motors and waits for `visloco reset`",
     ),
     Fault.POWER: Row(
         *_SIT,

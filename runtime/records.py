@@ -61,6 +61,13 @@ class Sensors(Record):
     foot_force_n: Annotated[Floats, 4]
     estop: bool  # the remote's emergency button is down
     brake_latched: bool  # the link is ignoring torques after a gap, and will until it is told to brake
+    # A robot that does not report one of the following leaves it at zero.
+    motor_fault: Annotated[Integers, 4, 3]  # Each motor's own fault bits.
+    battery_percent: float
+    battery_v: float
+    battery_a: float
+    other_controller: bool  # Something other than this daemon commands the motors.
+    unguarded: bool  # The robot needs a watchdog, which is absent or is keeping control out.
 
 
 class Command(Record):

@@ -83,6 +83,9 @@ class SimRobot:
     def brake(self) -> None:
         self._response.brake = True
 
+    def reset(self) -> None:
+        pass
+
     def problem(self) -> str | None:
         return None
 

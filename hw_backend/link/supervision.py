@@ -113,6 +113,9 @@ class SupervisedLink(ABC):
         self._send()
         self._latched = False
 
+    def reset(self) -> None:  # noqa: B027
+        """Only a robot that has a watchdog needs this."""
+
     def problem(self) -> str | None:
         return self.port.problem()
 

@@ -45,6 +45,18 @@ class ModeAndFaults(NamedTuple):
     faults: list[str]
 
 
+class Health(NamedTuple):
+    """What the robot does not report is zero."""
+
+    time_s: float
+    tick: int
+    motor_temperature_c: PerLeg
+    motor_fault: list[list[int]]  # Each motor's own fault bits.
+    battery_percent: float
+    battery_v: float
+    battery_a: float
+
+
 class State(NamedTuple):
     time_s: float
     tick: int
@@ -150,6 +162,7 @@ class Topic(NamedTuple):
 TOPICS = {
     "status": Topic(Status, "slow", 5),
     "mode": Topic(ModeAndFaults, "slow", 5),
+    "health": Topic(Health, "slow", 5),
     "robot": Topic(Robot, "slow", 5),
     "state": Topic(State, "control", 250),
     "contacts": Topic(Contacts, "control", 250),

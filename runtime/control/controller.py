@@ -41,6 +41,7 @@ def _configure(memory: Memory, settings: Settings, tuning: Tuning | None) -> Non
     memory.contact_threshold_n[:] = settings.control.contact_threshold_n
     memory.use_active_set = settings.control.solver == "active-set"
     memory.monitor.hot_motor_c = settings.safety.hot_motor_c
+    memory.monitor.low_battery_percent = settings.safety.low_battery_percent
     memory.monitor.max_power_w = settings.safety.max_power_w
     set_tempo(memory.clock, 1.0, 1.0, robot)
 

@@ -18,7 +18,7 @@ from visloco.runtime.daemon.command_arbiter import CommandArbiter
 from visloco.runtime.daemon.pacer import policy_slot
 from visloco.runtime.daemon.tick_log import TickLog
 from visloco.runtime.record_types import blank
-from visloco.runtime.records import CONTROL_PERIOD_S, Action, Sensors
+from visloco.runtime.records import CONTROL_PERIOD_S, Action, Sensors, Verb
 
 PROBLEM_TICKS = round(0.1 / CONTROL_PERIOD_S)
 OPEN_ROBOT_S = 60.0  # A backend may have kernels of its own to compile.
@@ -58,6 +58,7 @@ class ControlLoop:
         self._log = TickLog(self.rings, self._controller.memory)
         self._timing = self._log.tick.timing
         self._sensors, self._action = blank(Sensors), blank(Action)
+        self._command_number = 0
 
     def run(self, robot: RobotLink, announcer: sockets.Socket) -> None:
         self._log.snapshot_if_due()
@@ -89,6 +90,10 @@ class ControlLoop:
         timing.monotonic_s, timing.late_s, timing.step_s = began_s, late_s, step_s
         self._log.tick.ticket = arbiter.ticket
         self._log.put(sensors, self._action, arbiter.command, state)
+        if state.command_number != self._command_number:
+            self._command_number = state.command_number
+            if arbiter.command.verb == Verb.RESET and not state.refusal:
+                robot.reset()
         arbiter.after_tick(state)
 
     def _take_action(self) -> None:

@@ -114,6 +114,7 @@ class Publisher:
         status = wire.unpack(packed)
         if status["mode"] != "starting" and (tick := self._rings.ticks.get(self._cursors[0] - 1)) is not None:
             self._send("mode", to_message("mode", tick, len(self._cameras)))
+            self._send("health", to_message("health", tick, len(self._cameras)))
             status |= condition(tick)  # These stay true even if the supervisor hangs.
         self._send("status", status)
         self._send("robot", self._robot)

@@ -62,6 +62,10 @@ def admit_reading(inputs: Inputs, sensors: Sensors, driving: bool, robot: Robot)
         faults |= Fault.ESTOP.value
     if sensors.brake_latched:
         faults |= Fault.LINK_GAP.value
+    if sensors.other_controller:
+        faults |= Fault.OTHER_CONTROLLER.value
+    if sensors.unguarded:
+        faults |= Fault.WATCHDOG.value
     if inputs.silent_ticks >= MAX_SILENT_TICKS or inputs.readings == 0:
         faults |= Fault.STATE_IMPLAUSIBLE.value if stamped and not plausible else Fault.STATE_STALE.value
     return faults

@@ -62,6 +62,8 @@ def _motor_faults(monitor: LegMonitor, sensors: Sensors, state: State, robot: Ro
         for joint in range(3):
             _check_torque(monitor, leg, joint, sensors, state, robot)
             ticks = max(ticks, monitor.mismatch_ticks[leg, joint])
+            if sensors.motor_fault[leg, joint] != 0:
+                dropouts |= Fault.MOTOR_DROPOUT.value << leg
         if ticks >= DROPOUT_TICKS:
             dropouts |= Fault.MOTOR_DROPOUT.value << leg
         if ticks >= DOUBTFUL_TICKS:

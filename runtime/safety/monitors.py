@@ -1,4 +1,4 @@
-"""Monitors the robot as a whole: tilt, stillness, support, heat, power and the rate of its ticks."""
+"""Monitors the robot as a whole: tilt, stillness, support, heat, battery, power and the rate of its ticks."""
 
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
@@ -13,6 +13,7 @@ MAX_ROLL_TO_STAND_RAD, MAX_PITCH_TO_STAND_RAD = 0.5, 0.9
 COLLAPSED_M, COLLAPSED_S = 0.15, 0.5
 MAX_SOLVER_FAILURES = 10
 COOLED_BY_C = 5.0
+CHARGED_BY_PERCENT = 5.0
 LONGEST_PERIOD_S = 1 / 200
 SHARE_OF_SECOND = CONTROL_PERIOD_S / 1.0  # This is the weight of one tick in an average over a second.
 
@@ -27,6 +28,8 @@ LIFTED_TICKS, LANDED_TICKS = 12, 4
 class Monitor(Record):
     hot_motor_c: float
     max_power_w: float
+    low_battery_percent: float
+    battery_low: bool
     hot: int  # The fault bits of the legs that have a hot motor.
     power_w: float
     lateness_s: float  # The mean period of the ticks, less the nominal one.
@@ -43,6 +46,8 @@ def monitor_robot(
 ) -> int:
     """Returns the faults. `state` is that of the tick before, and `step_s` the time since its reading."""
     faults = _hot_motors(monitor, sensors)
+    if _battery_is_low(monitor, sensors):
+        faults |= Fault.LOW_BATTERY.value
     if _draws_too_much_power(monitor, sensors):
         faults |= Fault.POWER.value
     if not _is_upright(state, driving):
@@ -71,6 +76,16 @@ def _hot_motors(monitor: Monitor, sensors: Sensors) -> int:
         elif hottest_c < monitor.hot_motor_c - COOLED_BY_C:
             monitor.hot &= ~fault
     return monitor.hot
+
+
+@kernel
+def _battery_is_low(monitor: Monitor, sensors: Sensors) -> bool:
+    """A charge of zero means that the robot reports none."""
+    if 0 < sensors.battery_percent <= monitor.low_battery_percent:
+        monitor.battery_low = True
+    elif sensors.battery_percent >= monitor.low_battery_percent + CHARGED_BY_PERCENT:
+        monitor.battery_low = False
+    return monitor.battery_low
 
 
 @kernel

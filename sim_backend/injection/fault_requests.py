@@ -40,6 +40,8 @@ ROBOT_FAULTS: dict[str, Callable[[World, int], None]] = {
     "tip": _tip,
     "dead-motor": lambda world, leg: robot_faults.kill_motor(world, leg % 4, CALF),
     "hot-motor": lambda world, leg: robot_faults.heat_motor(world, leg % 4, CALF, HOT_MOTOR_C),
+    "motor-fault": lambda world, leg: robot_faults.flag_motor(world, leg % 4, CALF),
+    "low-battery": lambda world, _: robot_faults.drain_battery(world),
     "stuck-foot": _stick_foot_sensor,
     "caught-foot": lambda world, leg: robot_faults.block_leg(world, leg % 4),
     "greasy-foot": lambda world, leg: robot_faults.grease_foot(world, leg % 4),

@@ -21,6 +21,15 @@ def heat_motor(world: World, leg: int, joint: int, temperature_c: float) -> None
     world.motors.temperature_c[leg, joint] = temperature_c
 
 
+def flag_motor(world: World, leg: int, joint: int) -> None:
+    """The motor reports a fault of its own, as a Go2's can."""
+    world.sensors.motor_fault[leg, joint] = 1
+
+
+def drain_battery(world: World, percent: float = 4.0) -> None:
+    world.sensors.battery_percent = percent
+
+
 def stick_foot_sensor(world: World, leg: int, force_n: float) -> None:
     world.sensor_errors.stuck_force_n[leg] = force_n
 
