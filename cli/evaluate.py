@@ -164,11 +164,11 @@ def _run(trials: Sequence[Trial], jobs: int) -> list[Result]:
 
 
 def _draw(trials: Sequence[Trial], results: Sequence[Result], path: Path) -> None:
-    from visloco.sim_backend.render.drawing import episode_figure
+    from visloco.sim_backend.render.drawing import trial_figure
 
     trial, result = min(zip(trials, results, strict=True), key=lambda pair: pair[1].success)
     try:
-        episode_figure(trial.course(), result).savefig(path, dpi=130)
+        trial_figure(trial, result).savefig(path, dpi=130)
     except OSError as error:
         raise VislocoError(f"{path}: {error.strerror}") from None
 

@@ -1,103 +1,204 @@
-"""A course and the footprints on it, from above and from the side. Needs matplotlib."""
+"""One page on an episode: from above, from the side, and against time. Needs matplotlib."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from visloco.runtime.legacy_records import AnyRecords
 from visloco.runtime.record_types import Floats
-from visloco.runtime.robot.laikago import LEGS
-from visloco.sim_backend.evaluation.judge import Touchdown
+from visloco.runtime.records import CONTROL_PERIOD_S, LEGS
 from visloco.sim_backend.evaluation.scores import Result
-from visloco.sim_backend.terrain.boxes import FLOOR, tops_m
+from visloco.sim_backend.evaluation.trial import Trial
+from visloco.sim_backend.render.ground_views import (
+    Section,
+    X,
+    Y,
+    Z,
+    add_hulls,
+    draw_ground_above,
+    draw_ground_side,
+)
+from visloco.sim_backend.render.timeline import FAILURE, INK, MOST_LABELS, TIME, YAW, draw_timeline
+from visloco.sim_backend.terrain.boxes import CORNER_SIGNS, FLOOR, distances_m, tops_m
 from visloco.sim_backend.terrain.course import Course
+from visloco.sim_backend.world import World
 
-LEG_COLOURS = ("#d55e00", "#0072b2", "#e69f00", "#56b4e9")  # warm on the right, dark in front
-BOX_STYLE = {"facecolor": "#e4dfd5", "edgecolor": "#8f887b", "linewidth": 0.6}
-INK, FAILURE = "#333333", "#cc0033"
-WIDTH_IN = 12.0
-X, Y, Z = 0, 1, 2
+LEG_COLOURS = ("#d55e00", "#0072b2", "#e69f00", "#56b4e9")  # They are warm on the right, and dark in front.
+FINISH = "#009e73"
+WIDTH_IN, MARGINS_IN, TIMELINE_IN = 12.0, 0.9, 1.9
+TALLEST_ABOVE_IN, TALLEST_SIDE_IN = 6.0, 6.0
+MARGIN_M = np.array([0.9, 0.75, 0.3])
+BEYOND_M = 6.0  # The course is shown this far past the end of a straight walk.
+STRAIGHT_M, STRAIGHT_RAD = 0.8, 0.6  # A walk that stays within these can be seen whole from one side.
+CLOSE_UP_M, LANE_M = 2.0, 0.22
 
-
-def draw_above(axes: Axes, course: Course, touchdowns: Sequence[Touchdown], trunk_m: Floats) -> None:
-    """Moving boxes are drawn at rest. `trunk_m` is the trunk's path, one point a row."""
-    boxes = course.boxes[FLOOR + 1 :]
-    _draw(axes, Y, _outlines_m(boxes[np.argsort(tops_m(boxes))]), course, touchdowns, trunk_m)
-
-
-def draw_side(axes: Axes, course: Course, touchdowns: Sequence[Touchdown], trunk_m: Floats) -> None:
-    """Shows the boxes within a stride of the trunk's track, as seen from the robot's right."""
-    boxes = course.boxes[FLOOR + 1 :]
-    outlines_m = _outlines_m(boxes)
-    (left_m, near_m), (right_m, far_m) = outlines_m.min(axis=1).T, outlines_m.max(axis=1).T
-    top_m = tops_m(boxes)
-    bottom_m = top_m - boxes["size_m"][:, Z]
-    sides_m = np.array([[left_m, bottom_m], [right_m, bottom_m], [right_m, top_m], [left_m, top_m]])
-    on_track = (near_m < trunk_m[:, Y].max() + 0.2) & (far_m > trunk_m[:, Y].min() - 0.2)
-    _draw(axes, Z, sides_m.transpose(2, 0, 1)[on_track], course, touchdowns, trunk_m)
+Projection = Callable[[Floats], Floats]
 
 
-def episode_figure(course: Course, result: Result) -> Figure:
-    """Both views to one scale, with the legs as they were at the end."""
-    spans_m = np.ptp(_view_m(course, result.trunk_m), axis=0)
-    height_in = min((WIDTH_IN - 1) * (spans_m[Y] + spans_m[Z]) / spans_m[X], 2 * WIDTH_IN) + 1.3
-    figure = Figure(figsize=(WIDTH_IN, height_in), layout="constrained")
-    above, side = figure.subplots(2, sharex=True, height_ratios=spans_m[Y:])
-    draw_above(above, course, result.touchdowns, result.trunk_m)
-    draw_side(side, course, result.touchdowns, result.trunk_m)
-    colour = INK if result.success else FAILURE
-    for axes, axis in ((above, Y), (side, Z)):
-        for leg_m in result.leg_points_m:
-            axes.plot(leg_m[:, X], leg_m[:, axis], color=colour, linewidth=1.2, marker="x", markevery=[2])
-    ending = " ".join([result.outcome, *(f"({fault})" for fault in result.faults)])
-    title = (
-        f"{course.name}, seed {result.seed}: {ending} at {result.distance_m:.2f} m, {result.duration_s:.1f} s"
-    )
-    above.set_title(title, loc="left", parse_math=False)
-    above.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, frameon=False, borderaxespad=0)
-    side.set_xlabel("x, m")
+class Snapshot(NamedTuple):
+    """The robot at one instant, and the course with any intruder that has come by then."""
+
+    course: Course
+    trunk_corners_m: Floats
+    leg_points_m: Floats
+
+    @classmethod
+    def of(cls, world: World) -> "Snapshot":
+        robot, truth = world.robot, world.truth
+        corners_body_m = robot.trunk_centre_body_m + CORNER_SIGNS * robot.trunk_size_m / 2
+        corners_m = truth.position_m + corners_body_m @ truth.rotation.T
+        return cls(world.surroundings.course, corners_m, truth.leg_points_m.copy())
+
+
+def trial_figure(trial: Trial, result: Result) -> Figure:
+    """The trial is run again, to show the robot as it was when it came to harm, or else at the end."""
+    with trial.episode() as episode:
+        while episode.time_s < _moment_s(result) - CONTROL_PERIOD_S / 2:
+            episode.tick()
+        return episode_figure(result, Snapshot.of(episode.world))
+
+
+def episode_figure(result: Result, snapshot: Snapshot) -> Figure:
+    """Each part that came to harm is red, and has a ring."""
+    view_m = _view_m(result, snapshot)
+    section, side_view_m = _side_view(result, snapshot, view_m)
+    inner_in = WIDTH_IN - MARGINS_IN
+    heights_in = [
+        _fit(view_m[:, :Z], inner_in, TALLEST_ABOVE_IN),
+        _fit(side_view_m, inner_in, TALLEST_SIDE_IN),
+        TIMELINE_IN,
+    ]
+    figure = Figure(figsize=(WIDTH_IN, sum(heights_in) + 2.3), layout="constrained")
+    above, side, timeline = figure.subplots(3, height_ratios=heights_in)
+    figure.suptitle(_title(result), x=0.01, ha="left", parse_math=False)
+    _draw_above(above, result, snapshot, view_m)
+    _draw_side(side, result, snapshot, section, side_view_m)
+    draw_timeline(timeline, snapshot.course, result)
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _outlines_m(boxes: AnyRecords) -> Floats:
-    corners_m = boxes["size_m"][:, None, :2] / 2 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-    turned_m = (corners_m[..., X] + 1j * corners_m[..., Y]) * np.exp(1j * boxes["yaw_rad"])[:, None]
-    return np.asarray(np.stack([turned_m.real, turned_m.imag], axis=-1) + boxes["centre_m"][:, None, :2])
+def _moment_s(result: Result) -> float:
+    """When the harm that decided the outcome was done, or else when the episode ended."""
+    return result.harms[0].time_s if result.harms else result.simulated_s
 
 
-def _view_m(course: Course, trunk_m: Floats) -> Floats:
-    """The low and high corners of what to show: the walk, and up to 6 m of the course beyond it."""
-    end_m = min(course.finish_x, trunk_m[:, X].max() + 6.0)
-    boxes = course.boxes[FLOOR + 1 :]
-    ahead = (boxes["centre_m"][:, X] - boxes["size_m"][:, X] / 2 < end_m) & (
-        np.abs(boxes["centre_m"][:, Y]) < 1
-    )
-    tops = [(end_m, 0.0, top_m) for top_m in (0.0, *tops_m(boxes[ahead]))]
-    points_m = np.vstack([trunk_m, tops])
-    return np.array(
-        [points_m.min(axis=0) - (0.6, 0.65, 0.3), points_m.max(axis=0) + np.array([0.8, 0.65, 0.15])]
-    )
+def _title(result: Result) -> str:
+    causes = [*(harm.part for harm in result.harms[:1]), *result.faults]
+    ending = f"{result.outcome} ({', '.join(causes)})" if causes else result.outcome
+    return f"{result.course}, seed {result.seed}: {ending} at {_moment_s(result):.1f} s"
 
 
-def _draw(
-    axes: Axes,
-    axis: int,
-    outlines_m: Floats,
-    course: Course,
-    touchdowns: Sequence[Touchdown],
-    trunk_m: Floats,
-) -> None:
-    axes.add_collection(PolyCollection(list(outlines_m), **BOX_STYLE))  # type: ignore[arg-type]
-    prints = np.reshape(touchdowns, (-1, 5))
+def _is_straight(result: Result) -> bool:
+    """Whether the walk kept to the course's x axis, up to its first harm."""
+    trace = result.trace[: _moment_row(result) + 1]
+    return bool(np.ptp(result.trunk_m[:, Y]) < STRAIGHT_M and np.abs(trace[:, YAW]).max() < STRAIGHT_RAD)
+
+
+def _moment_row(result: Result) -> int:
+    return int(np.abs(result.trace[:, TIME] - _moment_s(result)).argmin())
+
+
+def _view_m(result: Result, snapshot: Snapshot) -> Floats:
+    """The low and the high corner of what to show: the walk, and the way on to the finish or the goals."""
+    course = snapshot.course
+    points_m = [*result.trunk_m, *snapshot.leg_points_m.reshape(-1, 3), *_footprints(result)[1], np.zeros(3)]
+    points_m += [(*command.goal_m, 0.0) for command in result.commands if command.goal_m]
+    if course.finish_x is not None and _is_straight(result):
+        end_m = min(course.finish_x, result.trunk_m[:, X].max() + BEYOND_M)
+        boxes = course.boxes[FLOOR + 1 :]
+        points_m.append((end_m, 0.0, 0.0))
+        for x_m in np.linspace(0, end_m, 30):
+            tops = tops_m(boxes[distances_m(boxes, np.array([x_m, 0.0])) == 0])
+            points_m += [(x_m, 0.0, top_m) for top_m in tops]
+    return np.array([np.min(points_m, axis=0) - MARGIN_M, np.max(points_m, axis=0) + MARGIN_M])
+
+
+def _side_view(result: Result, snapshot: Snapshot, view_m: Floats) -> tuple[Section, Floats]:
+    """A walk that turns has no one side, so the view is then a close-up along the robot's heading."""
+    if _is_straight(result):
+        lane_m = result.trunk_m[:, Y].min() - LANE_M, result.trunk_m[:, Y].max() + LANE_M
+        return Section(np.zeros(3), 0.0, lane_m), view_m[:, [X, Z]]
+    row = _moment_row(result)
+    x_m, y_m, z_m = result.trunk_m[row]
+    heights_m = [z_m, *snapshot.leg_points_m[..., Z].ravel(), *(harm.position_m[Z] for harm in result.harms)]
+    corners_m = [[-CLOSE_UP_M, min(heights_m) - MARGIN_M[Z]], [CLOSE_UP_M, max(heights_m) + MARGIN_M[Z]]]
+    return Section(np.array([x_m, y_m, 0.0]), result.trace[row, YAW], (-LANE_M, LANE_M)), np.array(corners_m)
+
+
+def _fit(view_m: Floats, width_in: float, tallest_in: float) -> float:
+    """The height at which a view fills the page's width. If that is too tall, the view is widened."""
+    wide_m, high_m = np.ptp(view_m, axis=0)
+    spare_m = max(high_m * width_in / tallest_in - wide_m, 0.0)
+    view_m[:, X] += (-spare_m / 2, spare_m / 2)
+    return float(width_in * high_m / (wide_m + spare_m))
+
+
+def _draw_above(axes: Axes, result: Result, snapshot: Snapshot, view_m: Floats) -> None:
+    course = snapshot.course
+    draw_ground_above(axes, course, view_m)
+    _draw_walk(axes, result, snapshot, lambda points_m: points_m[..., :Z])
+    if course.finish_x is not None and course.hazard_x is None:
+        axes.axvline(course.finish_x, color=FINISH, linestyle="--", linewidth=1, label="finish")
+    numbers_at: dict[tuple[float, ...], list[str]] = {}
+    for number, command in list(enumerate(result.commands, 1))[-MOST_LABELS:] if course.commands else ():
+        place_m = [np.interp(command.began_s, result.trace[:, TIME], each) for each in result.trunk_m.T[:Z]]
+        nearby = (spot for spot in numbers_at if np.hypot(*np.subtract(spot, place_m)) < 0.2)
+        numbers_at.setdefault(next(nearby, tuple(place_m)), []).append(str(number))
+        if command.goal_m:
+            axes.plot(*command.goal_m, marker="*", markersize=11, color=FINISH, zorder=3)
+    for (x_m, y_m), numbers in numbers_at.items():
+        badge = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": INK, "linewidth": 0.5}
+        axes.text(x_m, y_m, ", ".join(numbers), fontsize=8, ha="center", va="center", bbox=badge, zorder=5)
+    axes.set(xlim=view_m[:, X], ylim=view_m[:, Y], xlabel="x, m", ylabel="y, m", aspect="equal")
+    axes.set_title("From above", loc="left", fontsize=10)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=7, frameon=False, borderaxespad=0, fontsize=9)
+
+
+def _draw_side(axes: Axes, result: Result, snapshot: Snapshot, section: Section, view_m: Floats) -> None:
+    is_close_up = not _is_straight(result)
+
+    def project(points_m: Floats) -> Floats:
+        local_m = section.local_m(points_m)
+        if is_close_up:
+            local_m[np.abs(local_m[..., Y]) > 3 * LANE_M] = np.nan
+        return local_m[..., [X, Z]]
+
+    draw_ground_side(axes, snapshot.course, section, view_m[:, X])
+    _draw_walk(axes, result, snapshot, project)
+    along = "Ahead of the robot, m" if is_close_up else "x, m"
+    axes.set(xlim=view_m[:, X], ylim=view_m[:, 1], xlabel=along, ylabel="z, m", aspect="equal")
+    title = f"From the robot's right at {_moment_s(result):.1f} s" if is_close_up else "From the right"
+    axes.set_title(title, loc="left", fontsize=10)
+
+
+def _footprints(result: Result) -> tuple[Floats, Floats]:
+    """The leg of each touchdown, and its place."""
+    touchdowns = np.reshape(result.touchdowns, (-1, 5))
+    return touchdowns[:, 1], touchdowns[:, 2:]
+
+
+def _draw_walk(axes: Axes, result: Result, snapshot: Snapshot, project: Projection) -> None:
+    legs, feet_m = _footprints(result)
     for leg, (name, colour) in enumerate(zip(LEGS, LEG_COLOURS, strict=True)):
-        feet_m = prints[prints[:, 1] == leg, 2:]
-        axes.scatter(feet_m[:, X], feet_m[:, axis], s=14, color=colour, linewidths=0, label=name, zorder=3)
-    axes.plot(trunk_m[:, X], trunk_m[:, axis], color=INK, linewidth=0.8, label="trunk")
-    if course.hazard_x is None:
-        axes.axvline(course.finish_x, color="#009e73", linestyle="--", linewidth=1, label="finish")
-    view_m = _view_m(course, trunk_m)
-    axes.set(xlim=view_m[:, X], ylim=view_m[:, axis], ylabel=f"{'xyz'[axis]}, m", aspect="equal")
-    axes.spines[["top", "right"]].set_visible(False)
+        axes.scatter(*project(feet_m[legs == leg]).T, s=14, color=colour, linewidths=0, label=name, zorder=3)
+    axes.plot(*project(result.trunk_m).T, color=INK, linewidth=0.8, label="trunk")
+
+    at_fault = {harm.part.split()[0] for harm in result.harms}
+    trunk_colour = FAILURE if "trunk" in at_fault else INK
+    style = {"facecolor": f"{trunk_colour}30", "edgecolor": trunk_colour, "linewidth": 1.4, "zorder": 4}
+    add_hulls(axes, project(snapshot.trunk_corners_m)[None], **style)
+    for name, leg_m in zip(LEGS, snapshot.leg_points_m, strict=True):
+        colour, width = (FAILURE, 2.4) if name in at_fault else (INK, 1.2)
+        axes.plot(*project(leg_m).T, color=colour, linewidth=width, marker="o", ms=4, markevery=[2], zorder=4)
+    for index, harm in enumerate(result.harms):
+        x_m, y_m = project(np.array([harm.position_m]))[0]
+        axes.plot(x_m, y_m, marker="o", ms=15, markerfacecolor="none", color=FAILURE, mew=1.8, zorder=6)
+        backing = {"boxstyle": "round,pad=0.15", "facecolor": "#ffffffdd", "linewidth": 0}
+        offset = {"xytext": (12, -16 - 12 * index), "textcoords": "offset points"}
+        axes.annotate(
+            f"{harm.part}: {harm.outcome}", (x_m, y_m), color=FAILURE, bbox=backing, zorder=6, **offset
+        )
