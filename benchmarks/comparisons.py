@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from visloco.policies.training.checkpoint import load_checkpoint
-from visloco.policies.training.pilots import open_decider, piloted_episode
+from visloco.policies.training.pilots import RecipeEpisode
 from visloco.policies.training.recipe import load_recipe
 from visloco.policies.training.run import BEFORE_ARS, SEARCHED
-from visloco.runtime.config import Settings
 from visloco.runtime.errors import VislocoError, check_name
 from visloco.runtime.policy.network import read_model
 from visloco.runtime.policy.shipped import shipped_policies
@@ -55,12 +54,11 @@ def measure(name: str, runs: Path, terrain: str, seeds: range) -> dict[str, Any]
     if not path.exists():
         raise VislocoError(f"{path} is missing: visloco train {recipe_name} --out {path.parent}")
     recipe = load_recipe(recipe_name)
-    decider, results = open_decider(recipe, read_model(path), path), []
+    model, results = read_model(path), []
     for seed in seeds:
         started_s = time.process_time()
-        with piloted_episode(
-            recipe, make_course(terrain, seed), seed, Settings(), lambda _: decider
-        ) as episode:
+        with RecipeEpisode(recipe, make_course(terrain, seed), seed, recipe.settings) as episode:
+            episode.use_model(model, path)
             results.append(play(episode, seed, started_s))
     distances_m = [result.distance_m for result in results]
     return asdict(score(results)) | {

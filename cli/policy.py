@@ -18,10 +18,15 @@ policy = typer.Typer(help="Work with policy files.", no_args_is_help=True)
 def check(
     file: Annotated[str, typer.Argument(help="An ONNX file, or a shipped policy's name")],
     config: Annotated[Path | None, typer.Option(help="Settings whose camera mounts it must accept")] = None,
+    robot: Annotated[
+        str | None, typer.Option(help="The robot that it must be for", show_default="as in the settings")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object")] = False,
 ) -> None:
     """Check that the daemon would load a policy, then run it on made-up observations and time it."""
-    network = load_policy(file, load_settings(config))
+    network = load_policy(
+        file, load_settings(config, "laikago" if robot and robot.lower() == "mesh" else robot)
+    )
     metadata, found = network.metadata, examine(network)
     if as_json:
         identity = {"path": str(network.path), "sha256": network.sha256}
@@ -31,6 +36,8 @@ def check(
         rows = {
             "file": network.path,
             "sha256": network.sha256,
+            "robot": metadata.robot,
+            "cameras": ", ".join(metadata.mounts),
             "trained by": repr(metadata.trained_by),
             "inputs": ", ".join(network.inputs) or "none",
             "outputs": ", ".join(network.outputs),

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from visloco.cli.main import INTERRUPTED
+from visloco.cli.simulation_options import ConditionsOption, PhysicsOption, RobotOption
 from visloco.policies.training.checkpoint import Entry, claim
 from visloco.policies.training.recipe import Recipe, load_recipe
 from visloco.runtime.errors import InputError, VislocoError
@@ -28,25 +29,33 @@ CURVES = "curves.png"
 
 def train(
     recipe: Annotated[str, typer.Argument(help="A shipped recipe's name, or a TOML file")] = "stock",
-    out: Annotated[Path | None, typer.Option(help="The run's folder", show_default="runs/RECIPE")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The run's folder", show_default="runs/RECIPE[-ROBOT]")
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option(help="Local rollout processes", show_default="one for each core")
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the rollouts on this Dask scheduler's workers")
     ] = None,
+    robot: RobotOption = None,
+    physics: PhysicsOption = None,
+    conditions: ConditionsOption = None,
 ) -> None:
-    """Train a policy and export it. Run it again to resume."""
+    """Train a policy and export it. Run it again to resume. The simulator's options override the recipe."""
     jobs = len(os.sched_getaffinity(0)) if jobs is None else jobs
     if not 1 <= jobs <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
-    plan, folder = load_recipe(recipe), out or Path("runs", Path(recipe).stem)
+    plan = load_recipe(recipe, robot, physics, conditions)
+    folder = out or Path("runs", Path(recipe).stem + (f"-{plan.robot}" if robot else ""))
+    options = {"robot": robot and plan.robot, "physics": physics, "conditions": conditions}
+    given = "".join(f" --{name} {value}" for name, value in options.items() if value)
     for package in ("torch", "onnx", "matplotlib", *["distributed"] * (scheduler is not None)):
         if not importlib.util.find_spec(package):
             raise InputError(f"training needs {package}; run {install_command('train')}")
     try:
         with claim(folder):
-            _train(plan, folder, f"visloco train {Path(recipe).name}", jobs, scheduler)
+            _train(plan, folder, f"visloco train {Path(recipe).name}{given}", jobs, scheduler)
     except KeyboardInterrupt:
         typer.echo(f"Stopped. The same command resumes from the last round saved in {folder}", err=True)
         raise typer.Exit(INTERRUPTED) from None

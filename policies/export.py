@@ -15,10 +15,8 @@ def export(
     network: torch.nn.Module, inputs: Sequence[str], outputs: Sequence[str], metadata: Metadata
 ) -> bytes:
     """`inputs` and `outputs` name the arguments and results of `forward`, in order."""
-    buffer, example = (
-        io.BytesIO(),
-        tuple(torch.zeros(1, *input_shape(name, len(metadata.mounts))) for name in inputs),
-    )
+    example = tuple(torch.zeros(1, *input_shape(name, len(metadata.mounts))) for name in inputs)
+    buffer = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but it takes a fraction of a second and training runs it often.
         warnings.simplefilter("ignore")

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from visloco.policies.training.ars_rollouts import Attempt, attempt
+from visloco.policies.training.ars_rollouts import ScoredRollout, scored_rollout
 from visloco.policies.training.checkpoint import Arrays, Entry
 from visloco.policies.training.recipe import Ars
 from visloco.policies.training.run import BEFORE_ARS, POLICY, SEARCHED, Run
@@ -34,10 +34,10 @@ def _moved(weights: Arrays, change: Floats) -> Arrays:
     }
 
 
-def _summary(attempts: Sequence[Attempt]) -> Entry:
-    rewards, finished, steps = zip(*attempts, strict=True)
+def _summary(rollouts: Sequence[ScoredRollout]) -> Entry:
+    rewards, finished, steps = zip(*rollouts, strict=True)
     return {
-        "episodes": len(attempts),
+        "episodes": len(rollouts),
         "samples": sum(steps),
         "reward": float(np.mean(rewards)),
         "finished": float(np.mean(finished)),
@@ -51,26 +51,26 @@ def _iterate(run: Run, pool: Executor, plan: Ars) -> Entry:
     directions = random.normal(size=(plan.directions, sum(array.size for array in weights.values())))
     seeds = random.integers(HELD_OUT_SEED, size=plan.directions).tolist()
     futures = [
-        pool.submit(attempt, run.recipe, seed, model, _moved(weights, sign * plan.sigma * direction))
+        pool.submit(scored_rollout, run.recipe, seed, model, _moved(weights, sign * plan.sigma * direction))
         for seed, direction in zip(seeds, directions, strict=True)
         for sign in (1, -1)
     ]
-    attempts = run.gather(futures)
-    rewards = np.reshape([each.reward for each in attempts], (-1, 2))
+    rollouts = run.gather(futures)
+    rewards = np.reshape([each.reward for each in rollouts], (-1, 2))
     run.set_weights(run.weights() | _moved(weights, ars_step(directions, rewards, plan)))
-    return run.finish_round(SEARCHED, stage="ars", **_summary(attempts))
+    return run.finish_round(SEARCHED, stage="ars", **_summary(rollouts))
 
 
 def _check(run: Run, pool: Executor, plan: Ars) -> Entry:
     """Keep the search's result only if it finishes as often, and earns as much, on seeds it never saw."""
     before, count = run.read_policy(BEFORE_ARS), plan.check_episodes
     futures = [
-        pool.submit(attempt, run.recipe, HELD_OUT_SEED + index, model, {})
+        pool.submit(scored_rollout, run.recipe, HELD_OUT_SEED + index, model, {})
         for model in (before, run.onnx())
         for index in range(count)
     ]
-    attempts = run.gather(futures)
-    old, new = _summary(attempts[:count]), _summary(attempts[count:])
+    rollouts = run.gather(futures)
+    old, new = _summary(rollouts[:count]), _summary(rollouts[count:])
     kept = new["finished"] >= old["finished"] and new["reward"] >= old["reward"]
     if not kept:
         run.take_weights(before, run.folder / BEFORE_ARS)

@@ -12,9 +12,10 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from visloco.policies.training.migrations import rename_layers
 from visloco.runtime.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Arrays = dict[str, NDArray[Any]]
 Entry = dict[str, Any]
@@ -22,7 +23,7 @@ Entry = dict[str, Any]
 
 class Checkpoint(NamedTuple):
     recipe: dict[str, Any]
-    history: list[Entry]  # one for each finished round
+    history: list[Entry]  # There is one for each finished round.
     weights: Arrays
 
 
@@ -62,7 +63,7 @@ def read_arrays(path: Path) -> Arrays:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             return dict(archive)
-    except Exception as error:  # zipfile and NumPy raise a dozen kinds, by which byte is wrong
+    except Exception as error:  # Which of a dozen kinds is raised depends on which byte is wrong.
         raise _damaged(path) from error
 
 
@@ -81,6 +82,10 @@ def load_checkpoint(path: Path) -> Checkpoint:
         header = json.loads(str(weights.pop("header")))
         if header["version"] > FORMAT_VERSION:
             raise InputError(f"{path}: written by a newer visloco (format {header['version']})")
+        if header["version"] == 1:  # It knew only the Laikago, and had other names for the layers.
+            return Checkpoint(
+                header["recipe"] | {"robot": "laikago"}, header["history"], rename_layers(weights)
+            )
         return Checkpoint(header["recipe"], header["history"], weights)
     except (KeyError, TypeError, ValueError) as error:
         raise _damaged(path) from error

@@ -31,7 +31,7 @@ def _check_workers(client: Client, address: str) -> None:
 @contextmanager
 def dask_workers(address: str) -> Iterator[Executor]:
     for name in ("distributed", "distributed.client"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)  # they log what we report in one line
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # They log what we report in one line.
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (ValueError, TypeError) as error:

@@ -9,13 +9,15 @@ import numpy as np
 import torch
 
 from visloco.policies.training.checkpoint import Entry, read_arrays, write_arrays
-from visloco.policies.training.dagger_rollouts import Lesson, Samples, take_lesson
+from visloco.policies.training.dagger_rollouts import LabelledRollout, Samples, labelled_rollout
 from visloco.policies.training.recipe import Dagger
 from visloco.policies.training.run import POLICY, Run
 from visloco.policies.training.training_episode import HELD_OUT_SEED
 from visloco.runtime.errors import VislocoError
 
-WARM_UP_STEPS = 30  # Adam starts afresh in each round, so a checkpoint needs only the weights
+WARM_UP_STEPS = 30  # Adam starts afresh in each round, so a checkpoint needs only the weights.
+LAST_RATE_SHARE = 0.02  # The learning rate falls along a cosine to this share of its first value.
+MAX_GRADIENT_NORM = 5.0
 
 
 def _fit(run: Run, plan: Dagger, kept: list[Samples], index: int, random: np.random.Generator) -> float:
@@ -25,18 +27,14 @@ def _fit(run: Run, plan: Dagger, kept: list[Samples], index: int, random: np.ran
     for step in range(plan.steps):
         run.on_progress("gradient steps", step, plan.steps)
         progress = (index + step / plan.steps) / plan.rounds
-        rate = (
-            plan.learning_rate
-            * min((step + 1) / WARM_UP_STEPS, 1)
-            * (0.51 + 0.49 * math.cos(math.pi * progress))
-        )
-        optimiser.param_groups[0]["lr"] = rate
+        decay = LAST_RATE_SHARE + (1 - LAST_RATE_SHARE) * (1 + math.cos(math.pi * progress)) / 2
+        optimiser.param_groups[0]["lr"] = plan.learning_rate * min((step + 1) / WARM_UP_STEPS, 1) * decay
         samples = kept[random.integers(len(kept))]
         rows = random.integers(len(samples["body"]), size=plan.batch)
         loss = network.loss({name: torch.from_numpy(array[rows]).float() for name, array in samples.items()})
         optimiser.zero_grad()
         torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
         optimiser.step()
         total += loss.item()
         if not math.isfinite(total):
@@ -48,15 +46,15 @@ def _samples_path(run: Run, index: int) -> Path:
     return run.folder / f"samples-{index:04}.npz"
 
 
-def _join(lessons: list[Lesson]) -> Samples:
-    noted = [lesson.samples for lesson in lessons if lesson.samples]
-    if not noted:
-        outcomes = ", ".join(sorted({lesson.outcome for lesson in lessons}))
+def _join(rollouts: list[LabelledRollout]) -> Samples:
+    sampled = [rollout.samples for rollout in rollouts if rollout.samples]
+    if not sampled:
+        outcomes = ", ".join(sorted({rollout.outcome for rollout in rollouts}))
         raise VislocoError(
             f"every episode of the round ended ({outcomes}) before it gave a sample; "
             "check that the robot can stand up at the start of each course"
         )
-    return {name: np.concatenate([samples[name] for samples in noted]) for name in noted[0]}
+    return {name: np.concatenate([samples[name] for samples in sampled]) for name in sampled[0]}
 
 
 def dagger(run: Run, pool: Executor) -> Iterator[Entry]:
@@ -71,18 +69,18 @@ def dagger(run: Run, pool: Executor) -> Iterator[Entry]:
         random = run.random()
         student = run.onnx() if index >= plan.teacher_rounds else None
         seeds = random.integers(HELD_OUT_SEED, size=plan.episodes).tolist()
-        futures = [pool.submit(take_lesson, run.recipe, seed, student, fields) for seed in seeds]
+        futures = [pool.submit(labelled_rollout, run.recipe, seed, student, fields) for seed in seeds]
         loss = _fit(run, plan, kept, index, random) if kept else None
-        lessons = run.gather(futures)
-        samples = _join(lessons)
+        rollouts = run.gather(futures)
+        samples = _join(rollouts)
         kept = [*kept, samples][-plan.kept_rounds :]
         write_arrays(_samples_path(run, index), samples)
-        finished = [lesson.outcome == "finished" for lesson in lessons if not lesson.steered]
+        finished = [rollout.succeeded for rollout in rollouts if not rollout.steered]
         entry = run.finish_round(
             POLICY,
             stage="dagger",
             walker="student" if student else "teacher",
-            episodes=len(lessons),
+            episodes=len(rollouts),
             samples=len(samples["body"]),
             loss=loss,
             finished=float(np.mean(finished)) if finished else None,

@@ -10,9 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from visloco.policies.baselines.networks import Blind, Heuristic, Pmtg
+from visloco.policies.baselines.blind import Blind
+from visloco.policies.baselines.heuristic import Heuristic
+from visloco.policies.baselines.pmtg_network import Pmtg
 from visloco.policies.export import export
-from visloco.policies.networks.models import Paper, Policy, Stock
+from visloco.policies.networks.base import Policy
+from visloco.policies.networks.paper import Paper
+from visloco.policies.networks.stock import Stock
 from visloco.policies.training.checkpoint import (
     Arrays,
     Checkpoint,
@@ -24,9 +28,8 @@ from visloco.policies.training.checkpoint import (
 from visloco.policies.training.recipe import Recipe
 from visloco.policies.training.weights import read_weights
 from visloco.runtime.errors import InputError
-from visloco.runtime.policy.metadata import describe
+from visloco.runtime.policy.metadata import Metadata, describe
 from visloco.runtime.policy.network import open_session, read_model
-from visloco.runtime.policy.shipped import find_policy
 from visloco.runtime.records import GAITS
 
 CHECKPOINT, POLICY, BEFORE_ARS, SEARCHED = "checkpoint.npz", "policy.onnx", "before-ars.onnx", "ars.onnx"
@@ -39,6 +42,8 @@ NETWORKS: dict[str, type[Policy]] = {
     "pmtg": Pmtg,
 }
 
+LEAST_MOUNT_TOLERANCE_M, LEAST_MOUNT_TOLERANCE_DEG = 0.01, 3.0
+
 Result = TypeVar("Result")
 
 
@@ -49,16 +54,8 @@ class Run:
         self.history: list[Entry] = []
         self.on_progress: Callable[[str, int, int], None] = lambda activity, done, total: None
         torch.manual_seed(recipe.seed)
-        self.network = NETWORKS[recipe.network]()
-        steered = recipe.dagger and any(task.steered_share for task in recipe.task)
-        gaits = tuple(gait for gait in GAITS if steered or any(task.gait == gait for task in recipe.task))
-        moved = recipe.randomise.share > 0
-        self._metadata = describe(
-            command,
-            gaits,
-            mount_tolerance_m=max(moved * recipe.randomise.mount_shift_m, 0.01),
-            mount_tolerance_deg=max(moved * recipe.randomise.mount_turn_deg, 3.0),
-        )
+        self.network = NETWORKS[recipe.network](len(recipe.settings.camera.mounted()))
+        self._metadata = _describe(recipe, command)
         if (folder / CHECKPOINT).exists():
             self._resume(load_checkpoint(folder / CHECKPOINT))
         else:
@@ -70,21 +67,27 @@ class Run:
             if (self.folder / name).exists():
                 raise InputError(f"{self.folder}: has a {name} but no {CHECKPOINT}; choose another folder")
         if self.recipe.start_from:
-            path = find_policy(self.recipe.start_from)
+            path = Path(self.recipe.start_from)
             self.take_weights(_whole_model(path), path)
         self._save()
 
     def _resume(self, checkpoint: Checkpoint) -> None:
         if (held := checkpoint.recipe.get("network")) != self.recipe.network:
             raise InputError(f"{self.folder}: holds a {held} network; choose another folder")
+        if (robot := checkpoint.recipe.get("robot")) != self.recipe.robot:
+            raise InputError(
+                f"{self.folder}: holds a run for the robot {robot}, not {self.recipe.robot}; "
+                "give that --robot to resume it, or choose another folder"
+            )
         self.history = checkpoint.history
         self._check_fit(checkpoint.weights, self.folder / CHECKPOINT)
         self.set_weights(checkpoint.weights)
 
     def _check_fit(self, weights: Arrays, path: Path) -> None:
+        cameras = " with this robot's cameras" if "depth" in self.network.inputs else ""
         for name, array in self.weights().items():
             if name not in weights or weights[name].shape != array.shape:
-                raise InputError(f"{path}: its weights do not fit the {self.recipe.network} network")
+                raise InputError(f"{path}: its weights do not fit the {self.recipe.network} network{cameras}")
 
     def weights(self) -> Arrays:
         return {name: tensor.numpy().copy() for name, tensor in self.network.state_dict().items()}
@@ -135,6 +138,20 @@ class Run:
     def _save(self) -> None:
         recipe = self.recipe.model_dump(mode="json")
         save_checkpoint(self.folder / CHECKPOINT, Checkpoint(recipe, self.history, self.weights()))
+
+
+def _describe(recipe: Recipe, command: str) -> Metadata:
+    """A policy claims the gaits and the mounts that its training covers."""
+    steered = recipe.dagger and any(task.steered_share for task in recipe.task)
+    walked = {gait for task in recipe.task for gait in task.gaits()}
+    moved = recipe.randomise.share > 0
+    return describe(
+        command,
+        tuple(gait for gait in GAITS if steered or gait in walked),
+        mount_tolerance_m=max(moved * recipe.randomise.mount_shift_m, LEAST_MOUNT_TOLERANCE_M),
+        mount_tolerance_deg=max(moved * recipe.randomise.mount_turn_deg, LEAST_MOUNT_TOLERANCE_DEG),
+        robot=recipe.settings.robot,
+    )
 
 
 def _whole_model(path: Path) -> bytes:

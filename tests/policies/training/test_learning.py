@@ -10,23 +10,24 @@ pytest.importorskip("torch")
 
 import torch
 
-from visloco.policies.baselines.networks import valid_footholds
+from visloco.policies.baselines.heuristic import valid_footholds
 from visloco.policies.check import make_up
 from visloco.policies.export import export
 from visloco.policies.training.ars import ars_step
-from visloco.policies.training.ars_rollouts import attempt, reward
-from visloco.policies.training.pilots import open_decider, piloted_episode
+from visloco.policies.training.ars_rollouts import paper_reward, scored_rollout, tracking_reward
+from visloco.policies.training.pilots import RecipeEpisode
 from visloco.policies.training.recipe import Ars, Recipe, Task
 from visloco.policies.training.run import NETWORKS
 from visloco.policies.training.weights import read_weights, with_weights
 from visloco.runtime.config import Settings
 from visloco.runtime.errors import InputError
-from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import remembered_points
-from visloco.runtime.policy.contract import HEIGHT, SEEN, Observation
+from visloco.runtime.policy.contract import HEIGHT, SEEN, Observation, input_shape
 from visloco.runtime.policy.metadata import describe
 from visloco.runtime.policy.network import Network, open_session
 from visloco.runtime.policy.shipped import shipped_policies
+from visloco.runtime.record_types import blank
+from visloco.runtime.records import Command, Verb
 from visloco.sim_backend.terrain.generators import make_course
 from visloco.sim_backend.truth import Truth
 
@@ -43,15 +44,16 @@ def recipe_of(terrain="flat", **keys):
 
 
 def episode_of(recipe, model, terrain):
-    decider = open_decider(recipe, model, PATH)
-    return piloted_episode(recipe, make_course(terrain, 0), 0, Settings(), lambda _: decider)
+    episode = RecipeEpisode(recipe, make_course(terrain, 0), 0, Settings())
+    episode.use_model(model, PATH)
+    return episode
 
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_an_export_answers_as_its_source_does(name):
     """So does an untrained export that is given the weights afterwards, as ARS gives them."""
     torch.manual_seed(0)
-    network, random, observation = NETWORKS[name](), np.random.default_rng(0), blank(Observation.layout)
+    network, random, observation = NETWORKS[name](2), np.random.default_rng(0), blank(Observation)
     untrained = exported(network)
     for weight in network.state_dict().values():
         weight += 0.05 * torch.randn_like(weight)
@@ -61,19 +63,29 @@ def test_an_export_answers_as_its_source_does(name):
     for session in (open_session(model, PATH), open_session(with_weights(untrained, weights), PATH)):
         for _ in range(10):
             make_up(observation, random)
-            inputs = {key: observation[key][None] for key in network.inputs}
+            inputs = {key: observation[key][None, : input_shape(key, 2)[0]] for key in network.inputs}
             source = network(*map(torch.tensor, inputs.values()))
             for theirs, ours in zip(session.run(network.outputs, inputs), source, strict=True):
                 np.testing.assert_allclose(theirs, ours.detach(), rtol=1e-4, atol=1e-4)
 
 
 def test_the_reward_is_the_paper_s():
-    truth, (cos, sin) = blank(Truth.layout), (math.cos(-0.4), math.sin(-0.4))
+    truth, (cos, sin) = blank(Truth), (math.cos(-0.4), math.sin(-0.4))
     truth["rotation"] = [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]
     truth["position_m"], truth["velocity_mps"] = (3, -0.1, 0.4), (0.6, 0.02, 1)
-    assert reward(truth, 0.375) == pytest.approx(0.375 - 1.25 * 0.12 - 0.05)
+    assert paper_reward(truth, 0.375) == pytest.approx(0.375 - 1.25 * 0.12 - 0.05)
     truth["velocity_mps"] = (-0.2, -0.02, 0)
-    assert reward(truth, 0.375) == pytest.approx(-0.2 - 1.25 * 0.12 - 0.05)
+    assert paper_reward(truth, 0.375) == pytest.approx(-0.2 - 1.25 * 0.12 - 0.05)
+
+
+def test_under_commands_the_reward_follows_the_error_in_the_heading_frame():
+    truth, command = blank(Truth), blank(Command)
+    truth.rotation, truth.velocity_mps = [[0, -1, 0], [1, 0, 0], [0, 0, 1]], (-0.1, 0.3, 0)
+    truth.angular_velocity_body_radps = (0, 0, 0.4)
+    command.verb, command.velocity_heading_mps, command.yaw_rate_radps = Verb.WALK, (0.3, 0.1), 0.4
+    assert tracking_reward(truth, command) == pytest.approx(1)
+    command.verb = Verb.STOP
+    assert tracking_reward(truth, command) == pytest.approx(math.exp(-0.11 / 0.25**2))
 
 
 def test_ars_climbs_a_hill_whatever_each_pair_s_course_is_worth():
@@ -89,11 +101,11 @@ def test_ars_climbs_a_hill_whatever_each_pair_s_course_is_worth():
 
 
 def test_a_seed_decides_an_attempt_and_a_misstep_ends_its_reward():
-    blind, model = recipe_of("gaps", network="blind"), exported(NETWORKS["blind"]())
-    misstep = attempt(blind, 1, model, {})
-    assert misstep == attempt(blind, 1, model, {})
+    blind, model = recipe_of("gaps", network="blind"), exported(NETWORKS["blind"](2))
+    misstep = scored_rollout(blind, 1, model, {})
+    assert misstep == scored_rollout(blind, 1, model, {})
     assert not misstep.finished
-    crossing = attempt(recipe_of("gaps"), 1, STOCK, {})
+    crossing = scored_rollout(recipe_of("gaps"), 1, STOCK, {})
     assert crossing.finished
     assert 0 < misstep.reward < crossing.reward < 1
 
@@ -112,7 +124,7 @@ def test_the_heuristic_shuns_edges_slopes_holes_and_what_is_out_of_reach():
 
 
 def test_pmtg_trots_without_the_mpc_and_the_daemon_refuses_it():
-    model = exported(NETWORKS["pmtg"]())
+    model = exported(NETWORKS["pmtg"](2))
     with episode_of(recipe_of(network="pmtg"), model, "flat") as episode:
         while episode.judge.walked_s < 0.1:
             assert episode.advance() is None

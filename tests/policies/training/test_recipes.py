@@ -7,6 +7,8 @@ from visloco.policies.training import recipe as recipes
 from visloco.policies.training.recipe import load_recipe, shipped_recipes
 from visloco.runtime.errors import InputError
 from visloco.runtime.policy.shipped import shipped_policies
+from visloco.runtime.robot.description import shipped_robots
+from visloco.sim_backend.simulation import Simulation
 
 ROOT = Path(__file__).parents[3]
 DOCS = (ROOT / "docs" / "training.md").read_text()
@@ -43,6 +45,10 @@ def test_the_docs_give_every_key():
         ('[ars]\n[[task]]\ncourse = "gone.toml"', "gone.toml: No such file"),
         ("[ars]\n" + FLAT + 'course = "yard.toml"', "either a terrain or a course"),
         ("[ars]\n" + FLAT + "speed_mps = [0, 0.3]", "from 0.05 to 1"),
+        ('robot = "spot"\n[ars]\n' + FLAT, "choose from go2, laikago"),
+        ('robot = "gone.toml"\n[ars]\n' + FLAT, "gone.toml: No such file"),
+        ('physics = "pybullet"\nconditions = "field"\n[ars]\n' + FLAT, "runs in MuJoCo"),
+        ('network = "pmtg"\n[ars]\n[[task]]\nterrain = "wild"', "no course may have commands"),
         ('network = "pmtg"\n[dagger]\n' + FLAT, r"\[ars\] alone"),
     ],
 )
@@ -55,3 +61,16 @@ def test_a_bad_recipe_is_refused_with_its_cause(tmp_path, text, reason):
 def test_an_unknown_name_lists_the_shipped_ones():
     with pytest.raises(InputError, match=r"choose from .*quick, stock"):
         load_recipe("fast")
+
+
+def test_options_take_the_place_of_the_recipe_s_robot_physics_and_conditions(tmp_path):
+    pytest.importorskip("mujoco")
+    (tmp_path / "rex.toml").write_text(shipped_robots()["go2"].read_text().replace('"go2"', '"rex"'))
+    keys = 'robot = "rex.toml"\nconditions = "Field"\nstart_from = "stock"\n'
+    (tmp_path / "mine.toml").write_text(keys + '[ars]\n[[task]]\nterrain = "wild"')
+    own = load_recipe(str(tmp_path / "mine.toml"))
+    assert (own.settings.robot.name, own.simulation) == ("rex", Simulation("mujoco", "field"))
+    assert Path(own.start_from) == shipped_policies("laikago")["stock"]
+    assert own.task[0].gaits() >= {"trot", "pace", "walk"}
+    other = load_recipe(str(tmp_path / "mine.toml"), "go2", None, "paper")
+    assert (other.settings.robot.name, other.simulation) == ("go2", Simulation("pybullet", "paper"))

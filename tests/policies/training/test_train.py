@@ -9,6 +9,7 @@ import subprocess
 import sys
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,19 +22,24 @@ from daemons import START_S, is_running, until
 from distributed import LocalCluster
 
 from visloco.cli.train import train
+from visloco.policies.check import make_up
 from visloco.policies.training import ars as search
 from visloco.policies.training import cluster
-from visloco.policies.training.ars_rollouts import Attempt
+from visloco.policies.training.ars_rollouts import ScoredRollout
 from visloco.policies.training.checkpoint import claim, load_checkpoint, read_arrays, write_arrays
 from visloco.policies.training.dagger import dagger
 from visloco.policies.training.recipe import load_recipe
 from visloco.policies.training.run import Run
 from visloco.policies.training.weights import read_weights
 from visloco.runtime.config import Settings
+from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError, VislocoError
-from visloco.runtime.policy.network import load_policy
+from visloco.runtime.policy.contract import Decision, Observation
+from visloco.runtime.policy.network import Network, load_policy
 from visloco.runtime.policy.shipped import shipped_policies
+from visloco.runtime.record_types import blank
 
+VERSION_1 = Path(__file__).parent / "version-1"  # The first release trained this run.
 COURSE = "finish_x = 0.3\n[[box]]\ncenter = [0, 0, -0.5]\nsize = [4, 2, 1]\n"
 TASK = '[randomise]\nshare = 0\n[[task]]\ncourse = "short.toml"\n'
 DAGGER = "[dagger]\nrounds = 4\nepisodes = 2\nsteps = 40\nbatch = 8\n"
@@ -173,7 +179,11 @@ def test_a_scheduler_that_is_not_there_gets_one_line(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("after", "kept"),
-    [(Attempt(0.6, True, 9), True), (Attempt(0.4, True, 9), False), (Attempt(0.6, False, 9), False)],
+    [
+        (ScoredRollout(0.6, True, 9), True),
+        (ScoredRollout(0.4, True, 9), False),
+        (ScoredRollout(0.6, False, 9), False),
+    ],
 )
 def test_a_search_is_kept_only_if_it_is_no_worse_on_held_out_seeds(tmp_path, after, kept):
     run, seeds = new_run(tmp_path, 'start_from = "stock"\n' + ARS), {"search": [], "check": []}
@@ -181,8 +191,8 @@ def test_a_search_is_kept_only_if_it_is_no_worse_on_held_out_seeds(tmp_path, aft
     def score(recipe, seed, model, weights):
         seeds["search" if weights else "check"].append(seed)
         if weights:
-            return Attempt(float(weights["carry.bias"][0]), True, 9)
-        return Attempt(0.5, True, 9) if model == (tmp_path / "before-ars.onnx").read_bytes() else after
+            return ScoredRollout(float(weights["body_head.bias"][0]), True, 9)
+        return ScoredRollout(0.5, True, 9) if model == (tmp_path / "before-ars.onnx").read_bytes() else after
 
     assert finish(run, Inline(score))[-1]["kept"] == kept
     assert seeds["search"][::2] == seeds["search"][1::2]
@@ -191,11 +201,11 @@ def test_a_search_is_kept_only_if_it_is_no_worse_on_held_out_seeds(tmp_path, aft
     assert_same_weights(tmp_path / "policy.onnx", tmp_path / ("ars.onnx" if kept else "before-ars.onnx"))
     old, new = (read_weights((tmp_path / name).read_bytes()) for name in ("before-ars.onnx", "ars.onnx"))
     assert {name for name in old if (old[name] != new[name]).any()} == {
-        "prefer.bias",
-        "carry.weight",
-        "carry.bias",
+        "preference_head.bias",
+        "body_head.weight",
+        "body_head.bias",
     }
-    assert new["carry.bias"][0] > old["carry.bias"][0]
+    assert new["body_head.bias"][0] > old["body_head.bias"][0]
 
 
 def test_ars_alone_moves_every_weight(tmp_path):
@@ -229,7 +239,7 @@ def test_a_folder_that_holds_something_else_is_refused(finished):
     with pytest.raises(InputError, match="holds a paper network"):
         new_run(finished, DAGGER)
     arrays = read_arrays(finished / "checkpoint.npz")
-    write_arrays(finished / "checkpoint.npz", arrays | {"header": json.dumps({"version": 2})})
+    write_arrays(finished / "checkpoint.npz", arrays | {"header": json.dumps({"version": 3})})
     with pytest.raises(InputError, match="written by a newer visloco"):
         new_run(finished, BOTH)
     (finished / "checkpoint.npz").unlink()
@@ -262,3 +272,57 @@ def test_episodes_that_give_no_samples_are_explained(tmp_path):
     ledge = COURSE.replace("[4, 2, 1]", "[0.5, 0.26, 1]")
     with pytest.raises(VislocoError, match=r"ended \(edge\) before it gave a sample"):
         finish(new_run(tmp_path, BOTH, course=ledge), Inline())
+
+
+def test_another_robot_learns_from_the_laikago_s_policy_under_commands_in_the_field(tmp_path):
+    pytest.importorskip("mujoco")
+    keys = 'robot = "go2"\nconditions = "field"\nstart_from = "laikago/stock"\n'
+    plans = "[dagger]\nrounds = 2\nepisodes = 1\nteacher_rounds = 0\nsteps = 2\nbatch = 2\n"
+    plans += "[ars]\niterations = 1\ndirections = 1\ncheck_episodes = 1\nsigma = 1e-4\nstep = 1e-4\n"
+    course = COURSE.replace("finish_x = 0.3", "version = 2")
+    course += '[[command]]\nverb = "walk"\nseconds = 1\nspeed = 0.2\nturn = 0.3\ngait = "walk"\n'
+    history = finish(new_run(tmp_path, keys + plans, course=course), Inline())
+    assert [entry["finished"] for entry in history] == [1, 1, 1, 1]
+    assert 0.3 < history[-1]["reward"] < 1
+    metadata = load_policy(str(tmp_path / "policy.onnx"), load_settings(None, "go2")).metadata
+    assert (metadata.robot, list(metadata.mounts), metadata.gaits) == ("go2", ["front"], ("trot", "walk"))
+    with pytest.raises(InputError, match="holds a run for the robot go2, not laikago"):
+        new_run(tmp_path, DAGGER)
+
+
+def test_a_network_that_reads_images_has_as_many_as_its_robot(tmp_path):
+    plan = 'network = "paper"\nrobot = "go2"\n[dagger]\nrounds = 2\nepisodes = 1\nsteps = 2\n'
+    finish(new_run(tmp_path, plan), Inline())
+    assert read_arrays(tmp_path / "samples-0000.npz")["depth"].shape[1:] == (1, 24, 32)
+    assert "depth" in load_policy(str(tmp_path / "policy.onnx"), load_settings(None, "go2")).inputs
+
+
+def assert_same_answers(ours, theirs):
+    observation, random = blank(Observation), np.random.default_rng(0)
+    networks = [Network(model, Path("test.onnx")) for model in (ours, theirs)]
+    for _ in range(3):
+        make_up(observation, random)
+        one, other = blank(Decision), blank(Decision)
+        networks[0].decide(observation, one)
+        networks[1].decide(observation, other)
+        for name in networks[1].outputs:
+            np.testing.assert_allclose(one[name], other[name], rtol=1e-5, atol=1e-5)
+
+
+def test_a_run_of_version_1_resumes(tmp_path):
+    folder = shutil.copytree(VERSION_1, tmp_path / "run")
+    run = new_run(folder, 'network = "blind"\n[dagger]\nrounds = 3\nepisodes = 1\nsteps = 40\nbatch = 8\n')
+    assert_same_answers(run.onnx(), (VERSION_1 / "policy.onnx").read_bytes())
+    (entry,) = finish(run, Inline())
+    assert entry["loss"] < run.history[1]["loss"]
+    assert len(load_checkpoint(folder / "checkpoint.npz").history) == 3
+
+
+@pytest.mark.parametrize(
+    ("network", "path"),
+    [("blind", VERSION_1 / "policy.onnx"), *shipped_policies().items()],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_earlier_policies_serve_as_a_start(network, path, tmp_path):
+    run = new_run(tmp_path, f'network = "{network}"\nstart_from = "{path}"\n' + ARS)
+    assert_same_answers(run.onnx(), path.read_bytes())

@@ -1,39 +1,17 @@
-"""The networks that the paper compares itself with. docs/comparisons.md says how each departs from it."""
+"""The paper's heuristic baseline. docs/comparisons.md says how it departs from the paper."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from visloco.policies.networks.models import Batch, Paper, Policy, zeroed
+from visloco.policies.networks.base import Batch
+from visloco.policies.networks.paper import Paper
 from visloco.runtime.action_ranges import BODY_SIZE
-from visloco.runtime.policy.contract import (
-    HEIGHT,
-    LEG_FEATURES,
-    PATCH_AHEAD_M,
-    PATCH_CELL_M,
-    PATCH_LEFT_M,
-    SEEN,
-    STATE_SIZE,
-)
+from visloco.runtime.policy.contract import HEIGHT, PATCH_AHEAD_M, PATCH_CELL_M, PATCH_LEFT_M, SEEN
 
 REACH_M, LEAST_NORMAL_Z, MOST_ROUGHNESS_M = 0.26, 0.9, 0.05
-NEARBY_CELLS, LEAST_SEEN_SHARE = 5, 0.95  # the best of four pairs on training seeds
-PULL, INVALID = 500.0, 100.0
-
-
-class Blind(Policy):
-    """Stock's view of the robot's own motion, with no view of the ground."""
-
-    inputs, outputs, labels = ("state", "command", "legs"), ("foothold", "body"), ("foothold", "body")
-
-    def __init__(self) -> None:
-        super().__init__()
-        features = STATE_SIZE + 6 + 4 * LEG_FEATURES
-        self.motion = nn.Sequential(nn.Linear(features, 96), nn.SiLU(), nn.Linear(96, 96), nn.SiLU())
-        self.carry = zeroed(nn.Linear(96, 8 + BODY_SIZE))
-
-    def forward(self, state: Tensor, command: Tensor, legs: Tensor) -> tuple[Tensor, Tensor]:
-        return self._regressed(self.carry(self.motion(torch.cat([state, command, 4 * legs.flatten(1)], 1))))
+NEARBY_CELLS, LEAST_SEEN_SHARE = 5, 0.95  # This was the best of four pairs on training seeds.
+PULL, VALID_BONUS = 500.0, 100.0
 
 
 def _mean_over(cells: int, patch: Tensor) -> Tensor:
@@ -59,28 +37,21 @@ def valid_footholds(ground: Tensor) -> Tensor:
 
 
 class Heuristic(Paper):
-    """The valid point nearest to Raibert's. Only the body's motion is learnt, by the paper's network."""
+    """It steps on the valid point nearest to Raibert's. The paper's network learns only the body's motion."""
 
     inputs, outputs, labels = ("depth", "state", "ground"), ("scores", "body"), ("body",)
     ACTIONS = BODY_SIZE
     nearness: Tensor
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, cameras: int) -> None:
+        super().__init__(cameras)
         distance_m2 = PATCH_AHEAD_M[:, None] ** 2 + PATCH_LEFT_M**2
         self.register_buffer("nearness", torch.tensor(-PULL * distance_m2).float(), persistent=False)
 
     def forward(self, depth: Tensor, state: Tensor, ground: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        return self.nearness + INVALID * valid_footholds(ground).float(), self._body(self._raw(depth, state))
+        return self.nearness + VALID_BONUS * valid_footholds(ground).float(), self._body(
+            self._raw(depth, state)
+        )
 
     def loss(self, batch: Batch) -> Tensor:
         return self._body_loss(self._body(self._raw(batch["depth"], batch["state"])), batch)
-
-
-class Pmtg(Paper):
-    """The paper's network, driving the joints through pmtg.py. The daemon refuses its output."""
-
-    inputs, outputs, labels = ("depth", "state"), ("modulation",), ()
-
-    def forward(self, depth: Tensor, state: Tensor) -> tuple[Tensor]:  # type: ignore[override]
-        return (torch.tanh(self._raw(depth, state)),)
