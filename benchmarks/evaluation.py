@@ -51,7 +51,7 @@ def courses(options):
     grounds = [*kinds[0], *kinds[1], tiles(SIZES[-1])]
     trial, results = Trial("flat", SEED, Settings(), options.policy), {course.name: [] for course in grounds}
     warm_up(trial)
-    for seed in range(SEED, SEED + EPISODES):  # interleaved, so that a busy moment slows every course alike
+    for seed in range(SEED, SEED + EPISODES):  # Interleaved, a busy moment slows every course alike.
         for course in grounds:
             results[course.name].append(run_trial(replace(trial, ground=course, seed=seed)))
     scores = {name: score(runs) for name, runs in results.items()}

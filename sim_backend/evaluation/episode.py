@@ -1,7 +1,7 @@
 """The daemon's stages in one process, on simulated time: what evaluation scores and training learns from."""
 
 from collections.abc import Collection
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
@@ -18,6 +18,8 @@ from visloco.sim_backend.simulation import Simulation
 from visloco.sim_backend.terrain.course import Course
 
 __all__ = ["BENCHMARK_SPEED_MPS", "Episode", "Pilot"]
+
+SomeEpisode = TypeVar("SomeEpisode", bound="Episode")
 
 
 class Pilot(Protocol):
@@ -106,7 +108,7 @@ class Episode:
     def close(self) -> None:
         self.world.close()
 
-    def __enter__(self) -> "Episode":
+    def __enter__(self: SomeEpisode) -> SomeEpisode:
         return self
 
     def __exit__(self, *_: object) -> None:
