@@ -12,7 +12,7 @@ from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.records import LEGS
 from visloco.runtime.robot.model import THIGH
 
-MAX_DELAY_S = 0.008  # In the simulator, walking suffers from a longer delay.
+MAX_DELAY_S = 0.012  # A simulated robot with gears still walks well at this delay.
 PROBED_JOINT = LEGS.index("FR"), THIGH
 PROBE_NM = 1.0  # This is for a robot of the reference size.
 REVERSALS, HOLD_S = 20, 0.04
