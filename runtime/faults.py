@@ -38,6 +38,7 @@ class Fault(IntEnum):
     LATCHED = 1 << 43
     COLLAPSED = 1 << 44
     NO_FOOTING = 1 << 45
+    TOO_STEEP = 1 << 53
     LOW_BATTERY = 1 << 60
     OTHER_CONTROLLER = 1 << 61
     WATCHDOG = 1 << 62
@@ -216,6 +217,11 @@ TABLE = {
         *_HALT,
         "In the direction of travel, the ground rises by more than a step",
         "a wall or a high step is in the way; turn or back away",
+    ),
+    Fault.TOO_STEEP: Row(
+        *_HALT,
+        "Along the command, the feet would stand too far above or below one another",
+        "the ground is too steep that way; face straight up or down it, or back away",
     ),
     Fault.BAD_COMMAND: Row(
         *_HALT,

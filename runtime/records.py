@@ -18,6 +18,7 @@ MAX_CAMERAS = len(CAMERA_NAMES)
 LEGS = ("FR", "FL", "RR", "RL")
 JOINTS = ("hip", "thigh", "calf")
 GAITS = ("trot", "pace", "walk")
+TROT = GAITS.index("trot")  # The gait that crosses the most.
 GAIT_CHOICES = (*GAITS, "auto")  # What a walk may ask for. With `auto`, the robot chooses.
 LAPSED_S = -1.0  # The `expires_s` of a walk whose sender fell silent, and of every other command.
 IMAGE_HEIGHT, IMAGE_WIDTH = 24, 32
@@ -103,6 +104,9 @@ class Action(Record):
     yaw_rate_offset_radps: float
     swing_scale: float  # on the gait's own time in the air
     dwell_scale: float  # on its time with all four feet down
+    swing_lift_m: Annotated[Floats, 4]  # How far the ground along each swing rises above both its ends.
+    slowdown: float  # The guard takes this share off the command, from 0 to 1.
+    gait_ruled_out: Annotated[Flags, len(GAITS)]  # By the guard, for the ground ahead.
 
 
 class State(Record):
@@ -132,6 +136,8 @@ class State(Record):
     step_number: Annotated[Integers, 4]  # of the leg's next touchdown
     request_heading: Annotated[Floats, 3]  # forward, sideways and yaw rate; zero unless it is to walk on
     command_heading: Annotated[Floats, 3]  # the same, after ramping
+    slowdown: float  # The share of the request that the guard has taken off.
+    to_path_odom_m: Annotated[Floats, 3]  # From the trunk to where it would be, had it obeyed exactly.
     lift_off_odom_m: Annotated[Floats, 4, 3]  # where the foot stands, or last stood
     neutral_odom_m: Annotated[Floats, 4, 3]  # Raibert's point for the next touchdown, which knows no terrain
     foothold_odom_m: Annotated[Floats, 4, 3]  # where the leg is headed

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from visloco.policies.teacher.scripted import Teacher
 from visloco.policies.training.recipe import Recipe
 from visloco.policies.training.training_episode import TrainingEpisode
-from visloco.runtime.policy.action import best_offset
 from visloco.runtime.policy.contract import Decision, Observation
+from visloco.runtime.policy.footholds import best_offset
 from visloco.runtime.policy.network import Network
 
 Samples: TypeAlias = dict[str, NDArray[np.float16]]

@@ -12,4 +12,4 @@ class Safety(Section):
     hot_motor_c: Annotated[float, quantity(35, 57, "°C")] = 53.0  # A motor switches itself off at 60.
     low_battery_percent: Annotated[float, quantity(5, 50, "%")] = 10.0
     max_power_w: Annotated[float, quantity(*POWER_RANGE_W, "W")] = MAX_POWER_W
-    blind_reach_m: Annotated[float, quantity(0, 0.5, "m")] = 0.25  # on plain floor, around where it got up
+    blind_reach_m: Annotated[float, quantity(0, 0.5, "m")] = 0.0  # It widens the start patch.

@@ -24,7 +24,7 @@ from visloco.runtime.record_types import Records
 from visloco.runtime.records import LegState, Sensors, State
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.modes import Modes
-from visloco.runtime.vectors import YAW, ZERO, Vec, norm, put, turn_z, vec
+from visloco.runtime.vectors import YAW, ZERO, Vec, level, norm, put, turn_z, vec
 
 
 @kernel
@@ -85,7 +85,7 @@ def _plan_swings(
     for leg in range(4):
         if airborne(clock, leg):
             start_m, end_m = vec(footholds.lift_off_odom_m[leg]), vec(footholds.aim_odom_m[leg])
-            plan_swing(paths[leg], start_m, end_m, clearance_m, clock, robot)
+            plan_swing(paths[leg], start_m, end_m, clearance_m + footholds.lift_m[leg], clock, robot)
             reaction_n = reaction_n + swing_reaction(paths[leg], clock.in_air_s, robot, tuning)
         else:
             planted += 1
@@ -113,6 +113,8 @@ def _report_trunk(
     put(state.angular_velocity_body_radps, vec(estimate.spin_body_radps))
     put(state.request_heading, vec(motion.request))
     put(state.command_heading, vec(steering.command))
+    put(state.to_path_odom_m, level(vec(steering.point_odom_m) - position(estimate)))
+    state.slowdown = steering.slowdown
 
 
 @kernel

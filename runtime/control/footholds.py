@@ -5,6 +5,7 @@ from typing import Annotated
 
 from visloco.runtime.control.estimate import Body, Estimate, centre_of_mass
 from visloco.runtime.control.gait import GaitClock, airborne, lifts_next, phase, stance_s, touchdown_in_s
+from visloco.runtime.control.posture import feet_back_m
 from visloco.runtime.control.steering import Steering
 from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.jit import kernel
@@ -12,7 +13,7 @@ from visloco.runtime.record_types import Flags, Floats, Integers, Record
 from visloco.runtime.records import Action, LegState
 from visloco.runtime.robot.gaits import half_width_m
 from visloco.runtime.robot.model import FORE, SIDE, Robot
-from visloco.runtime.vectors import PITCH, Vec, Z, clamp, level, norm, put, shorten, turn_z, vec
+from visloco.runtime.vectors import PITCH, Vec, Z, approach, clamp, level, norm, put, shorten, turn_z, vec
 
 DRIFT_S = 0.2  # A velocity error is expected to last this long.
 LAST_CHANGE = 0.65  # After this share of the swing, the foot goes where it was going.
@@ -29,6 +30,7 @@ class Footholds(Record):
     target_odom_m: Annotated[Floats, 4, 3]
     aim_odom_m: Annotated[Floats, 4, 3]  # It follows the target at a speed that a swinging leg can match.
     neutral_at_action_odom_m: Annotated[Floats, 4, 3]  # The neutral foothold when the action arrived.
+    lift_m: Annotated[Floats, 4]  # How far the ground along each swing rises above both its ends.
     action_number: int
     step_number: Annotated[Integers, 4]
     chosen: Annotated[Flags, 4]  # The policy has answered for the leg's next touchdown.
@@ -80,7 +82,8 @@ def _neutral_foothold(
         + error * min(until_s, DRIFT_S * robot.time_scale)
     )
 
-    ahead_m = FORE[leg] * tuning.half_length_m * math.cos(estimate.rpy_rad[PITCH]) - tuning.feet_back_m
+    pitch_rad = estimate.rpy_rad[PITCH]
+    ahead_m = FORE[leg] * tuning.half_length_m * math.cos(pitch_rad) - feet_back_m(pitch_rad, tuning)
     hip = Vec(ahead_m, SIDE[leg] * half_width_m(robot, clock.gait), 0.0)
     hip = turn_z(hip, steering.yaw_rad + steering.yaw_rate_radps * mid_stance_s)
     return centre_of_mass(estimate, body) + wanted * mid_stance_s + hip + turn_z(catch, steering.yaw_rad)
@@ -104,11 +107,14 @@ def _adopt_choice(
     if not airborne(clock, leg):
         put(target, offered if chosen else neutral)
         put(aim, vec(target))
+        footholds.lift_m[leg] = action.swing_lift_m[leg] if chosen else 0.0
         return
     in_time = phase(clock, leg) < LAST_CHANGE + (1 - LAST_CHANGE) * recovery
     if chosen and in_time and norm(offered - vec(target)) > SMALLEST_CHANGE_M * robot.length_scale:
         put(target, offered)
     aim_mps = AIM_MPS * robot.speed_scale * (1 + RECOVERY_AIM_GAIN * recovery)
+    if chosen and in_time and action.swing_lift_m[leg] > footholds.lift_m[leg]:
+        footholds.lift_m[leg] = approach(footholds.lift_m[leg], action.swing_lift_m[leg], aim_mps * step_s)
     put(aim, vec(aim) + shorten(vec(target) - vec(aim), aim_mps * step_s))
 
 
@@ -123,18 +129,20 @@ def time_next_beat(
     for leg in range(4):
         if lifts_next(clock, leg):
             step_m = vec(footholds.target_odom_m[leg]) - vec(footholds.lift_off_odom_m[leg])
-            clock.least_swing_s = max(clock.least_swing_s, _least_swing_s(step_m, robot, tuning))
+            clock.least_swing_s = max(
+                clock.least_swing_s, _least_swing_s(step_m, footholds.lift_m[leg], robot, tuning)
+            )
 
 
 @kernel
-def _least_swing_s(step_m: Vec, robot: Robot, tuning: Tuning) -> float:
+def _least_swing_s(step_m: Vec, lift_m: float, robot: Robot, tuning: Tuning) -> float:
     """The shortest swing that the motors' speed allows for this step."""
     length_m, scale = norm(level(step_m)), robot.length_scale
     overlong_m = clamp(length_m - LONG_STEP_M * scale, 0.0, MOST_OVERLONG_M * scale)
     return (
         tuning.least_swing_s
         + tuning.along_swing_spm * length_m
-        + tuning.climb_swing_spm * abs(step_m.z)
+        + tuning.climb_swing_spm * (abs(step_m.z) + 2 * lift_m)
         + tuning.overlong_swing_spm * overlong_m
     )
 

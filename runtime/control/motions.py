@@ -19,7 +19,9 @@ from visloco.runtime.control.steering import Steering, restart_path, steer
 from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.control.walking import (
     change_gait_when_ready,
+    gait_to_use,
     give_up_blocked_swings,
+    has_somewhere_to_step,
     needs_step_to_stop,
     requested,
     step_on,
@@ -57,8 +59,10 @@ def move(memory: Memory, command: Command) -> None:
         _stand(posture, steering, estimate, robot, tuning)
     else:
         halting = modes.goal != Mode.WALKING
-        request = ZERO if halting else requested(command, clock, robot)
+        gait = gait_to_use(command, action)
+        request = ZERO if halting else requested(command, gait, clock, robot)
         put(motion.request, request)
+        steering.slowdown = 0.0 if halting else action.slowdown
         steer(steering, estimate, request, action.yaw_rate_offset_radps, robot, tuning)
         if action.number > 0:
             follow_action(posture, action, step_s, robot)
@@ -68,11 +72,11 @@ def move(memory: Memory, command: Command) -> None:
             needs_step = needs_step_to_stop(clock, steering, estimate, modes, action, body, robot)
             motion.stepping = needs_step and next_beat_chosen(footholds, clock)
         else:
-            change_gait_when_ready(clock, command.gait, steering, robot)
+            change_gait_when_ready(clock, gait, steering, robot)
             motion.stepping = True
         motion.done = not motion.stepping and not any_airborne(clock)
         if motion.stepping:
-            step_on(motion, clock, footholds)
+            step_on(motion, clock, has_somewhere_to_step(clock, footholds, action, estimate, body, robot))
 
     if braked(mode) or motion.holding:
         _adopt_pose(clock, steering, posture, estimate)

@@ -8,12 +8,14 @@ from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.records import Action
-from visloco.runtime.robot.model import FORE, Robot, hip_ahead_m
-from visloco.runtime.vectors import ZERO, Vec, X, Y, approach, level, norm, put, turn_y, vec
+from visloco.runtime.robot.model import FORE, Robot, hip_ahead_m, standing_height_m
+from visloco.runtime.vectors import ZERO, Vec, X, Y, approach, clamp, level, norm, put, turn_y, vec
 
 CLIMB_MPS = 0.2  # It scales with the legs, so that every robot takes the same time to rise.
 CLIMB_GAIN_PER_S = 10.0  # The climb slows down over the last two centimetres.
 TILT_RADPS = 0.8
+LEVEL_RAD, DOWNHILL_RAD = 0.08, 0.25  # Between these two slopes, it takes up its downhill posture.
+CROUCHED = 0.7  # Below this share of its standing height, as while it sits or rises, it does not.
 LEAST_DROP_M2 = 0.04  # However far a foot reaches out, its hip stays the root of this above it.
 
 
@@ -50,6 +52,17 @@ def _ease(
 
 
 @kernel
+def _downhill_share(pitch_rad: float) -> float:
+    return clamp((pitch_rad - LEVEL_RAD) / (DOWNHILL_RAD - LEVEL_RAD), 0.0, 1.0)
+
+
+@kernel
+def feet_back_m(pitch_rad: float, tuning: Tuning) -> float:
+    """How far the middle of the feet is behind the centre of mass."""
+    return tuning.feet_back_m + _downhill_share(pitch_rad) * tuning.downhill_lean_m
+
+
+@kernel
 def pose_over(
     feet_m: Floats, posture: Posture, body: Body, robot: Robot, tuning: Tuning
 ) -> tuple[Vec, float]:
@@ -65,10 +78,13 @@ def pose_over(
     slope_rad = math.atan2(span.z, max(span.x, 2 * hip_ahead_m(robot)))
     pitch_rad = posture.pitch_offset_rad - tuning.pitch_gain * slope_rad
     com = turn_y(vec(body.com_body_m), pitch_rad)
-    origin = Vec(centre.x + tuning.feet_back_m - com.x, centre.y - com.y, 0.0)
-    height_m = centre.z + posture.height_m
+    origin = Vec(centre.x + feet_back_m(-slope_rad, tuning) - com.x, centre.y - com.y, 0.0)
+    downhill = _downhill_share(-slope_rad)
+    upright = clamp((posture.height_m / standing_height_m(robot) - CROUCHED) / (1 - CROUCHED), 0.0, 1.0)
+    height_m = centre.z + posture.height_m + downhill * upright * tuning.downhill_height_m
+    reach_m = tuning.reach_m + downhill * tuning.downhill_reach_m
     for leg in range(4):
         leg_m = origin + turn_y(vec(robot.hip_body_m[leg]), pitch_rad) - vec(feet_m[leg])
-        drop_m2 = max(tuning.reach_m**2 - norm(level(leg_m)) ** 2, LEAST_DROP_M2 * robot.length_scale**2)
+        drop_m2 = max(reach_m**2 - norm(level(leg_m)) ** 2, LEAST_DROP_M2 * robot.length_scale**2)
         height_m = min(height_m, math.sqrt(drop_m2) - leg_m.z)
     return Vec(origin.x, origin.y, height_m) + com, pitch_rad

@@ -12,10 +12,23 @@ from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.robot.gaits import half_width_m, top_speed_mps
 from visloco.runtime.robot.model import Robot, hip_ahead_m
-from visloco.runtime.vectors import YAW, ZERO, Vec, approach, clamp, level, put, shorten, turn_z, vec
+from visloco.runtime.vectors import (
+    YAW,
+    ZERO,
+    Vec,
+    approach,
+    clamp,
+    dot,
+    level,
+    norm,
+    put,
+    shorten,
+    turn_z,
+    vec,
+)
 
-ACCELERATION_MPS2 = 1.0
-YAW_ACCELERATION_RADPS2 = 2.0
+ACCELERATION_MPS2, BRAKING_MPS2 = 1.0, 2.0
+YAW_ACCELERATION_RADPS2, YAW_BRAKING_RADPS2 = 2.0, 4.0
 # The trunk may lag this far behind its place on the path. Any further lag is forgotten.
 FORWARD_LAG_M, SIDEWAYS_LAG_M, YAW_LAG_RAD = 0.15, 0.4, 0.3
 FORWARD_CATCH_UP_MPS, SIDEWAYS_CATCH_UP_MPS = 0.1, 0.12
@@ -24,6 +37,7 @@ SMOOTHING_S = 0.015
 
 class Steering(Record):
     command: Annotated[Floats, 3]  # The operator's command, after ramping.
+    slowdown: float  # The share of the request that the guard has taken off.
     point_odom_m: Annotated[Floats, 3]  # Where the trunk would be, had it obeyed exactly.
     yaw_rad: float
     yaw_rate_radps: float
@@ -51,6 +65,7 @@ def within_gait(command: Vec, gait: int, robot: Robot) -> Vec:
 def restart_path(steering: Steering, estimate: Estimate) -> None:
     """Start a new path from the present pose, at rest."""
     put(steering.command, ZERO)
+    steering.slowdown = 0.0
     put(steering.point_odom_m, position(estimate))
     steering.yaw_rad = estimate.rpy_rad[YAW]
 
@@ -65,7 +80,7 @@ def steer(
     tuning: Tuning,
 ) -> None:
     step_s = estimate.step_s
-    command = _ramp(vec(steering.command), request, step_s)
+    command = _ramp(vec(steering.command), request * (1 - steering.slowdown), step_s)
     put(steering.command, command)
     steering.yaw_rate_radps = command.z + yaw_rate_offset_radps
     wanted_yaw_rad = steering.yaw_rad + steering.yaw_rate_radps * step_s
@@ -83,11 +98,12 @@ def steer(
 
 @kernel
 def _ramp(command: Vec, request: Vec, step_s: float) -> Vec:
-    return Vec(
-        approach(command.x, request.x, ACCELERATION_MPS2 * step_s),
-        approach(command.y, request.y, ACCELERATION_MPS2 * step_s),
-        approach(command.z, request.z, YAW_ACCELERATION_RADPS2 * step_s),
-    )
+    """All three parts arrive together, so the path keeps its shape while the robot speeds up or slows."""
+    change = request - command
+    linear_mps2 = BRAKING_MPS2 if dot(level(change), level(command)) < 0 else ACCELERATION_MPS2
+    yaw_radps2 = YAW_BRAKING_RADPS2 if change.z * command.z < 0 else YAW_ACCELERATION_RADPS2
+    needed_s = max(norm(level(change)) / linear_mps2, abs(change.z) / yaw_radps2)
+    return request if needed_s <= step_s else command + change * (step_s / needed_s)
 
 
 @kernel
@@ -95,7 +111,9 @@ def _follow_path(steering: Steering, estimate: Estimate, robot: Robot, tuning: T
     """Move the path's point on by one tick, and return the velocity that keeps up with it."""
     command, yaw_rad = level(vec(steering.command)), steering.yaw_rad
     lag = turn_z(vec(steering.point_odom_m) - position(estimate), -yaw_rad) + command * estimate.step_s
-    lag = _within(lag, FORWARD_LAG_M * robot.length_scale, SIDEWAYS_LAG_M * robot.length_scale)
+    lag = _within(
+        lag, FORWARD_LAG_M * robot.length_scale * (1 - steering.slowdown), SIDEWAYS_LAG_M * robot.length_scale
+    )
     put(steering.point_odom_m, position(estimate) + turn_z(lag, yaw_rad))
     catch_up = _within(
         Vec(tuning.forward_path_gain * lag.x, tuning.sideways_path_gain * lag.y, 0.0),

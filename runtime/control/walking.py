@@ -15,7 +15,7 @@ from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.steering import Steering, share_of_top_speed, within_gait
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Action, Command, LegState
+from visloco.runtime.records import GAITS, TROT, Action, Command, LegState
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.modes import Modes, leg_has_fault
 from visloco.runtime.vectors import Vec, X, Y, level, norm, vec
@@ -28,11 +28,18 @@ GAIT_CHANGE_SHARE = 1.01  # The gait changes once the command is within this sha
 
 
 @kernel
-def requested(command: Command, clock: GaitClock, robot: Robot) -> Vec:
-    """The command, slowed to what both the present gait and the commanded one can do."""
+def gait_to_use(command: Command, action: Action) -> int:
+    """The commanded gait, or the trot if the choice is the robot's or the guard has ruled that gait out."""
+    is_named = command.gait < len(GAITS)
+    return command.gait if is_named and not action.gait_ruled_out[command.gait] else TROT
+
+
+@kernel
+def requested(command: Command, gait: int, clock: GaitClock, robot: Robot) -> Vec:
+    """The command, slowed to what both the present gait and the coming one can do."""
     velocity = command.velocity_heading_mps
     request = Vec(velocity[X], velocity[Y], command.yaw_rate_radps)
-    return within_gait(within_gait(request, command.gait, robot), clock.gait, robot)
+    return within_gait(within_gait(request, gait, robot), clock.gait, robot)
 
 
 @kernel
@@ -95,11 +102,25 @@ def _next_beat_seen(clock: GaitClock, action: Action) -> bool:
 
 
 @kernel
-def step_on(motion: Motion, clock: GaitClock, footholds: Footholds) -> None:
+def has_somewhere_to_step(
+    clock: GaitClock, footholds: Footholds, action: Action, estimate: Estimate, body: Body, robot: Robot
+) -> bool:
+    """Whether the legs that lift next have footholds. Unseen ground will do only to avoid a fall."""
+    if not next_beat_chosen(footholds, clock):
+        return False
+    return (
+        _next_beat_seen(clock, action)
+        or clock.push_recovery > 0
+        or _capture_margin_m(estimate, body, robot) < 0
+    )
+
+
+@kernel
+def step_on(motion: Motion, clock: GaitClock, can_step: bool) -> None:
     """Lift the next legs when they are due, but not before the policy has given them somewhere to go."""
     if not beat_due(clock):
         return
-    if next_beat_chosen(footholds, clock):
+    if can_step:
         lift(clock)
     else:
         motion.stepping = False  # Otherwise the MPC would unload the feet that are due.

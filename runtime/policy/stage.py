@@ -1,4 +1,4 @@
-"""The policy stage."""
+"""The policy stage: perceive, let the network decide, and guard what it has decided."""
 
 from typing import Annotated, Protocol
 
@@ -6,29 +6,29 @@ from visloco.runtime.action_ranges import BODY_SIZE
 from visloco.runtime.config import Settings
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
+from visloco.runtime.perception.camera_view import CameraMount
 from visloco.runtime.perception.elevation_map import (
-    CELLS,
     ElevationMap,
     fade_changes,
-    forget,
+    forget_all,
     forget_out_of_reach,
 )
-from visloco.runtime.perception.frames import CameraMount, CameraView, take_frame
-from visloco.runtime.policy.action import act
+from visloco.runtime.perception.frames import CameraMemory, forget_views, take_frame
+from visloco.runtime.perception.start_patch import StartPatch, assume_start_patch
+from visloco.runtime.perception.support import SupportCache
+from visloco.runtime.policy.action import is_finite, set_body, set_footholds
 from visloco.runtime.policy.contract import Decision, Observation
 from visloco.runtime.policy.observation import LastDecision, observe
-from visloco.runtime.record_types import (
-    Integers,
-    Record,
-    Records,
-    blanks,
-)
-from visloco.runtime.records import CAMERA_NAMES, MAX_CAMERAS, Action, Image, State
+from visloco.runtime.record_types import Integers, Record, Records, blanks
+from visloco.runtime.records import CAMERA_NAMES, MAX_CAMERAS, Action, Image, Mode, State
 from visloco.runtime.robot.model import Robot
-from visloco.runtime.safety.guard import Guard, find_faults, note_image
+from visloco.runtime.safety.camera_monitor import MAX_IMAGE_AGE_S, CameraMonitor, camera_faults, note_image
+from visloco.runtime.safety.crossing_limits import CrossingLimits, crossing_limits
+from visloco.runtime.safety.guard import Guard, guard_walk, is_catching_push
 from visloco.runtime.vectors import vec
 
 HISTORY_TICKS = 64
+DOUBTFUL_AGE_S = 0.15  # If an image is this old, ground that is missing may be the camera's fault.
 
 
 class PolicyMemory(Record):
@@ -38,14 +38,20 @@ class PolicyMemory(Record):
     image_number: Annotated[Integers, MAX_CAMERAS]
     last: LastDecision
     action: Action
+    camera_monitor: CameraMonitor
+    start_patch: StartPatch
     guard: Guard
-    views: Annotated[Records[CameraView], MAX_CAMERAS]
+    cameras: Annotated[Records[CameraMemory], MAX_CAMERAS]
     elevation: ElevationMap
 
 
 class Workspace(Record):
+    """The memory, and what is either fixed or worked out anew in each step."""
+
     robot: Robot
+    limits: CrossingLimits
     memory: PolicyMemory
+    support: SupportCache
     observation: Observation
     decision: Decision
 
@@ -59,13 +65,11 @@ class Decider(Protocol):
 
 
 @kernel
-def _forget_if_lost(elevation: ElevationMap, states: Records[State]) -> None:
-    """The ground is no longer where it was seen once the robot has been carried, or has tumbled."""
+def _odometry_was_lost(states: Records[State]) -> bool:
     lost = False
     for index in range(len(states)):
         lost |= states[index].odometry_lost
-    for cell in range(CELLS * CELLS if lost else 0):
-        forget(elevation, cell // CELLS, cell)
+    return lost
 
 
 @kernel
@@ -75,63 +79,74 @@ def _perceive(
     states: Records[State],
     images: Records[Image],
 ) -> None:
-    memory, observation, state = workspaces[0].memory, workspaces[0].observation, states[len(states) - 1]
+    workspace, state = workspaces[0], states[len(states) - 1]
+    memory, robot = workspace.memory, workspace.robot
+    elevation, action = memory.elevation, memory.action
+    is_up = state.mode == Mode.STANDING or state.mode == Mode.WALKING
     if memory.step == 0:
-        memory.guard.first_s = state.time_s
+        memory.camera_monitor.first_s = state.time_s
+        memory.start_patch.placed |= is_up  # A restarted process may find the robot anywhere.
     memory.step += 1
-    _forget_if_lost(memory.elevation, states)
-    fade_changes(memory.elevation)
-    forget_out_of_reach(memory.elevation, vec(state.position_odom_m), memory.step)
+    if _odometry_was_lost(states):
+        # Once the robot has been carried or has tumbled, the ground is no longer where it was seen.
+        forget_all(elevation)
+        memory.start_patch.placed = False
+        for camera in range(len(images)):
+            forget_views(memory.cameras[camera])
+    elif not memory.start_patch.placed and is_up:
+        assume_start_patch(memory.start_patch, elevation, robot, memory.cameras, mounts[0], state)
+    fade_changes(elevation)
+    forget_out_of_reach(elevation, vec(state.position_odom_m), memory.step)
     for camera in range(len(images)):
         image = images[camera]
         if image.number != memory.image_number[camera]:
-            memory.image_number[camera] = image.number
-            memory.action.image_time_s[camera] = image.time_s
-            changed, memory.action.image_valid_share[camera] = note_image(memory.guard, camera, image)
+            memory.image_number[camera], action.image_time_s[camera] = image.number, image.time_s
+            changed, action.image_valid_share[camera] = note_image(memory.camera_monitor, camera, image)
             if changed:
                 take_frame(
-                    workspaces[0].robot,
-                    memory.elevation,
-                    memory.views[camera],
-                    image,
-                    mounts[camera],
-                    states,
-                    memory.step,
+                    elevation, memory.cameras[camera], robot, image, mounts[camera], states, memory.step
                 )
-    observe(observation, workspaces[0].robot, state, images, memory.elevation, memory.last, memory.step)
+    observe(workspace.observation, robot, state, images, elevation, memory.last, memory.step)
+
+
+@kernel
+def _keep(last: LastDecision, decision: Decision) -> None:
+    for leg in range(4):
+        for axis in range(2):
+            last.foothold[leg, axis] = decision.foothold[leg, axis]
+    for index in range(BODY_SIZE):
+        last.body[index] = decision.body[index]
 
 
 @kernel
 def _conclude(
-    workspaces: Records[Workspace],
-    scored: bool,
-    mounts: Records[CameraMount],
-    states: Records[State],
-    images: Records[Image],
+    workspaces: Records[Workspace], scored: bool, mounts: Records[CameraMount], states: Records[State]
 ) -> None:
-    memory, decision = workspaces[0].memory, workspaces[0].decision
-    action, state = memory.action, states[len(states) - 1]
-    action.number, action.faults = memory.step, Fault.POLICY_OUTPUT.value
-    if act(workspaces[0].robot, action, decision, scored, state, memory.elevation):
-        action.faults = (
-            find_faults(
-                workspaces[0].robot,
-                memory.guard,
-                memory.elevation,
-                memory.views[0],
-                action,
-                state,
-                images,
-                mounts,
-            )
-            if memory.guard.enabled
-            else 0
-        )
-        for leg in range(4):
-            for axis in range(2):
-                memory.last.foothold[leg, axis] = decision.foothold[leg, axis]
-        for i in range(BODY_SIZE):
-            memory.last.body[i] = decision.body[i]
+    workspace, state = workspaces[0], states[len(states) - 1]
+    memory, robot, support, decision = (
+        workspace.memory,
+        workspace.robot,
+        workspace.support,
+        workspace.decision,
+    )
+    action, guard, elevation = memory.action, memory.guard, memory.elevation
+    action.number = support.step = memory.step
+    if not is_finite(decision, scored):
+        action.faults = Fault.POLICY_OUTPUT.value  # The rest stays as it was, and so goes stale.
+        return
+    action.time_s, action.faults = state.time_s, 0
+    guarded = guard.enabled and not is_catching_push(guard, state)
+    set_footholds(action, decision, scored, guarded, robot, support, elevation, state)
+    set_body(action, decision.body, robot)
+    _keep(memory.last, decision)
+    if not guard.enabled:
+        return
+    action.faults = camera_faults(memory.camera_monitor, mounts, state, MAX_IMAGE_AGE_S)
+    ground_fault = guard_walk(
+        action, guard, robot, workspace.limits, support, elevation, memory.cameras[0], state
+    )
+    if ground_fault and not action.faults:
+        action.faults = camera_faults(memory.camera_monitor, mounts, state, DOUBTFUL_AGE_S) or ground_fault
 
 
 class PolicyStage:
@@ -146,22 +161,22 @@ class PolicyStage:
         self._action, self._network, self._mounts = self.memory.action, network, _mounts(settings)
         workspace.robot = settings.robot.record()
         self.memory.guard.enabled = guard
-        self.memory.guard.blind_reach_m = settings.safety.blind_reach_m
+        workspace.limits = crossing_limits(self.robot)
+        self.memory.start_patch.extra_radius_m = settings.safety.blind_reach_m
 
     def step(self, states: Records[State], images: Records[Image]) -> Action:
         """The new action, from the last HISTORY_TICKS states and each mounted camera's newest image."""
         _perceive(self._workspaces, self._mounts, states, images)
         self._network.decide(self.observation, self.decision)
-        _conclude(self._workspaces, self._network.scored, self._mounts, states, images)
+        _conclude(self._workspaces, self._network.scored, self._mounts, states)
         return self._action
 
     def inherit(self, earlier: PolicyMemory) -> None:
         """Take over what an earlier process knew of the ground, since a robot cannot see under its feet."""
-        elevation, guard = self.memory.elevation, self.memory.guard
+        elevation = self.memory.elevation
         elevation.odom_m = earlier.elevation.odom_m
         elevation.seen_in[:] = earlier.elevation.seen_in > 0  # This stage counts its steps anew.
-        guard.placed, guard.plain = earlier.guard.placed, earlier.guard.plain
-        guard.place_odom_m = earlier.guard.place_odom_m
+        self.memory.start_patch.placed = earlier.start_patch.placed
 
 
 def _mounts(settings: Settings) -> Records[CameraMount]:
@@ -177,4 +192,4 @@ def warm_up() -> None:
     workspaces, inputs = blanks(Workspace, 1), (blanks(CameraMount, 1), blanks(State, 1), blanks(Image, 1))
     workspaces[0].robot = Settings().robot.record()
     _perceive(workspaces, *inputs)
-    _conclude(workspaces, True, *inputs)
+    _conclude(workspaces, True, *inputs[:2])

@@ -44,6 +44,16 @@ CONTROL_MEMORY_RENAMES: dict[str, str | None] = {
 }
 POLICY_MEMORY_RENAMES: dict[str, str | None] = {
     "points": "elevation",
+    "views": None,
+    "guard": None,
+    "guard.enabled": "guard.enabled",
+    "guard.recovered_s": "guard.recovered_s",
+    "guard.first_s": "camera_monitor.first_s",
+    "guard.changed_s": "camera_monitor.changed_s",
+    "guard.measured_s": "camera_monitor.measured_s",
+    "guard.fingerprint": "camera_monitor.fingerprint",
+    "guard.placed": "start_patch.placed",
+    "guard.blind_reach_m": "start_patch.extra_radius_m",
 }
 
 # Arrays that have grown, by their names in version 1, with their lengths today. Zeros fill the new entries.
@@ -55,7 +65,6 @@ GROWN_ARRAYS = {
     "image_time_s": MAX_CAMERAS,
     "image_valid_share": MAX_CAMERAS,
     "measured_s": MAX_CAMERAS,
-    "views": MAX_CAMERAS,
 }
 
 _RENAMES_BY_TOPIC = {

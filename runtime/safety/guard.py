@@ -1,259 +1,201 @@
-"""The guard: it reports faults of the cameras and of the ground ahead, and never steers a foot."""
+"""The guard lets the robot walk on only while it could still stop on its feet.
 
+If it could not, the guard slows it down. Where the ground needs it, the guard rules a gait out. Only when no
+speed is safe does it halt the robot. It never chooses a foothold.
+"""
+
+import math
 from typing import Annotated
 
-from visloco.runtime.faults import CAMERA_SHIFTS, Fault
+from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.perception.elevation_map import ElevationMap
-from visloco.runtime.perception.frames import CX, CY, FX, FY, CameraMount, CameraView, seen_through
-from visloco.runtime.record_types import (
-    Floats,
-    Record,
-    Records,
-)
-from visloco.runtime.records import (
-    IMAGE_HEIGHT,
-    IMAGE_WIDTH,
-    MAX_CAMERAS,
-    Action,
-    Image,
-    LegState,
-    Mode,
-    State,
-)
-from visloco.runtime.robot.model import FORE, SIDE, Robot
-from visloco.runtime.safety.corridor import Corridor, follow_ground, ground_near
-from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, put, rotate, set_rotation, turn_z, vec
+from visloco.runtime.perception.camera_view import CameraView, seen_through
+from visloco.runtime.perception.elevation_map import ElevationMap, highest_near
+from visloco.runtime.perception.frames import SEEN_THROUGH_M, CameraMemory
+from visloco.runtime.perception.support import SupportCache
+from visloco.runtime.record_types import Floats, Record
+from visloco.runtime.records import Action, LegState, State
+from visloco.runtime.robot.model import Robot
+from visloco.runtime.safety.crossing_limits import GAIT_COUNT, GROUNDS, CrossingLimits
+from visloco.runtime.safety.path_check import Blocker, Path, check_path, foot_speed_mps
+from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, turn_z, vec
 
-MAX_IMAGE_AGE_S = 0.4
-DOUBTFUL_AGE_S = 0.15  # ground that is missing by then may be the camera's fault
-STARTING_S = 2.0
-LEAST_VALID_SHARE = 0.1
-ABOUT_TO_LIFT = 0.6  # of the stance
-HALF_TRACK_M = 0.13
-SLOWEST_MPS = 0.02
-LOOK_AHEAD_M, LOOK_AHEAD_S = 0.04, 0.35  # past the leading feet's places
-EXTRA_STEP_MPS, EXTRA_STEP_S = 0.4, 0.6  # any faster, and it takes more steps to stop
-LOOK_FORWARD_M = 0.1  # more, where the front camera allows it
-VOID_PAST_M, VOID_BELOW_M = (0.12, 0.24), 0.08
-NEAREST_UNSEEN_M = 0.4  # ahead of the trunk's middle
-PUSHED_MPS, RECOVERY_S = 0.35, 1.0
-STOPPING_S = 0.3
-FOOTPRINT_M = 0.3  # from the trunk's middle to the outside of a foot
-PLAIN_WITHIN_M, PLAIN_MISSES = 0.08, 0.02
+# In each gait, the feet are already bound for where the robot will be after about this long.
+REACTION_S = (0.22, 0.22, 0.5)
+BRAKING_MPS2 = 1.6  # This is less than control brakes with.
+# It halts this far short of the first pose that it could not stand in. Before a hazard that it has seen,
+# it keeps further back, which leaves it room to turn round.
+STANDOFF_M, HAZARD_STANDOFF_M = 0.09, 0.13
+CREEP_M = 0.04  # It slows as if it had to stop this much later, or it would never quite get there.
+LOOK_FURTHER_M = 0.2
+PATIENCE_S = 0.3  # A way that is blocked for less may have been blocked by a ghost.
+GAIT_HOLD_S = 1.0
+SLOWEST_MPS = 0.005
+COASTING_MPS = 0.15  # Any faster, and the way that it still goes matters as well as the way that is asked.
+SAME_WAY_SHARE = 0.1
+PUSHED_MPS, RECOVERY_S = 0.4, 0.8
+ABOUT_TO_LIFT_S = 0.05
+NEWCOMER_POINTS = 8
+NEWCOMER_MARGIN_M = 0.1
+VOID_PAST_M, VOID_BELOW_M, VOID_ASIDE_M = (0.12, 0.22), 0.08, (-0.06, 0.0, 0.06)
 
 
 class Guard(Record):
     enabled: bool
-    blind_reach_m: float
-    first_s: float
-    changed_s: Annotated[Floats, MAX_CAMERAS]  # when each camera's image last changed
-    measured_s: Annotated[Floats, MAX_CAMERAS]  # and last showed anything
-    fingerprint: Annotated[Floats, MAX_CAMERAS]
-    recovered_s: float  # from the last push
-    placed: bool
-    place_odom_m: Annotated[Floats, 3]  # on the ground, under the trunk, where the robot got up
-    plain: bool  # all that the cameras show around that place is level floor
-    rotation: Annotated[Floats, 3, 3]  # odom from body
-    corridor: Corridor
+    recovered_s: float  # When the last push will be over.
+    clear_s: float  # When the way was last clear.
+    gait_allowed_s: Annotated[Floats, GAIT_COUNT]  # When each gait may be used again.
+    asked: Path
+    coasting: Path
 
 
 @kernel
-def note_image(guard: Guard, camera: int, image: Image) -> tuple[bool, float]:
-    """Whether it is more than a frozen copy of the one before, and the share of it that is measured."""
-    count, fingerprint = 0, 0.0
-    for row in range(IMAGE_HEIGHT):
-        for column in range(IMAGE_WIDTH):
-            count += int(image.valid[row, column])
-        fingerprint += image.depth_m[row, row] + image.depth_m[row, IMAGE_WIDTH - 1 - row]
-    share = count / (IMAGE_HEIGHT * IMAGE_WIDTH)
-    if fingerprint == guard.fingerprint[camera] and share > LEAST_VALID_SHARE:
-        return False, share
-    guard.fingerprint[camera], guard.changed_s[camera] = fingerprint, image.time_s
-    if share > LEAST_VALID_SHARE:
-        guard.measured_s[camera] = image.time_s
-    return True, share
+def stopping_distance_m(speed_mps: float, gait: int) -> float:
+    return speed_mps * REACTION_S[gait] + speed_mps**2 / (2 * BRAKING_MPS2)
 
 
 @kernel
-def _is_up(state: State) -> bool:
-    return bool(state.mode == Mode.STANDING or state.mode == Mode.WALKING)
+def _approach_speed_mps(distance_m: float, final_mps: float, gait: int) -> float:
+    """The top speed from which the robot can slow to `final_mps` within a distance."""
+    lag_mps = BRAKING_MPS2 * REACTION_S[gait]
+    speed_mps = math.sqrt(lag_mps**2 + final_mps**2 + 2 * BRAKING_MPS2 * distance_m) - lag_mps
+    return max(speed_mps, final_mps)
 
 
 @kernel
-def _camera_faults(guard: Guard, mounts: Records[CameraMount], state: State, max_age_s: float) -> int:
-    """A lying robot's cameras are too near the ground to measure it, and a new stage has no images yet."""
-    up, faults = _is_up(state), 0
-    for camera in range(len(mounts)):
-        if not abs(state.time_s - guard.changed_s[camera]) < max_age_s:
-            faults |= (
-                up or state.time_s > guard.first_s + STARTING_S
-            ) * Fault.CAMERA_STALE.value << CAMERA_SHIFTS[mounts[camera].name]
-        elif not state.time_s - guard.measured_s[camera] < max_age_s:
-            faults |= up * Fault.LENS_COVERED.value << CAMERA_SHIFTS[mounts[camera].name]
-    return faults
+def is_catching_push(guard: Guard, state: State) -> bool:
+    """A robot that has been pushed must catch itself, whether it has seen the ground there or not."""
+    error_mps = turn_z(vec(state.velocity_odom_mps), -state.rpy_rad[2]) - vec(state.command_heading)
+    if norm(level(error_mps)) > PUSHED_MPS:
+        guard.recovered_s = state.time_s + RECOVERY_S
+    return state.time_s < guard.recovered_s
 
 
 @kernel
-def _from_place_m(guard: Guard, point: Vec) -> float:
-    return norm(level(point - vec(guard.place_odom_m)))
+def _allowed_share(limits: CrossingLimits, ground: int, gait: int, twist: Vec) -> float:
+    """How much of a twist is safe on one kind of ground. A gait that is ruled out will become a trot."""
+    forward_mps = limits.forward_mps[ground, gait] or limits.forward_mps[ground, 0]
+    along = twist.x / forward_mps if twist.x > 0 else twist.x / limits.backward_mps[ground]
+    aside, turn = twist.y / limits.sideways_mps[ground], twist.z / limits.turn_radps[ground]
+    return 1 / max(math.sqrt(along**2 + aside**2 + turn**2), 1e-3)
 
 
 @kernel
-def _may_step_blind(guard: Guard, state: State) -> bool:
-    """On plain floor, while the trunk can stop within `blind_reach_m` of where it got up."""
-    stopped = vec(state.position_odom_m) + vec(state.velocity_odom_mps) * STOPPING_S
-    return bool(guard.plain and _from_place_m(guard, stopped) < guard.blind_reach_m)
+def _safe_speed_mps(
+    path: Path, robot: Robot, limits: CrossingLimits, gait: int, twist: Vec, standoff_m: float
+) -> float:
+    """The top speed of the fastest foot along a path that has been checked."""
+    room_m = path.free_m - standoff_m
+    speed_mps = _approach_speed_mps(room_m + CREEP_M, 0.0, gait) if room_m > 0 else 0.0
+    for ground in range(GROUNDS):
+        if path.begins_m[ground] < math.inf:
+            there_mps = foot_speed_mps(robot, twist) * _allowed_share(limits, ground, gait, twist)
+            speed_mps = min(speed_mps, _approach_speed_mps(path.begins_m[ground], there_mps, gait))
+    return speed_mps
 
 
 @kernel
-def _shows_plain_floor(guard: Guard, state: State, image: Image, mount: CameraMount) -> bool:
-    """Hardly a ray that should meet the floor within blind reach passes through it."""
-    camera = vec(state.position_odom_m) + rotate(guard.rotation, vec(mount.position_body_m))
-    misses = 0
-    for row in range(IMAGE_HEIGHT):
-        for column in range(IMAGE_WIDTH):
-            ray = rotate(
-                guard.rotation, rotate(mount.rotation, Vec((column - CX) / FX, (row - CY) / FY, 1.0))
-            )
-            floor_m = (guard.place_odom_m[2] - camera.z) / ray.z
-            if (
-                floor_m > 0
-                and _from_place_m(guard, camera + ray * floor_m) < guard.blind_reach_m + FOOTPRINT_M
-            ):
-                misses += image.depth_m[row, column] > floor_m + PLAIN_WITHIN_M
-    return misses < PLAIN_MISSES * IMAGE_HEIGHT * IMAGE_WIDTH
+def _rule_out_gaits(action: Action, guard: Guard, limits: CrossingLimits, time_s: float) -> None:
+    for gait in range(GAIT_COUNT):
+        for ground in range(GROUNDS):
+            if guard.asked.begins_m[ground] < math.inf and limits.forward_mps[ground, gait] == 0:
+                guard.gait_allowed_s[gait] = time_s + GAIT_HOLD_S
+        action.gait_ruled_out[gait] = time_s < guard.gait_allowed_s[gait]
 
 
 @kernel
-def _survey_place(
-    robot: Robot, guard: Guard, state: State, images: Records[Image], mounts: Records[CameraMount]
-) -> None:
-    """The cameras cannot see behind a robot that has just got up, but it has lain there a moment ago."""
-    guard.placed &= state.mode != Mode.RISING and not state.odometry_lost
-    if guard.placed or not _is_up(state):
-        return
-    guard.placed = True
-    set_rotation(guard.rotation, vec(state.rpy_rad))
-    floor_m = state.foot_odom_m[0, 2] - robot.foot_radius_m
-    put(guard.place_odom_m, level(vec(state.position_odom_m)) + UP * floor_m)
-    plain = _camera_faults(guard, mounts, state, MAX_IMAGE_AGE_S) == 0
-    for leg in range(4):
-        plain &= abs(state.foot_odom_m[leg, 2] - state.foot_odom_m[0, 2]) < PLAIN_WITHIN_M / 2
-    for camera in range(len(mounts)):
-        plain &= _shows_plain_floor(guard, state, images[camera], mounts[camera])
-    guard.plain = plain
+def _room_before_newcomer_m(robot: Robot, front: CameraMemory, state: State, twist: Vec) -> float:
+    """Something that has just stepped into view is not yet on the map, but the robot slows for it."""
+    away = turn_z(vec(front.newcomer_odom_m) - vec(state.position_odom_m), -state.rpy_rad[2])
+    half_width_m = abs(robot.hip_body_m[0, 1]) + robot.thigh_offset_m + 2 * NEWCOMER_MARGIN_M
+    if front.newcomers < NEWCOMER_POINTS or twist.x <= 0 or abs(away.y) > half_width_m:
+        return math.inf
+    return max(away.x - robot.trunk_size_m[0] / 2 - NEWCOMER_MARGIN_M, 0.0)
 
 
 @kernel
-def _is_void(view: CameraView, image: Image, edge: Vec, ahead: Vec) -> bool:
-    """The camera sees through where the ground would go on. Else it may only be hidden, or out of view."""
-    for left_m in (-0.06, 0.0, 0.06):
-        place, void = edge + cross(UP, ahead) * left_m - UP * VOID_BELOW_M, True
+def _sees_void(view: CameraView, edge: Vec, ahead: Vec) -> bool:
+    """Whether the camera sees through where the ground would go on. Else it may only be hidden."""
+    for left_m in VOID_ASIDE_M:
+        place, is_void = edge + cross(UP, ahead) * left_m - UP * VOID_BELOW_M, True
         for past_m in VOID_PAST_M:
-            void &= seen_through(view, image.depth_m, place + ahead * past_m)
-        if void:
+            is_void &= seen_through(view, place + ahead * past_m, SEEN_THROUGH_M)
+        if is_void:
             return True
     return False
 
 
 @kernel
-def _lane_fault(
-    robot: Robot,
-    guard: Guard,
-    elevation: ElevationMap,
-    view: CameraView,
-    action: Action,
-    state: State,
-    image: Image,
-    request_mps: Vec,
-    side: float,
-) -> int:
-    """Of the lane of the leading foot on one side of the direction of travel."""
-    speed_mps = norm(request_mps)
-    heading = request_mps * (1 / speed_mps)
-    corner, leg = heading + cross(UP, heading) * side, 0
-    for other in range(4):
-        if FORE[other] * corner.x + SIDE[other] * corner.y > FORE[leg] * corner.x + SIDE[leg] * corner.y:
-            leg = other
-    ahead = turn_z(heading, state.rpy_rad[2])
-    outward, trunk = cross(UP, ahead) * side, level(vec(state.position_odom_m))
-    foot = vec(state.lift_off_odom_m[leg]) - UP * robot.foot_radius_m
-    foot_ahead_m, forward, sideways = dot(foot - trunk, ahead), abs(heading.x), abs(heading.y)
-    start = (
-        trunk
-        + ahead * foot_ahead_m
-        + outward * (forward * HALF_TRACK_M + sideways * robot.hip_body_m[0, 0])
-        + UP * foot.z
-    )
-    look_m = forward * robot.hip_body_m[0, 0] + sideways * HALF_TRACK_M + speed_mps * LOOK_AHEAD_S
-    look_m += EXTRA_STEP_S * max(speed_mps - EXTRA_STEP_MPS, 0.0)
-    look_m += LOOK_AHEAD_M + LOOK_FORWARD_M * max(forward - sideways, 0.0) * (heading.x > 0) - foot_ahead_m
-    ends, wall, edge = follow_ground(guard.corridor, elevation, start, ahead, outward, look_m)
-    if not ends or wall:
-        return ends * Fault.WALL.value
-    if _is_void(view, image, edge, ahead):
-        return Fault.DROP.value
-    if heading.x > sideways:
-        return (dot(edge - trunk, ahead) < NEAREST_UNSEEN_M) * Fault.UNSEEN_GROUND.value
-    return (not _may_step_blind(guard, state)) * Fault.UNSEEN_GROUND.value
+def _fault_of(path: Path, elevation: ElevationMap, view: CameraView) -> int:
+    place, towards = vec(path.blocked_odom_m), vec(path.blocked_towards_odom)
+    if path.blocker == Blocker.NONE:
+        return 0
+    if path.blocker == Blocker.TOO_STEEP:
+        return Fault.TOO_STEEP.value
+    if path.blocker == Blocker.OBSTACLE or highest_near(elevation, place, 4) > place.z + VOID_BELOW_M:
+        return Fault.WALL.value
+    return Fault.DROP.value if _sees_void(view, place, towards) else Fault.UNSEEN_GROUND.value
 
 
 @kernel
-def _unknown(robot: Robot, state: State, action: Action, elevation: ElevationMap, leg: int) -> bool:
-    """A foothold far ahead will come into view before the swing is settled."""
-    foothold = vec(action.foothold_odom_m[leg])
-    if (
-        action.foothold_seen[leg]
-        or norm(foothold - vec(state.lift_off_odom_m[leg])) < 2 * robot.foot_radius_m
-    ):
-        return False
-    ahead_m = turn_z(foothold - vec(state.position_odom_m), -state.rpy_rad[2]).x
-    return ahead_m < NEAREST_UNSEEN_M and not ground_near(elevation, foothold - UP * robot.foot_radius_m)
-
-
-@kernel
-def _ground_faults(
-    robot: Robot,
-    guard: Guard,
-    elevation: ElevationMap,
-    view: CameraView,
-    action: Action,
-    state: State,
-    front: Image,
-) -> int:
-    """A robot that has been pushed must catch itself, whether it has seen the ground there or not."""
-    faults, request = 0, level(vec(state.request_heading))
-    if norm(request) > SLOWEST_MPS:
-        for side in (-1.0, 1.0):
-            faults |= _lane_fault(robot, guard, elevation, view, action, state, front, request, side)
-    error_mps = turn_z(vec(state.velocity_odom_mps), -state.rpy_rad[2]) - vec(state.command_heading)
-    if norm(level(error_mps)) > PUSHED_MPS:
-        guard.recovered_s = state.time_s + RECOVERY_S
-    if faults or state.time_s < guard.recovered_s or _may_step_blind(guard, state):
-        return faults
+def _lacks_foothold(action: Action, state: State) -> bool:
+    """Whether a leg that is about to lift has nowhere to go."""
     for leg in range(4):
-        due = state.leg_state[leg] == LegState.STANCE and state.phase[leg] > ABOUT_TO_LIFT
-        if due and _unknown(robot, state, action, elevation, leg):
-            return Fault.UNSEEN_GROUND.value
-    return 0
+        if (
+            state.leg_state[leg] == LegState.STANCE
+            and state.phase[leg] > 0.9
+            and not action.foothold_seen[leg]
+        ):
+            return True
+    return False
 
 
 @kernel
-def find_faults(
-    robot: Robot,
-    guard: Guard,
-    elevation: ElevationMap,
-    view: CameraView,
+def guard_walk(
     action: Action,
+    guard: Guard,
+    robot: Robot,
+    limits: CrossingLimits,
+    cache: SupportCache,
+    elevation: ElevationMap,
+    front: CameraMemory,
     state: State,
-    images: Records[Image],
-    mounts: Records[CameraMount],
 ) -> int:
-    """The ground is judged only while the robot is to walk on, and in the direction that it is asked to."""
-    _survey_place(robot, guard, state, images, mounts)
-    faults = _camera_faults(guard, mounts, state, MAX_IMAGE_AGE_S)
-    if faults or norm(vec(state.request_heading)) == 0:
-        return faults
-    faults = _ground_faults(robot, guard, elevation, view, action, state, images[0])
-    return faults and (_camera_faults(guard, mounts, state, DOUBTFUL_AGE_S) or faults)
+    """Set the action's slowdown and rule out gaits. Return the fault for which to halt, if there is one."""
+    asked, going = vec(state.request_heading), vec(state.command_heading)
+    asked_mps, going_mps = foot_speed_mps(robot, asked), foot_speed_mps(robot, going)
+    if asked_mps < SLOWEST_MPS:
+        return 0
+    length_m = stopping_distance_m(max(asked_mps, going_mps), state.gait) + LOOK_FURTHER_M
+    check_path(guard.asked, robot, limits, cache, elevation, state, asked, length_m)
+    fault = _fault_of(guard.asked, elevation, front.latest)
+    standoff_m = STANDOFF_M if fault == Fault.UNSEEN_GROUND else HAZARD_STANDOFF_M
+    is_blocked = guard.asked.free_m <= standoff_m
+    safe_mps = _safe_speed_mps(guard.asked, robot, limits, state.gait, asked, standoff_m)
+    safe_mps = min(
+        safe_mps, _approach_speed_mps(_room_before_newcomer_m(robot, front, state, asked), 0.0, state.gait)
+    )
+
+    turned_mps = foot_speed_mps(robot, going - asked * (going_mps / asked_mps))
+    if going_mps > COASTING_MPS and turned_mps > SAME_WAY_SHARE * going_mps and dot(going, asked) > 0:
+        check_path(
+            guard.coasting,
+            robot,
+            limits,
+            cache,
+            elevation,
+            state,
+            going,
+            stopping_distance_m(going_mps, state.gait),
+        )
+        safe_mps = min(
+            safe_mps, _safe_speed_mps(guard.coasting, robot, limits, state.gait, going, STANDOFF_M)
+        )
+    action.slowdown = 1 - min(safe_mps / asked_mps, 1.0)
+    _rule_out_gaits(action, guard, limits, state.time_s)
+
+    if is_catching_push(guard, state) or not (is_blocked or _lacks_foothold(action, state)):
+        guard.clear_s = state.time_s
+    if state.time_s - guard.clear_s < PATIENCE_S:
+        return 0
+    return fault if is_blocked else Fault.UNSEEN_GROUND.value

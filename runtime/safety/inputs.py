@@ -9,7 +9,7 @@ from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW, BODY_SIZE
 from visloco.runtime.faults import Fault, Response, bits_with
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Record
-from visloco.runtime.records import GAITS, Action, Command, Sensors, State
+from visloco.runtime.records import GAIT_CHOICES, Action, Command, Sensors, State
 from visloco.runtime.robot.model import CALF, Robot
 from visloco.runtime.vectors import X, Y, Z, norm, vec
 
@@ -27,11 +27,12 @@ MAX_TEMPERATURE_C = 200.0
 
 MAX_ACTION_AGE_S = 0.3
 ACTION_ROUNDING = 1e-6  # A policy's decision has only 32 bits.
+HIGHEST_LIFT_M = 0.3
 FARTHEST_FOOTHOLD_M = 1.0  # From the neutral foothold, which moves on while an action is on its way.
 HALTING = bits_with(Response.HALT)
 
 FASTEST_COMMAND = 3.0  # This bounds the sum of the speeds in m/s and the yaw rate in rad/s.
-GAIT_COUNT = len(GAITS)
+GAIT_COUNT = len(GAIT_CHOICES)
 
 
 class Inputs(Record):
@@ -127,7 +128,8 @@ def admit_action(inputs: Inputs, action: Action, state: State, robot: Robot) -> 
             return Fault.POLICY_OUTPUT.value
         return Fault.POLICY_STALE.value
     if action.number > 0:
-        if not (_body_in_range(action, robot) and _footholds_in_range(action, state, robot)):
+        in_range = _body_in_range(action, robot) and _footholds_in_range(action, state, robot)
+        if not (in_range and 0 <= action.slowdown <= 1):
             return Fault.POLICY_OUTPUT.value
         inputs.action = action
     return action.faults & HALTING
@@ -156,6 +158,8 @@ def _footholds_in_range(action: Action, state: State, robot: Robot) -> bool:
     """A foothold for a step that is over is never used, so it may lie anywhere."""
     for leg in range(4):
         if action.step_number[leg] > state.step_number[leg]:
+            return False
+        if not 0 <= action.swing_lift_m[leg] < HIGHEST_LIFT_M * robot.length_scale:
             return False
         away_m = norm(vec(action.foothold_odom_m[leg]) - vec(state.neutral_odom_m[leg]))
         near = away_m < FARTHEST_FOOTHOLD_M * robot.length_scale

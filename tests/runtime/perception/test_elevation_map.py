@@ -17,8 +17,8 @@ from visloco.runtime.perception.elevation_map import (
     remember,
     remembered_points,
 )
-from visloco.runtime.policy.action import best_offset
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_LEFT_M
+from visloco.runtime.policy.footholds import best_offset
 from visloco.runtime.vectors import Vec
 from visloco.sim_backend.terrain.boxes import distances_m, tops_m
 

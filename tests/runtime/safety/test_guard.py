@@ -6,11 +6,8 @@ from constant_policy import Constant
 from rigs import Rig
 
 from visloco.runtime.config import Settings
-from visloco.runtime.legacy_records import blank
-from visloco.runtime.perception.elevation_map import ElevationMap, remember, remembered_points
+from visloco.runtime.perception.elevation_map import remembered_points
 from visloco.runtime.records import Mode, Verb
-from visloco.runtime.safety.corridor import Corridor, follow_ground
-from visloco.runtime.vectors import ZERO, Vec
 from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import with_floor
@@ -67,8 +64,9 @@ def test_it_can_be_turned_at_a_cliff_and_walk_back():
     ("velocity", "least_m"),
     [((-0.2, 0.0), 0.12), ((0.0, 0.3), 0.15), ((0.0, -0.1), 0.15), ((-0.375, 0.0), 0.06)],
 )
-def test_just_after_rising_it_steps_a_little_any_way_but_not_over_an_unseen_edge(velocity, least_m):
-    with Rig(ground((-0.6, 1.0, -0.65, 0.65, 0.0)), network=Constant()) as rig:
+def test_with_a_blind_reach_it_steps_a_little_any_way_but_not_over_an_unseen_edge(velocity, least_m):
+    settings = Settings(safety={"blind_reach_m": 0.25})
+    with Rig(ground((-0.6, 1.0, -0.65, 0.65, 0.0)), settings=settings, network=Constant()) as rig:
         rig.stand().walk(*velocity).reach(Mode.STANDING, 10.0).wait(0.5)
         assert rig.faults == ["unseen_ground"]
         assert rig.unharmed
@@ -77,7 +75,7 @@ def test_just_after_rising_it_steps_a_little_any_way_but_not_over_an_unseen_edge
 
 @pytest.mark.parametrize(
     ("top", "settings"),
-    [((-0.5, 1.0, -0.6, 0.19, 0.0), {}), ((-0.5, 1.0, -0.6, 0.6, 0.0), {"blind_reach_m": 0})],
+    [((-0.5, 1.0, -0.6, 0.19, 0.0), {"blind_reach_m": 0.25}), ((-0.5, 1.0, -0.6, 0.6, 0.0), {})],
     ids=["an edge in view", "no blind reach"],
 )
 def test_unseen_floor_is_not_always_trusted(top, settings):
@@ -178,17 +176,4 @@ def test_it_does_not_halt_on_ground_that_it_can_cross(terrain, gait, speed_mps):
     with Rig(terrain, seed=1, gait=gait) as rig:
         rig.stand().walk(speed_mps).wait(2.2 / speed_mps)
         assert not rig.seen_faults
-        assert rig.position_m[0] > 1.5
-
-
-@pytest.mark.parametrize(("stray_m", "ends"), [(0.0, False), (0.2, False), (None, True)])
-def test_a_glimpse_of_a_knee_does_not_turn_a_stair_into_a_drop(stray_m, ends):
-    points = blank(ElevationMap.layout)
-    for x_m, y_m in np.mgrid[0.01:1:0.02, -0.29:0.3:0.02].reshape(2, -1).T:
-        remember(points, Vec(x_m, y_m, 0.0 if x_m < 0.3 else -0.45 if stray_m is None else -0.18), True, 1)
-    for y_m in (-0.01, 0.01, 0.03):
-        remember(points, Vec(0.25, y_m, stray_m or 0.0), True, 1)
-    found, wall, _ = follow_ground(
-        blank(Corridor.layout), points, ZERO, Vec(1.0, 0.0, 0.0), Vec(0.0, 1.0, 0.0), 0.5
-    )
-    assert (found, wall) == (ends, False)
+        assert rig.position_m[0] > 1.3

@@ -1,0 +1,81 @@
+"""What the robot can cross, and how fast. benchmarks/crossing.py measures it with the stock policy.
+
+The figures are a Laikago's. For another robot, lengths scale with its legs and speeds with the root of that.
+"""
+
+import math
+from enum import IntEnum
+from typing import Annotated
+
+from visloco.runtime.record_types import Floats, Record, blank
+from visloco.runtime.records import GAITS
+from visloco.runtime.robot.model import Robot
+
+
+class Ground(IntEnum):
+    """The kinds of ground that the guard tells apart."""
+
+    LEVEL = 0
+    GAPS = 1  # A foot must step across something.
+    SPARSE = 2  # A foot must also step aside, as on piles.
+    STEPS = 3  # The feet stand at different heights.
+    CLIMB = 4  # A stair or a steep slope, with the nose uphill.
+    DESCENT = 5
+
+
+GROUNDS, GAIT_COUNT = len(Ground), len(GAITS)
+ANY = math.inf
+
+# The top forward speed in m/s when it trots, paces and walks. Zero rules a gait out.
+FORWARD_MPS = {
+    Ground.LEVEL: (ANY, ANY, ANY),
+    Ground.GAPS: (0.85, 0.45, 0.4),
+    Ground.SPARSE: (0.45, 0.0, 0.38),
+    Ground.STEPS: (0.45, 0.0, 0.0),
+    Ground.CLIMB: (0.375, 0.0, 0.0),
+    Ground.DESCENT: (0.375, 0.0, 0.0),
+}
+# The top speed backward and sideways in m/s, and of a turn in rad/s.
+MANOEUVRES = {
+    Ground.LEVEL: (ANY, ANY, ANY),
+    Ground.GAPS: (0.3, 0.2, 0.6),
+    Ground.SPARSE: (0.2, 0.1, 0.4),
+    Ground.STEPS: (0.2, 0.15, 0.5),
+    Ground.CLIMB: (0.15, 0.1, 0.3),
+    Ground.DESCENT: (0.15, 0.1, 0.3),
+}
+LENGTHS_M = {
+    "step_m": 0.225,
+    "step_over_m": 0.17,
+    "reach_m": 0.165,
+    "bridge_m": 0.44,
+    "pitch_relief_m": 0.43,
+    "roll_relief_m": 0.23,
+    "belly_m": 0.245,
+}
+
+
+class CrossingLimits(Record):
+    step_m: float  # The highest step, up or down.
+    step_over_m: float  # The highest thing that a foot can pass over without standing on it.
+    reach_m: float  # How far ahead, behind or aside of its usual place a foot can be set.
+    bridge_m: float  # The longest way from one piece of support to the next, on the level.
+    pitch_relief_m: float  # How much higher the front feet may stand than the rear ones, or lower.
+    roll_relief_m: float  # The same between left and right.
+    belly_m: float  # The highest thing that the trunk passes over.
+    forward_mps: Annotated[Floats, GROUNDS, GAIT_COUNT]
+    backward_mps: Annotated[Floats, GROUNDS]
+    sideways_mps: Annotated[Floats, GROUNDS]
+    turn_radps: Annotated[Floats, GROUNDS]
+
+
+def crossing_limits(robot: Robot) -> CrossingLimits:
+    limits, speed_scale = blank(CrossingLimits), math.sqrt(robot.length_scale)
+    for name, length_m in LENGTHS_M.items():
+        setattr(limits, name, length_m * robot.length_scale)
+    for ground in Ground:
+        backward_mps, sideways_mps, limits.turn_radps[ground] = MANOEUVRES[ground]
+        limits.forward_mps[ground] = [speed_mps * speed_scale for speed_mps in FORWARD_MPS[ground]]
+        limits.backward_mps[ground] = backward_mps * speed_scale
+        limits.sideways_mps[ground] = sideways_mps * speed_scale
+    return limits

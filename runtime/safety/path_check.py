@@ -1,0 +1,290 @@
+"""Slides the robot along a path over the elevation map, to find how far it could go and still stand.
+
+At each pose every foot needs support within its reach, and the trunk and the knees need room. A twist is a
+Vec of forward speed, sideways speed and yaw rate. Distances along a path are those of the fastest foot.
+"""
+
+import math
+from enum import IntEnum
+from typing import Annotated, NamedTuple
+
+from visloco.runtime.jit import kernel
+from visloco.runtime.perception.elevation_map import CELL_M, ElevationMap, cell_of, height_in, highest_near
+from visloco.runtime.perception.support import SupportCache, find_bridge, nearest_support
+from visloco.runtime.record_types import Floats, Record
+from visloco.runtime.records import State
+from visloco.runtime.robot.model import SIDE, Robot
+from visloco.runtime.safety.crossing_limits import GROUNDS, CrossingLimits, Ground
+from visloco.runtime.vectors import UP, Vec, clamp, dot, level, norm, put, shorten, turn_z, vec
+
+STATION_M = 0.04
+ON_SUPPORT_M = 0.03  # A foot whose usual place is this near to support can simply stand there.
+RECOVERY_SHARE = 0.4  # A foot that starts off its support must get nearer to it at this rate.
+WEAVING_M = 0.07  # The robot may leave the commanded path by this much, to suit its footholds.
+REJOINING_SHARE = 1.0
+RISE_COST = 0.9  # Each metre of rise shortens the longest step by this much.
+ASIDE_M = 0.07  # Ground is sparse where a foot must step this far aside.
+NARROW_M = 0.15
+UNEVEN_M, STEEP_M = 0.06, 0.26  # Of the highest foot above the lowest.
+SIDE_MARGIN_M, END_MARGIN_M = 0.05, 0.04  # Around the feet, and around the trunk.
+KNEE_BACK_SHARE = 0.7  # Of the thigh's length, by which a knee lies behind its hip.
+OBSTACLE_POINTS = 2  # A single high point may be noise.
+
+
+class Blocker(IntEnum):
+    NONE = 0
+    NO_SUPPORT = 1
+    OBSTACLE = 2
+    TOO_STEEP = 3
+
+
+class Pose(NamedTuple):
+    position_odom_m: Vec
+    yaw_rad: float
+
+
+class Path(Record):
+    """What was found along a path."""
+
+    free_m: float  # The distance to the first pose at which the robot could not stand. Infinite if none.
+    blocker: int
+    blocked_odom_m: Annotated[Floats, 3]
+    blocked_towards_odom: Annotated[Floats, 3]  # The way that the blocked part was moving, of length 1.
+    begins_m: Annotated[Floats, GROUNDS]  # Where each kind of ground is first met. Infinite if it is not.
+    ground_m: Annotated[Floats, 4]  # The height of each foot's support, at the pose being checked.
+    excused_m: Annotated[Floats, 4]  # How far off its support each foot started.
+
+
+@kernel
+def usual_place(robot: Robot, leg: int, pitch_rad: float) -> Vec:
+    """Under the thigh joint, in the heading frame."""
+    hip = vec(robot.hip_body_m[leg])
+    return Vec(hip.x * math.cos(pitch_rad), hip.y + SIDE[leg] * robot.thigh_offset_m, 0.0)
+
+
+@kernel
+def velocity_of(point: Vec, twist: Vec) -> Vec:
+    return Vec(twist.x - twist.z * point.y, twist.y + twist.z * point.x, 0.0)
+
+
+@kernel
+def foot_speed_mps(robot: Robot, twist: Vec) -> float:
+    """The mean speed over the ground of the foot that has furthest to go."""
+    fastest_mps = 0.0
+    for leg in range(4):
+        fastest_mps = max(fastest_mps, norm(velocity_of(usual_place(robot, leg, 0.0), twist)))
+    return fastest_mps
+
+
+@kernel
+def _in_odom(pose: Pose, point_heading_m: Vec) -> Vec:
+    return level(pose.position_odom_m + turn_z(point_heading_m, pose.yaw_rad))
+
+
+@kernel
+def _meet(path: Path, ground: int, along_m: float) -> None:
+    path.begins_m[ground] = min(path.begins_m[ground], along_m)
+
+
+@kernel
+def _block(path: Path, blocker: int, along_m: float, place: Vec, towards: Vec) -> None:
+    path.free_m, path.blocker = along_m, blocker
+    put(path.blocked_odom_m, place)
+    put(path.blocked_towards_odom, towards * (1 / max(norm(towards), 1e-9)))
+
+
+@kernel
+def _is_narrow(cache: SupportCache, elevation: ElevationMap, support: Vec, yaw_rad: float) -> bool:
+    """Whether a piece of support ends soon on both its left and its right, as the top of a pile does."""
+    for side in (-1.0, 1.0):
+        beside = support + turn_z(Vec(0.0, side * NARROW_M, 0.0), yaw_rad)
+        if not math.isnan(nearest_support(cache, elevation, beside, 2 * CELL_M, UNEVEN_M).z):
+            return False
+    return True
+
+
+@kernel
+def _check_foot(
+    path: Path,
+    limits: CrossingLimits,
+    cache: SupportCache,
+    elevation: ElevationMap,
+    leg: int,
+    place: Vec,
+    yaw_rad: float,
+    along_m: float,
+) -> int:
+    """What keeps a foot from being set at or near `place`, which lies at the height of its last support."""
+    way = nearest_support(cache, elevation, place, math.sqrt(2) * limits.reach_m, limits.step_m)
+    off_m, way_heading = norm(level(way)), turn_z(way, -yaw_rad)
+    if along_m == 0:
+        path.excused_m[leg] = off_m if off_m < limits.reach_m else limits.reach_m
+    excused_m = path.excused_m[leg] + CELL_M - RECOVERY_SHARE * along_m
+    if not max(abs(way_heading.x), abs(way_heading.y)) <= limits.reach_m:
+        return Blocker.NONE.value if along_m == 0 else Blocker.NO_SUPPORT.value
+    path.ground_m[leg] = ground_m = place.z + way.z
+    highest_m = highest_near(elevation, place, 1)
+    if highest_m > ground_m + UNEVEN_M:
+        _meet(path, Ground.STEPS.value, along_m)
+    if off_m <= ON_SUPPORT_M and highest_m <= ground_m + limits.step_over_m:
+        return Blocker.NONE.value
+    is_sparse = abs(way_heading.y) > ASIDE_M or _is_narrow(cache, elevation, place + way, yaw_rad)
+    _meet(path, Ground.SPARSE.value if is_sparse else Ground.GAPS.value, along_m)
+    bridge = find_bridge(
+        cache, elevation, level(place) + UP * ground_m, limits.bridge_m, limits.step_m, RISE_COST
+    )
+    if bridge.span_m == math.inf:
+        return Blocker.NONE.value if off_m <= excused_m else Blocker.NO_SUPPORT.value
+    if along_m > 0 and highest_m > bridge.top_m + limits.step_over_m:
+        return Blocker.OBSTACLE.value
+    return Blocker.NONE.value
+
+
+@kernel
+def _relief_m(ground_m: Floats) -> tuple[float, float]:
+    """How much higher the front feet stand than the rear ones, and the most that left and right differ."""
+    rise_m = (ground_m[0] + ground_m[1] - ground_m[2] - ground_m[3]) / 2
+    return float(rise_m), float(max(abs(ground_m[0] - ground_m[1]), abs(ground_m[2] - ground_m[3])))
+
+
+@kernel
+def _check_relief(path: Path, robot: Robot, limits: CrossingLimits, along_m: float) -> bool:
+    """Note how uneven the stance is, and return whether the robot can stand so."""
+    rise_m, roll_m = _relief_m(path.ground_m)
+    if max(abs(rise_m), roll_m) > UNEVEN_M * robot.length_scale:
+        _meet(path, Ground.STEPS.value, along_m)
+    if abs(rise_m) > STEEP_M * robot.length_scale:
+        _meet(path, Ground.CLIMB.value if rise_m > 0 else Ground.DESCENT.value, along_m)
+    return along_m == 0 or (abs(rise_m) <= limits.pitch_relief_m and roll_m <= limits.roll_relief_m)
+
+
+@kernel
+def _outline(robot: Robot) -> tuple[float, float, float]:
+    """The back, the front and the half width of a rectangle around the trunk and the legs."""
+    half_length_m, middle_m = robot.trunk_size_m[0] / 2, robot.trunk_centre_body_m[0]
+    hip = usual_place(robot, 1, 0.0)
+    back_m = min(middle_m - half_length_m, -hip.x - KNEE_BACK_SHARE * robot.thigh_m)
+    front_m = max(middle_m + half_length_m, hip.x + robot.thigh_m / 4) + END_MARGIN_M
+    return back_m, front_m, hip.y + SIDE_MARGIN_M
+
+
+@kernel
+def _ground_below_m(path: Path, robot: Robot, point: Vec) -> float:
+    """The higher of the feet on a point's own side, or between the two ends a blend of them."""
+    front_share = clamp(0.5 + point.x / robot.hip_body_m[0, 0], 0.0, 1.0)
+    front_m, rear_m = max(path.ground_m[0], path.ground_m[1]), max(path.ground_m[2], path.ground_m[3])
+    return float(rear_m + (front_m - rear_m) * front_share)
+
+
+@kernel
+def _check_side(
+    path: Path,
+    robot: Robot,
+    limits: CrossingLimits,
+    elevation: ElevationMap,
+    pose: Pose,
+    twist: Vec,
+    side: tuple[Vec, Vec],
+    along_m: float,
+) -> int:
+    """Count the points that stand in the way of one side of the outline, where it moves outward."""
+    (start, end), obstacles = side, 0
+    samples = math.ceil(norm(end - start) / CELL_M)
+    outward = turn_z(end - start, -math.pi / 2) * (1 / norm(end - start))
+    ahead, left = turn_z(Vec(1.0, 0.0, 0.0), pose.yaw_rad), turn_z(Vec(0.0, 1.0, 0.0), pose.yaw_rad)
+    for sample in range(samples + 1):
+        point = start + (end - start) * (sample / samples)
+        velocity = velocity_of(point, twist)
+        if dot(velocity, outward) < 0.05:
+            continue
+        ground_m = _ground_below_m(path, robot, point)
+        for back_m in (0.0, STATION_M / 2):
+            passed = point - velocity * back_m
+            place = level(pose.position_odom_m) + ahead * passed.x + left * passed.y
+            rise_m = height_in(elevation, cell_of(place.x), cell_of(place.y)) - ground_m
+            if rise_m > 2 * UNEVEN_M:
+                _meet(path, Ground.STEPS.value, along_m)
+            if rise_m > limits.belly_m:
+                obstacles += 1
+                put(path.blocked_odom_m, place + UP * ground_m)
+    return obstacles
+
+
+@kernel
+def _count_obstacles(
+    path: Path,
+    robot: Robot,
+    limits: CrossingLimits,
+    elevation: ElevationMap,
+    pose: Pose,
+    twist: Vec,
+    along_m: float,
+) -> int:
+    back_m, front_m, half_m = _outline(robot)
+    corners = (
+        Vec(front_m, -half_m, 0.0),
+        Vec(front_m, half_m, 0.0),
+        Vec(back_m, half_m, 0.0),
+        Vec(back_m, -half_m, 0.0),
+    )
+    obstacles = 0
+    for corner in range(4):
+        side = corners[corner], corners[(corner + 1) % 4]
+        obstacles += _check_side(path, robot, limits, elevation, pose, twist, side, along_m)
+    return obstacles
+
+
+@kernel
+def _way_back_to_path(state: State, twist: Vec) -> Vec:
+    """A policy shies away from a brink, so the commanded path is checked, or it would crab along it."""
+    ahead, to_path = turn_z(level(twist), state.rpy_rad[2]), vec(state.to_path_odom_m)
+    aside = to_path - ahead * (dot(to_path, ahead) / max(dot(ahead, ahead), 1e-9))
+    return (aside - shorten(aside, WEAVING_M)) * min(norm(ahead), 1.0)
+
+
+@kernel
+def _start(path: Path, robot: Robot, state: State) -> None:
+    path.free_m, path.blocker = math.inf, Blocker.NONE.value
+    for ground in range(GROUNDS):
+        path.begins_m[ground] = math.inf
+    for leg in range(4):
+        path.ground_m[leg] = state.lift_off_odom_m[leg, 2] - robot.foot_radius_m
+
+
+@kernel
+def check_path(
+    path: Path,
+    robot: Robot,
+    limits: CrossingLimits,
+    cache: SupportCache,
+    elevation: ElevationMap,
+    state: State,
+    twist: Vec,
+    length_m: float,
+) -> None:
+    """Follow a twist for `length_m`, or to the first pose at which the robot could not stand."""
+    _start(path, robot, state)
+    twist = twist * (1 / foot_speed_mps(robot, twist))
+    pose, obstacles = Pose(vec(state.position_odom_m), state.rpy_rad[2]), 0
+    to_path = _way_back_to_path(state, twist)
+    for station in range(math.ceil(length_m / STATION_M) + 1):
+        along_m = station * STATION_M
+        for leg in range(4):
+            foot = usual_place(robot, leg, state.rpy_rad[1])
+            place = _in_odom(pose, foot) + UP * path.ground_m[leg]
+            blocker = _check_foot(path, limits, cache, elevation, leg, place, pose.yaw_rad, along_m)
+            if blocker != Blocker.NONE:
+                _block(path, blocker, along_m, place, turn_z(velocity_of(foot, twist), pose.yaw_rad))
+                return
+        towards = turn_z(level(twist), pose.yaw_rad)
+        if not _check_relief(path, robot, limits, along_m):
+            _block(path, Blocker.TOO_STEEP.value, along_m, pose.position_odom_m, towards)
+            return
+        obstacles += _count_obstacles(path, robot, limits, elevation, pose, twist, along_m)
+        if obstacles >= OBSTACLE_POINTS:
+            _block(path, Blocker.OBSTACLE.value, along_m, vec(path.blocked_odom_m), towards)
+            return
+        stride = turn_z(level(twist), pose.yaw_rad + twist.z * STATION_M / 2) * STATION_M
+        rejoining = shorten(to_path, REJOINING_SHARE * STATION_M)
+        to_path = to_path - rejoining
+        pose = Pose(pose.position_odom_m + stride + rejoining, pose.yaw_rad + twist.z * STATION_M)
