@@ -1,23 +1,24 @@
 """The flat-ground figures: velocity error, touchdown error, standing drift and side pushes.
 
-python benchmarks/flat.py [walk] [stand] [push] [--policy stock] [--seed 1000000] [--json]
+python benchmarks/flat.py [walk] [stand] [push] [--policy stock] [--robot go2] [--physics mujoco] [--json]
 
 The benchmark's conditions hold, but for a friction of 1.0 and a delay of 2 ms.
+With `--policy none` the robot walks blind, on its neutral footholds.
 """
 
 import argparse
 import json
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from visloco.runtime.config import Settings
 from visloco.runtime.records import CONTROL_PERIOD_S, LegState, Mode
-from visloco.runtime.robot.laikago import FOOT_RADIUS_M
-from visloco.sim_backend.conditions import Conditions
+from visloco.runtime.vectors import PITCH, ROLL, YAW, Z, euler_angles
+from visloco.sim_backend.evaluation.episode import Episode
 from visloco.sim_backend.evaluation.paper_judge import OUTCOMES
+from visloco.sim_backend.evaluation.robot_check import NeutralPilot
 from visloco.sim_backend.evaluation.trial import Trial
+from visloco.sim_backend.simulation import choose_simulation
 
 SPEEDS_MPS = (0.375, 0.8)
 RAMP_S, MEASURE_FROM_S, MEASURE_TO_S = 1.0, 3.0, 13.0
@@ -25,6 +26,8 @@ PUSH_AT_S, PUSH_S, RECOVERY_S = 2.0, 0.1, 3.5
 PHASES = (0.0, 0.25, 0.5, 0.75)
 SETTLE_S = 1.0
 LARGEST_PUSH_NS = 200
+CONDITIONS = {"friction": 1.0, "delay_s": 0.002}
+FALLEN_M, FALLEN_ROLL_RAD, FALLEN_PITCH_RAD = 0.2, 0.8, 1.0
 
 
 class FellError(Exception):
@@ -32,17 +35,30 @@ class FellError(Exception):
 
 
 def angles_rad(truth):
-    r = truth["rotation"]
-    return math.atan2(r[2, 1], r[2, 2]), -math.asin(np.clip(r[2, 0], -1, 1)), math.atan2(r[1, 0], r[0, 0])
+    return euler_angles(truth.quaternion)
+
+
+def has_fallen(world):
+    rpy_rad = angles_rad(world.truth)
+    tilted = abs(rpy_rad[ROLL]) > FALLEN_ROLL_RAD or abs(rpy_rad[PITCH]) > FALLEN_PITCH_RAD
+    return tilted or world.truth.position_m[Z] < FALLEN_M * world.robot.length_scale
+
+
+def make_episode(trial, **options):
+    if trial.policy != "none":
+        return trial.episode(**options)
+    pilot = NeutralPilot(trial.settings.robot.record())
+    return Episode(
+        trial.course(), trial.seed, trial.settings, pilot, vision=False, **trial.options(), **options
+    )
 
 
 def ticks(trial, duration_s, walk=True):
     """Yields the time since walking (or standing) began, and the episode. Raises if the robot falls."""
-    conditions = replace(Conditions.draw(trial.seed), friction=1.0, delay_s=0.002)
-    with trial.episode(conditions=conditions, ignore=OUTCOMES, walk=walk) as episode:
-        velocity_mps = episode.command["velocity_heading_mps"]
+    with make_episode(trial, ignore=OUTCOMES, walk=walk) as episode:
+        velocity_mps = episode.command.velocity_heading_mps
         velocity_mps[0] = 0.0
-        while episode.state["mode"] != (Mode.WALKING if walk else Mode.STANDING):
+        while episode.state.mode != (Mode.WALKING if walk else Mode.STANDING):
             episode.tick()
             if episode.time_s > 15:
                 raise FellError("the robot did not get going")
@@ -51,9 +67,7 @@ def ticks(trial, duration_s, walk=True):
             velocity_mps[0] = trial.speed_mps * min(time_s / RAMP_S, 1.0)
             yield time_s, episode
             episode.tick()
-            roll_rad, pitch_rad, _ = angles_rad(episode.world.truth)
-            fell = episode.world.truth["position_m"][2] < 0.2 or abs(roll_rad) > 0.8 or abs(pitch_rad) > 1.0
-            if fell or episode.state["mode"] == Mode.FAULT:
+            if has_fallen(episode.world) or episode.state.mode == Mode.FAULT:
                 raise FellError(f"the robot fell or latched a fault after {time_s:.2f} s")
 
 
@@ -64,23 +78,24 @@ def planar(vector):
 class Footfalls:
     """Each foot's first contact against its target at lift-off, with the odometry aligned at that instant."""
 
-    def __init__(self):
+    def __init__(self, foot_radius_m):
+        self._foot_radius_m = foot_radius_m
         self.errors_m, self.lift_offs_s = [], []
         self._swinging, self._airborne, self._targets_m = [False] * 4, [False] * 4, [None] * 4
 
     def update(self, time_s, state, truth):
         for leg in range(4):
-            foot_m, swinging = truth["leg_points_m"][leg, 2], state["leg_state"][leg] == LegState.SWING
+            foot_m, swinging = truth.leg_points_m[leg, 2], state.leg_state[leg] == LegState.SWING
             if swinging and not self._swinging[leg]:
-                turn = np.exp(1j * (angles_rad(truth)[2] - state["rpy_rad"][2]))
-                reach_m = planar(state["foothold_odom_m"][leg] - state["position_odom_m"])
-                self._targets_m[leg] = planar(truth["position_m"]) + turn * reach_m
+                turn = np.exp(1j * (angles_rad(truth)[YAW] - state.rpy_rad[YAW]))
+                reach_m = planar(state.foothold_odom_m[leg] - state.position_odom_m)
+                self._targets_m[leg] = planar(truth.position_m) + turn * reach_m
                 if leg == 0:
                     self.lift_offs_s.append(time_s)
             self._swinging[leg] = swinging
-            if foot_m[2] > FOOT_RADIUS_M + 0.005:
+            if foot_m[2] > self._foot_radius_m + 0.005:
                 self._airborne[leg] = True
-            elif self._airborne[leg] and truth["foot_load_n"][leg] > 0:
+            elif self._airborne[leg] and truth.foot_load_n[leg] > 0:
                 self._airborne[leg] = False
                 if time_s >= MEASURE_FROM_S:
                     self.errors_m.append(abs(planar(foot_m) - self._targets_m[leg]))
@@ -91,13 +106,13 @@ def rms(values):
 
 
 def measure_walk(trial):
-    footfalls, velocities_mps, truth = Footfalls(), [], None
+    footfalls, velocities_mps, truth = Footfalls(trial.settings.robot.foot.radius_m), [], None
     for time_s, episode in ticks(trial, MEASURE_TO_S):
         if truth is not None:
             footfalls.update(time_s, episode.state, truth)  # the truth that this state was estimated from
         truth = episode.world.truth.copy()
         if time_s >= MEASURE_FROM_S:
-            velocities_mps.append(planar(truth["velocity_mps"]) * np.exp(-1j * angles_rad(truth)[2]))
+            velocities_mps.append(planar(truth.velocity_mps) * np.exp(-1j * angles_rad(truth)[YAW]))
     return {
         "mean_speed_mps": float(np.mean(np.real(velocities_mps))),
         "forward_error_rms_mps": rms(np.real(velocities_mps) - trial.speed_mps),
@@ -112,7 +127,7 @@ def measure_walk(trial):
 def measure_standing(trial, duration_s):
     """Drift counts from when the trunk has come to rest after rising."""
     standing = ticks(trial, SETTLE_S + duration_s, walk=False)
-    track_m = np.array([planar(e.world.truth["position_m"]) for time_s, e in standing if time_s >= SETTLE_S])
+    track_m = np.array([planar(e.world.truth.position_m) for time_s, e in standing if time_s >= SETTLE_S])
     return {"duration_s": duration_s, "greatest_drift_mm": 1e3 * float(np.abs(track_m - track_m[0]).max())}
 
 
@@ -151,6 +166,8 @@ def main():
     )
     parser.add_argument("parts", nargs="*", default=["walk", "stand", "push"])
     parser.add_argument("--policy", default="stock")
+    parser.add_argument("--robot")
+    parser.add_argument("--physics")
     parser.add_argument("--gait", default="trot")
     parser.add_argument("--seed", type=int, default=1_000_000)
     parser.add_argument("--stand-s", type=float, default=600.0)
@@ -158,7 +175,11 @@ def main():
     args = parser.parse_args()
     if unknown := set(args.parts) - {"walk", "stand", "push"}:
         parser.error(f"unknown part {unknown.pop()}; choose from walk, stand, push")
-    trial, figures = Trial("flat", args.seed, Settings(), args.policy, args.gait), {}
+    settings, simulation = choose_simulation(None, args.robot, args.physics)
+    trial = Trial(
+        "flat", args.seed, settings, args.policy, args.gait, simulation=simulation, conditions=CONDITIONS
+    )
+    figures = {}
     if "walk" in args.parts:
         for speed_mps in SPEEDS_MPS:
             figures[f"walk_{speed_mps}"] = attempt(measure_walk, replace(trial, speed_mps=speed_mps))

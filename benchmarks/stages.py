@@ -34,20 +34,20 @@ class Tap:
 
 
 def simulate(options, terrain, gait="trot", mode=Mode.WALKING, pushed=False):
-    """The two stages' taps, and for each tick whether the robot was in `mode`."""
+    """Returns the two stages' taps, and for each tick whether the robot was in `mode`."""
     trial, in_mode = Trial(terrain, SEED, Settings(), options.policy, gait), []
     with trial.episode(ignore=OUTCOMES, walk=mode == Mode.WALKING) as episode:
         taps = episode.controller, episode.pilot = Tap(episode.controller), Tap(episode.pilot)
         for tick in range(RUN_TICKS):
             episode.tick()
-            in_mode.append(episode.state["mode"] == mode)
+            in_mode.append(episode.state.mode == mode)
             if pushed and in_mode[-1] and tick % PUSH_EVERY_TICKS == 0:
                 episode.world.push((0.0, PUSH_N * (-1) ** (tick // PUSH_EVERY_TICKS), 0.0), PUSH_S)
     return *taps, in_mode
 
 
 def again(new_stage, tap, timed):
-    """The steps of a new stage. Those that are not to be timed are taken here."""
+    """Yields the steps of a new stage. Those that are not to be timed are taken here."""
     step = new_stage().step
     for inputs, is_timed in zip(tap.inputs, timed, strict=True):
         if is_timed:

@@ -8,7 +8,6 @@ from visloco.runtime.config import Settings
 from visloco.runtime.faults import fault_names
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.runtime.records import CONTROL_PERIOD_S, Mode, Verb
-from visloco.runtime.robot.laikago import TORQUE_LIMIT_NM
 from visloco.sim_backend.evaluation.episode import Episode
 from visloco.sim_backend.terrain.generators import make_course
 
@@ -31,7 +30,7 @@ class Rig(Episode):
     def tick(self):
         self.tamper(self.world.sensors)
         self.outcomes.add(super().tick())
-        assert (np.abs(self.state["torque_nm"]) <= TORQUE_LIMIT_NM).all()
+        assert (np.abs(self.state["torque_nm"]) <= self.world.robot.torque_limit_nm).all()
         if self.state["faults"]:
             self.seen_faults.update(self.faults)
 

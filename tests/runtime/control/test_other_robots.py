@@ -44,10 +44,11 @@ def test_it_rises_trots_at_the_commanded_speed_and_sits(name, physics):
 
 @pytest.mark.parametrize("name", ["go2", "a1"])
 def test_a_light_trunk_and_light_legs_do_not_shake_under_a_long_delay(name):
-    conditions = replace(Conditions.draw(0), delay_s=0.011, rotor_inertia_kgm2=0.008)
-    with BlindRobot(ROBOTS[name](), "pybullet", conditions=conditions) as robot:
+    conditions = replace(Conditions.draw(0), delay_s=0.014, rotor_inertia_kgm2=0.012)
+    with BlindRobot(ROBOTS[name](), "mujoco", conditions=conditions) as robot:
         robot.reach(Verb.STAND, Mode.STANDING)
         robot.walk(0.375)
-        robot.wait(3.0)
+        robot.wait(1.0)
+        forward_mps, _ = robot.wait(2.0)
         assert fault_names(robot.faults) == []
-        assert robot.controller.memory.monitor.power_w < 150
+        assert np.sqrt(np.mean((forward_mps - 0.375) ** 2)) < 0.08
