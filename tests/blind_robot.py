@@ -11,8 +11,8 @@ from visloco.runtime.faults import fault_names
 from visloco.runtime.record_types import blank
 from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, Action, Command, Mode, Verb
 from visloco.runtime.robot.description import RobotDescription, load_robot
-from visloco.runtime.robot.model import standing_height_m
 from visloco.sim_backend.conditions import Conditions
+from visloco.sim_backend.evaluation.robot_check import NeutralPilot
 from visloco.sim_backend.terrain.generators import make_course
 from visloco.sim_backend.world import World
 
@@ -37,8 +37,7 @@ class BlindRobot:
         conditions = conditions or replace(Conditions.draw(seed), friction=1.0, delay_s=0.002)
         self.world = World(make_course("flat", seed), seed, settings, physics=physics, conditions=conditions)
         self.controller, self.action, self.command = Controller(settings), blank(Action), blank(Command)
-        self.action.height_m = standing_height_m(self.world.robot)
-        self.action.swing_scale = self.action.dwell_scale = 1.0
+        self._pilot = NeutralPilot(self.world.robot)
         self.command.expires_s = math.inf
         self.state, self.faults = self.controller.memory.state, 0
 
@@ -51,9 +50,7 @@ class BlindRobot:
     def tick(self):
         state = self.controller.step(self.world.sensors, self.action, self.command)
         if state.tick % TICKS_PER_ACTION == 1:
-            self.action.time_s, self.action.number = state.time_s, self.action.number + 1
-            self.action.step_number, self.action.foothold_odom_m = state.step_number, state.neutral_odom_m
-            self.action.foothold_seen = 1
+            self.action = self._pilot.step([state], None)
         self.faults |= int(state.faults)
         self.world.step(None if state.brake else state.torque_nm)
 

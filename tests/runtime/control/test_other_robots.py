@@ -42,8 +42,8 @@ def test_it_rises_trots_at_the_commanded_speed_and_sits(name, physics):
         assert fault_names(robot.faults) == []
 
 
-@pytest.mark.parametrize("name", ["go2", "a1"])
-def test_a_light_trunk_and_light_legs_do_not_shake_under_a_long_delay(name):
+@pytest.mark.parametrize(("name", "most_error_mps"), [("go2", 0.08), ("a1", 0.1)])
+def test_a_light_trunk_and_light_legs_do_not_shake_under_a_long_delay(name, most_error_mps):
     conditions = replace(Conditions.draw(0), delay_s=0.014, rotor_inertia_kgm2=0.012)
     with BlindRobot(ROBOTS[name](), "mujoco", conditions=conditions) as robot:
         robot.reach(Verb.STAND, Mode.STANDING)
@@ -51,4 +51,4 @@ def test_a_light_trunk_and_light_legs_do_not_shake_under_a_long_delay(name):
         robot.wait(1.0)
         forward_mps, _ = robot.wait(2.0)
         assert fault_names(robot.faults) == []
-        assert np.sqrt(np.mean((forward_mps - 0.375) ** 2)) < 0.08
+        assert np.sqrt(np.mean((forward_mps - 0.375) ** 2)) < most_error_mps

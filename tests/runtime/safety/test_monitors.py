@@ -89,7 +89,10 @@ def test_excess_power_sits_the_robot():
         assert rig.unharmed
 
 
-def test_a_late_tick_is_ridden_out_and_many_sit_the_robot(rig):
+def test_a_late_tick_is_ridden_out_and_many_sit_the_robot(rig, monkeypatch):
+    # The cameras keep to the world's clock, which goes on through the ticks that control misses.
+    monkeypatch.setattr(Rig, "time_s", property(lambda rig: rig.world.truth.time_s))
+
     def miss_ticks(every):
         def tamper(sensors):
             if rig.ticks % every == 0 and not rig.state["brake"]:
