@@ -46,7 +46,8 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object")] = False,
 ) -> None:
     """With no policy, have a robot rise, trot 3 m on level ground and sit, in the simulator."""
-    from visloco.sim_backend.evaluation.robot_check import BENCHMARK_SPEED_MPS, DISTANCE_M, check_robot
+    from visloco.sim_backend.evaluation.judge import BENCHMARK_SPEED_MPS
+    from visloco.sim_backend.evaluation.robot_check import DISTANCE_M, check_robot
     from visloco.sim_backend.simulation import choose_simulation
 
     settings, simulation = choose_simulation(None, file, physics, conditions)

@@ -24,7 +24,7 @@ from visloco.runtime.policy.contract import (
     VELOCITY,
 )
 from visloco.runtime.policy.network import open_session
-from visloco.runtime.record_types import Floats, Floats32, Record, Records, blank
+from visloco.runtime.record_types import Floats, Record, Records, blank
 from visloco.runtime.records import CONTROL_PERIOD_S, Action, Command, Image, Mode, Sensors, State, Verb
 from visloco.runtime.robot.kinematics import foot_position, jacobian, joint_angles
 from visloco.runtime.robot.model import SIDE, Robot
@@ -93,7 +93,7 @@ def _drive(torque_nm: Floats, robot: Robot, generator: Generator, sensors: Senso
 
 
 @kernel
-def _observe(state: Floats32, robot: Robot, generator: Generator, sensors: Sensors) -> None:
+def _observe(state: Floats, robot: Robot, generator: Generator, sensors: Sensors) -> None:
     """Fill the contract's `state`. The height and the velocity come from the loaded legs."""
     spin, height_m, velocity, loaded = vec(sensors.gyro_body_radps), 0.0, ZERO, 0
     for leg in range(4):
@@ -137,13 +137,13 @@ class JointPilot:
 
     def __init__(self, controller: JointController, model: bytes, path: Path) -> None:
         self._controller, self._session = controller, open_session(model, path)
-        self._state, self._no_action = np.zeros(STATE_SIZE, np.float32), blank(Action)
+        self._state, self._no_action = np.zeros(STATE_SIZE), blank(Action)
 
     def step(self, states: Records[State], images: Records[Image]) -> Action:
         controller = self._controller
         if controller.sensors is not None:
             _observe(self._state, controller.robot, controller.generator, controller.sensors)
             depth = np.ascontiguousarray(images["depth_m"])
-            inputs = {"depth": depth[None], "state": self._state[None]}
+            inputs = {"depth": depth[None], "state": self._state[None].astype(np.float32)}
             controller.generator.modulation = self._session.run(None, inputs)[0][0]
         return self._no_action

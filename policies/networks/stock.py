@@ -102,4 +102,5 @@ class Stock(Policy):
         centre, log_pull = self.preference_head(features).reshape(-1, 4, 4, 1).split(2, 2)
         away_m = self.cells_m + centre * -OFFSET_UNIT_M
         pull = torch.exp(log_pull.clamp(-MAX_LOG_PULL, MAX_LOG_PULL)) * -USUAL_PULL
-        return (pull.reshape(-1, 4, 1, 2) @ (away_m * away_m)).reshape(-1, 4, *PATCH)
+        preference: Tensor = pull.reshape(-1, 4, 1, 2) @ (away_m * away_m)
+        return preference.reshape(-1, 4, *PATCH)

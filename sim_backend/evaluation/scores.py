@@ -30,7 +30,6 @@ class Result:
     commands: list[PlayedCommand]
     has_script: bool  # The commands are the course's own, and not the benchmark's one walk ahead.
     trace: Floats  # The trunk's true time, x, y, z, roll, pitch and yaw, in a row for each policy period.
-    leg_points_m: Floats  # At the end.
     simulated_s: float
     cpu_s: float
 

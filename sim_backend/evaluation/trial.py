@@ -106,7 +106,6 @@ def play(episode: Episode, seed: int, started_s: float) -> Result:
         commands=episode.player.played,
         has_script=bool(judge.course.commands),
         trace=trace.rows(),
-        leg_points_m=truth.leg_points_m.copy(),
         simulated_s=episode.time_s,
         cpu_s=time.process_time() - started_s,
     )

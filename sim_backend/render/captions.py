@@ -10,7 +10,7 @@ def describe_command(command: PlayedCommand) -> str:
         forms = ("{:.2g} m/s", "sideways {:.2g} m/s", "turn {:.2g} rad/s")
         details = [form.format(value) for form, value in zip(forms, command.velocity, strict=True) if value]
     if command.goal_m is not None:
-        details.append("{:.3g} {:.3g}".format(*command.goal_m))
+        details.append("({:.3g}, {:.3g})".format(*command.goal_m))
     if command.gait not in (None, "trot"):
         details.append(str(command.gait))
     return f"{command.verb} {', '.join(details)}".strip()

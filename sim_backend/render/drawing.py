@@ -1,7 +1,7 @@
 """One page on an episode: from above, from the side, and against time. Needs matplotlib."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -184,7 +184,8 @@ def _footprints(result: Result) -> tuple[Floats, Floats]:
 def _draw_walk(axes: Axes, result: Result, snapshot: Snapshot, project: Projection) -> None:
     legs, feet_m = _footprints(result)
     for leg, (name, colour) in enumerate(zip(LEGS, LEG_COLOURS, strict=True)):
-        axes.scatter(*project(feet_m[legs == leg]).T, s=14, color=colour, linewidths=0, label=name, zorder=3)
+        across_m, up_m = project(feet_m[legs == leg]).T
+        axes.scatter(across_m, up_m, s=14, color=colour, linewidths=0, label=name, zorder=3)
     axes.plot(*project(result.trunk_m).T, color=INK, linewidth=0.8, label="trunk")
 
     at_fault = {harm.part.split()[0] for harm in result.harms}
@@ -198,7 +199,7 @@ def _draw_walk(axes: Axes, result: Result, snapshot: Snapshot, project: Projecti
         x_m, y_m = project(np.array([harm.position_m]))[0]
         axes.plot(x_m, y_m, marker="o", ms=15, markerfacecolor="none", color=FAILURE, mew=1.8, zorder=6)
         backing = {"boxstyle": "round,pad=0.15", "facecolor": "#ffffffdd", "linewidth": 0}
-        offset = {"xytext": (12, -16 - 12 * index), "textcoords": "offset points"}
+        offset: dict[str, Any] = {"xytext": (12, -16 - 12 * index), "textcoords": "offset points"}
         axes.annotate(
             f"{harm.part}: {harm.outcome}", (x_m, y_m), color=FAILURE, bbox=backing, zorder=6, **offset
         )

@@ -49,7 +49,7 @@ class Film:
     def _focus_m(self) -> Floats:
         truth, scale = self._episode.world.truth, self._episode.world.robot.length_scale
         ahead_x, ahead_y, _ = LOOK_AHEAD_M * truth.rotation[:, 0]
-        return truth.position_m + scale * np.array([ahead_x, ahead_y, -LOOK_BELOW_M])
+        return np.asarray(truth.position_m + scale * np.array([ahead_x, ahead_y, -LOOK_BELOW_M]))
 
 
 def write_mp4(path: Path, frames: Iterable[Picture], size: tuple[int, int], fps: float) -> None:

@@ -89,7 +89,7 @@ def draw_ground_side(axes: Axes, course: Course, section: Section, span_m: Float
     hanging, outlines_m = hangs_overhead(boxes[shown], course.terrain), local_m[shown][..., [X, Z]]
     add_hulls(axes, outlines_m[~hanging], facecolor=f"{STONE}cc", edgecolor=EDGE, linewidth=0.6, zorder=0.5)
     add_hulls(axes, outlines_m[hanging], **OVERHEAD_STYLE)
-    along_m = np.linspace(*span_m, MOST_PIXELS)
+    along_m = np.linspace(span_m[0], span_m[1], MOST_PIXELS)
     for field in course.height_fields:
         for left_m in np.mean(section.lane_m) + np.array([TRACK_M, -TRACK_M]):
             points_m = section.origin_m + np.outer(along_m, section.axes[X]) + left_m * section.axes[Y]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from visloco.runtime.perception.elevation_map import remembered_points
@@ -17,6 +18,7 @@ from visloco.sim_backend.render.canvas import Canvas, Picture
 from visloco.sim_backend.render.captions import describe_command, describe_setback
 from visloco.sim_backend.render.overhead import hangs_overhead
 from visloco.sim_backend.terrain.boxes import FLOOR, corners_m, tops_m
+from visloco.sim_backend.terrain.height_field import HeightField
 from visloco.sim_backend.truth import Truth
 from visloco.sim_backend.world import World
 
@@ -44,7 +46,7 @@ def paint_scene(episode: Episode, size: tuple[int, int], centre_m: Floats) -> Pi
     _paint_boxes(canvas, glass, world)
     for field in world.course.height_fields:
         if part := field.window(centre_m, FIELD_REACH * width_m):
-            canvas.triangles(*part.mesh(), STONE)
+            _paint_field(canvas, glass, part, world)
     _paint_robot(robot, world.robot, world.truth)
     canvas.overlay(robot, 1.0, HIDDEN_ROBOT_OPACITY)
     canvas.dots(world.truth.leg_points_m[:, -1], world.robot.foot_radius_m, INK)
@@ -56,9 +58,9 @@ def paint_scene(episode: Episode, size: tuple[int, int], centre_m: Floats) -> Pi
 
 def _paint_boxes(canvas: Canvas, glass: Canvas, world: World) -> None:
     """What hangs overhead is tinted glass. A wall between the viewer and the robot is clear glass."""
-    boxes, (_, y_m, z_m) = world.terrain.boxes[FLOOR + 1 :], world.truth.position_m
+    boxes = world.terrain.boxes[FLOOR + 1 :]
     corners, tops = corners_m(boxes), tops_m(boxes)
-    in_the_way = (tops > z_m) & (boxes["centre_m"][:, 1] < y_m - BESIDE_M * world.robot.length_scale)
+    in_the_way = _is_in_the_way(boxes["centre_m"][:, 1], tops, world)
     overhead = hangs_overhead(boxes, world.terrain) & ~(in_the_way & (boxes["size_m"][:, 2] > WALL_M))
     is_level = (boxes["pitch_rad"] == 0) & (boxes["roll_rad"] == 0)
     feet_m = world.truth.leg_points_m[:, -1, 2].mean()
@@ -67,6 +69,18 @@ def _paint_boxes(canvas: Canvas, glass: Canvas, world: World) -> None:
     canvas.boxes(corners[~in_the_way & ~overhead], STONE)
     glass.boxes(corners[in_the_way & ~overhead], CLEAR_GLASS)
     glass.boxes(corners[overhead], GLASS)
+
+
+def _paint_field(canvas: Canvas, glass: Canvas, field: HeightField, world: World) -> None:
+    vertices_m, triangles = field.mesh()
+    in_the_way = _is_in_the_way(vertices_m[:, 1], vertices_m[:, 2], world)[triangles].any(axis=1)
+    canvas.triangles(vertices_m, triangles[~in_the_way], STONE)
+    glass.triangles(vertices_m, triangles[in_the_way], CLEAR_GLASS)
+
+
+def _is_in_the_way(y_m: Floats, top_m: Floats, world: World) -> NDArray[np.bool_]:
+    _, trunk_y_m, trunk_z_m = world.truth.position_m
+    return np.asarray((top_m > trunk_z_m) & (y_m < trunk_y_m - BESIDE_M * world.robot.length_scale))
 
 
 def _paint_robot(canvas: Canvas, robot: Robot, truth: Truth) -> None:

@@ -1,5 +1,7 @@
 """Draws an episode's commands against time, with what the trunk really did. Needs matplotlib."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.ndimage import uniform_filter1d
@@ -22,7 +24,7 @@ def draw_timeline(axes: Axes, course: Course, result: Result) -> None:
     times_s, across_time = result.trace[:, TIME], axes.get_xaxis_transform()
     for (label, colour), curve in zip(CURVES.items(), _true_velocity(result.trace), strict=True):
         axes.plot(times_s, curve, color=colour, linewidth=1.1, label=label)
-    small = {"transform": across_time, "fontsize": 8, "clip_on": True}
+    small: dict[str, Any] = {"transform": across_time, "fontsize": 8, "clip_on": True}
     for number, command in enumerate(result.commands, 1):
         span_s = command.began_s, command.ended_s
         axes.axvspan(*span_s, color="#00000010" if number % 2 else "#00000005", linewidth=0)

@@ -73,7 +73,7 @@ def _ground(scan: Scan, options: Options) -> Ground:
     else:
         start_m = level_from_scan @ options.start - low_m[:2]
         if problem := _start_problem(heights_m, start_m, cell_m):
-            raise InputError("at --start {:g} {:g}, {}".format(*options.start, problem))
+            raise InputError(f"at --start {options.start[0]:.12g} {options.start[1]:.12g}, {problem}")
     _level_start(heights_m, start_m, cell_m)
     finish_x, unscanned = _finish_x(heights_m, start_m, cell_m), np.isnan(heights_m)
     heights_m[unscanned] = np.nanmin(heights_m) - PIT_DEPTH_M
@@ -98,9 +98,9 @@ def _rotation(options: Options) -> Floats:
 
 def _clean_points(scan: Scan, cell_m: float) -> tuple[Floats, int]:
     """The points, in metres, and how many strays were dropped."""
-    finite = np.isfinite(scan.points).all(axis=1)
+    finite = np.asarray(np.isfinite(scan.points).all(axis=1))
     some_m = scan.points[finite][:: max(len(finite) // 10_000, 1)]
-    near = (np.abs(scan.points - np.median(some_m, axis=0)) < MAX_REACH_M).all(axis=1)
+    near = np.abs(scan.points - np.median(some_m, axis=0)).max(axis=1) < MAX_REACH_M
     if near.sum() < (1 - MOST_STRAY_SHARE) * finite.sum():
         raise InputError(f"it reaches over {MAX_REACH_M:g} m from its middle; check --units")
     if len(scan.triangles):
