@@ -4,8 +4,8 @@ import math
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.perception.camera_view import CameraMount, pixel_ray, seen_through
-from visloco.runtime.perception.frames import CameraMemory
 from visloco.runtime.perception.elevation_map import ElevationMap, assume, cell_of, height_in, middle_of
+from visloco.runtime.perception.frames import CameraMemory
 from visloco.runtime.record_types import Record, Records
 from visloco.runtime.records import IMAGE_HEIGHT, IMAGE_WIDTH, State
 from visloco.runtime.robot.model import FORE, SIDE, Robot

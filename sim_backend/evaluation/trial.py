@@ -4,11 +4,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from visloco.runtime.config import Settings
 from visloco.runtime.faults import fault_names
-from visloco.runtime.policy.network import Network, load_policy
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS, Episode
 from visloco.sim_backend.evaluation.scores import Result
@@ -18,9 +17,18 @@ from visloco.sim_backend.simulation import Simulation
 from visloco.sim_backend.terrain.course import Course, redraw_floor
 from visloco.sim_backend.terrain.generators import make_course
 
+if TYPE_CHECKING:
+    from visloco.runtime.policy.network import Network
+
 WARM_UP_TICKS = 50  # This is past the first images, so every kernel has run.
 
-_load_policy_once = cache(load_policy)
+
+@cache
+def _load_policy_once(policy: str, settings: Settings) -> "Network":
+    # The daemon's simulator imports this package too, and has no use for onnxruntime.
+    from visloco.runtime.policy.network import load_policy
+
+    return load_policy(policy, settings)
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class Trial:
             return make_course(self.ground, self.seed, float(self.settings.robot.record().length_scale))
         return redraw_floor(self.ground, self.seed)
 
-    def network(self) -> Network:
+    def network(self) -> "Network":
         return _load_policy_once(self.policy, self.settings)
 
     def check(self) -> None:
