@@ -3,11 +3,14 @@
 import contextlib
 import os
 
+import numpy as np
+
 from visloco.runtime.errors import InputError
 from visloco.sim_backend.physics.bullet.library import pybullet, silenced
 from visloco.sim_backend.physics.bullet.robots import Body, RobotModel
 from visloco.sim_backend.physics.bullet.shapes import box_turn_xyzw, field_mesh
 from visloco.sim_backend.terrain.boxes import FLOOR, Box
+from visloco.sim_backend.terrain.height_field import HeightField
 from visloco.sim_backend.terrain.surroundings import Surroundings
 from visloco.sim_backend.truth import Truth
 
@@ -82,9 +85,20 @@ class Window:
             for key, tile in field.tiles(surroundings.centre_m, FIELD_SHOWN_M).items():
                 if (number, key) not in self._tiles:
                     self._tiles.add((number, key))
-                    self._add(**field_mesh(tile, floor_z_m), rgbaColor=GROUND_RGBA)
+                    mesh = field_mesh(tile, floor_z_m)
+                    self._add(**mesh, normals=_normals(tile, len(mesh["vertices"])), rgbaColor=GROUND_RGBA)
 
     def _add(self, **shape: object) -> int:
         visual = pybullet.createVisualShape(**shape, physicsClientId=self._client)
         body: int = pybullet.createMultiBody(baseVisualShapeIndex=visual, physicsClientId=self._client)
         return body
+
+
+def _normals(field: HeightField, vertices: int) -> list[list[float]]:
+    """Without them a height field is drawn in one flat shade. The vertices under its walls come last."""
+    normals = np.tile([0.0, 0.0, 1.0], (vertices, 1))
+    normals[: field.heights_m.size, :2] = -np.dstack(np.gradient(field.heights_m, field.cell_m)).reshape(
+        -1, 2
+    )
+    unit: list[list[float]] = (normals / np.linalg.norm(normals, axis=1, keepdims=True)).tolist()
+    return unit
