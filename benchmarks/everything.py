@@ -26,6 +26,7 @@ SECTIONS = {
     "mpc": "mpc.solves",
     "tick": "stages.control",
     "camera": "camera.frames",
+    "ground": "ground.queries",
     "policy": "stages.policy",
     "link": "link.packet_pair",
     "start": "daemon.start",
