@@ -4,7 +4,7 @@ import numpy as np
 from figures import SEED, Figure, median_us
 
 from visloco.policies.teacher.style import default_style
-from visloco.policies.teacher.terrain_cost import HEIGHTS_SHAPE, terrain_cost
+from visloco.policies.teacher.terrain_cost import Survey, terrain_cost
 from visloco.runtime.config import Settings
 from visloco.runtime.policy.contract import PATCH_COLUMNS, PATCH_ROWS
 from visloco.runtime.record_types import blank
@@ -49,12 +49,12 @@ def costs(course):
         ground + UP * 0.02,
         default_style(),
     )
-    cost, heights_m = np.zeros((PATCH_ROWS, PATCH_COLUMNS)), np.zeros(HEIGHTS_SHAPE)
+    cost, survey = np.zeros((PATCH_ROWS, PATCH_COLUMNS)), blank(Survey)
     jobs = {
         "image": (lambda: camera.inverse_depth(truth, terrain), 5),
         "choose": (lambda: [surroundings.follow(place_m, 0.0) for place_m in places_m], 2),
         "judge": (lambda: stands_clear(terrain, foot, 0.0265), 20),
-        "teach": (lambda: terrain_cost(cost, heights_m, terrain, ground, 0.0, 1.0, style), 2),
+        "teach": (lambda: terrain_cost(cost, survey, terrain, ground, 0.0, 1.0, style), 2),
     }
     times_us = median_us(jobs, REPEATS)
     beside = (

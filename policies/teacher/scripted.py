@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from visloco.policies.teacher.style import Style, default_style
-from visloco.policies.teacher.terrain_cost import HEIGHTS_SHAPE, terrain_cost
+from visloco.policies.teacher.terrain_cost import Survey, terrain_cost
 from visloco.runtime.action_ranges import BODY_HEIGHT, BODY_SIZE, DWELL_SCALE, SWING_SCALE
 from visloco.runtime.jit import kernel
 from visloco.runtime.policy.contract import (
@@ -23,7 +23,7 @@ from visloco.runtime.policy.contract import (
     Decision,
     Observation,
 )
-from visloco.runtime.record_types import Floats, Floats32
+from visloco.runtime.record_types import Floats, Floats32, blank
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import UP, Vec, clamp, turn_z, vec
 from visloco.sim_backend.terrain.ground import Terrain
@@ -79,13 +79,13 @@ def _choose_body(body: Floats32, command: Floats32, state: Floats32, style: Styl
 
 @kernel
 def _survey_patch(
-    cost: Floats, heights_m: Floats, leg: Floats32, robot: Robot, truth: Truth, terrain: Terrain, style: Style
+    cost: Floats, survey: Survey, leg: Floats32, robot: Robot, truth: Truth, terrain: Terrain, style: Style
 ) -> None:
     yaw_rad = math.atan2(truth.rotation[1, 0], truth.rotation[0, 0])
     rolled = Vec(leg[NEUTRAL] + style.roll_m, np.float64(leg[NEUTRAL + 1]), np.float64(leg[NEUTRAL + 2]))
     neutral = vec(truth.position_m) + turn_z(rolled * robot.length_scale, yaw_rad)
     terrain_cost(
-        cost, heights_m, terrain, neutral - UP * robot.foot_radius_m, yaw_rad, robot.length_scale, style
+        cost, survey, terrain, neutral - UP * robot.foot_radius_m, yaw_rad, robot.length_scale, style
     )
 
 
@@ -98,7 +98,7 @@ class Teacher:
         self.world = world
         self.style = default_style()
         self.cost = np.zeros((4, PATCH_ROWS, PATCH_COLUMNS))
-        self._heights_m = np.zeros(HEIGHTS_SHAPE)
+        self._survey = blank(Survey)
 
     def decide(self, observation: Observation, decision: Decision) -> None:
         world, legs, style = self.world, observation.legs, self.style
@@ -106,8 +106,6 @@ class Teacher:
             # Moving stones are judged where they will be when the foot lands.
             lands_s = world.truth.time_s + min(float(legs[leg, TOUCHDOWN_IN]), style.foresight_s)
             terrain = world.surroundings.terrain_at(lands_s)
-            _survey_patch(
-                self.cost[leg], self._heights_m, legs[leg], world.robot, world.truth, terrain, style
-            )
+            _survey_patch(self.cost[leg], self._survey, legs[leg], world.robot, world.truth, terrain, style)
             _score(decision.scores[leg], self.cost[leg], legs, leg, style)
         _choose_body(decision.body, observation.command, observation.state, style)

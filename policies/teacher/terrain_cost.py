@@ -4,6 +4,7 @@ The patch and the lengths here are those of a Laikago. On the ground they are `s
 """
 
 import math
+from typing import Annotated
 
 from visloco.policies.teacher.style import Style
 from visloco.runtime.jit import kernel
@@ -14,10 +15,10 @@ from visloco.runtime.policy.contract import (
     PATCH_LEFT_M,
     PATCH_ROWS,
 )
-from visloco.runtime.record_types import Floats
+from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.vectors import UP, Vec, turn_z
 from visloco.sim_backend.terrain.boxes import FLOOR
-from visloco.sim_backend.terrain.edges import room_m
+from visloco.sim_backend.terrain.edges import measure_rooms
 from visloco.sim_backend.terrain.ground import Terrain, surface_under_ceiling
 
 HIGHEST_STEP_M = 0.27
@@ -25,7 +26,13 @@ HEADROOM_M = 0.5  # What hangs higher than this over the ground is not in a leg'
 FORBIDDEN = 60.0  # The cost of no ground at all.
 CALF_HEIGHT_M = 0.2
 BEHIND_ROWS = 7  # The calf leans back over so many rows.
-HEIGHTS_SHAPE = (BEHIND_ROWS + PATCH_ROWS, PATCH_COLUMNS)
+
+
+class Survey(Record):
+    """Room for `terrain_cost` to work in."""
+
+    heights_m: Annotated[Floats, BEHIND_ROWS + PATCH_ROWS, PATCH_COLUMNS]
+    rooms_m: Annotated[Floats, PATCH_ROWS, PATCH_COLUMNS]  # To the nearest edge, as measured on the ground.
 
 
 @kernel
@@ -47,24 +54,26 @@ def _cell_cost(edge_m: float, calf_m: float, style: Style) -> float:
 
 @kernel
 def terrain_cost(
-    cost: Floats, heights_m: Floats, terrain: Terrain, centre: Vec, yaw_rad: float, scale: float, style: Style
+    cost: Floats, survey: Survey, terrain: Terrain, centre: Vec, yaw_rad: float, scale: float, style: Style
 ) -> None:
-    """`centre` is the middle of the patch, at the height of the ground that the foot last stood on.
-
-    `heights_m` is room to work in, of HEIGHTS_SHAPE.
-    """
+    """`centre` is the middle of the patch, at the height of the ground that the foot last stood on."""
+    heights_m, rooms_m = survey.heights_m, survey.rooms_m
     ahead, left = turn_z(Vec(scale, 0.0, 0.0), yaw_rad), turn_z(Vec(0.0, scale, 0.0), yaw_rad)
-    overhead = centre + UP * (HEADROOM_M * scale)
+    corner = centre + ahead * PATCH_AHEAD_M[0] + left * PATCH_LEFT_M[0] + UP * (HEADROOM_M * scale)
+    per_row, per_column = ahead * PATCH_CELL_M, left * PATCH_CELL_M
     for row in range(-BEHIND_ROWS, PATCH_ROWS):
         for column in range(PATCH_COLUMNS):
-            ceiling = overhead + ahead * (PATCH_AHEAD_M[0] + row * PATCH_CELL_M) + left * PATCH_LEFT_M[column]
-            surface = surface_under_ceiling(terrain, ceiling)
+            surface = surface_under_ceiling(
+                terrain, corner + per_row * float(row) + per_column * float(column)
+            )
             height_m = -math.inf if surface.box == FLOOR else (surface.height_m - centre.z) / scale
             heights_m[BEHIND_ROWS + row, column] = height_m
-            if row < 0:
-                continue
+            if row >= 0:
+                rooms_m[row, column] = style.room_m * scale if abs(height_m) < HIGHEST_STEP_M else 0.0
+    measure_rooms(rooms_m, terrain, corner, per_row, per_column)
+    for row in range(PATCH_ROWS):
+        for column in range(PATCH_COLUMNS):
             cost[row, column] = FORBIDDEN
-            if abs(height_m) < HIGHEST_STEP_M:
-                edge_m = room_m(terrain, ceiling, style.room_m * scale) / scale
+            if rooms_m[row, column] > 0:
                 calf_m = _calf_overlap_m(heights_m, row, column, style.calf_lean)
-                cost[row, column] = _cell_cost(edge_m, calf_m, style)
+                cost[row, column] = _cell_cost(rooms_m[row, column] / scale, calf_m, style)

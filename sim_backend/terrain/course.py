@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def move_boxes(boxes: Records[Box], motion: Records[Motion] | None, time_s: floa
     if motion is None:
         return boxes
     swing = np.sin(2 * np.pi * time_s * motion["frequency_hz"] + motion["phase_rad"])
-    moved = boxes.copy()
+    moved = cast(Records[Box], np.frombuffer(bytearray(boxes.tobytes()), boxes.dtype))  # Quicker than `copy`.
     moved["centre_m"] += swing[:, None] * motion["amplitude_m"]
     return moved
 

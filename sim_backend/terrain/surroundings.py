@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Surroundings:
         distance_m[FLOOR], distance_m[self._removed] = 0.0, math.inf
         self.seen = np.flatnonzero(distance_m < SIGHT_M)
         self.touchable = np.flatnonzero(distance_m < self.touch_m)
-        self._resting = course.boxes[self.seen]
+        self._resting = cast(Records[Box], course.boxes.take(self.seen))  # Indexing copies field by field.
         self._motion = None if course.motion is None else course.motion[self.seen]
         self._tree = index_boxes(self._resting, sway_m(self._motion))
         self.terrain = Terrain(self._resting, self._tree, *self._fields)

@@ -16,6 +16,7 @@ TOTAL_S, COMMAND_S = 20.0, (0.3, 6.0)
 AFTER_WALK = {"walk": 0.6, "again": 0.18, "stop": 0.16, "sit": 0.06}
 AGAIN_AFTER_STOP = 0.4
 STAND_AFTER_SIT = 0.9  # Otherwise the operator first asks the lying robot to walk.
+SITTING_S = 5.0  # A `stand` that comes sooner after a `sit` may be refused, so the operator asks again.
 WAYS = {"forward": 0.7, "reverse": 0.15, "on the spot": 0.15}
 SIDESTEP_SHARE, TURN_SHARE = 0.35, 0.45
 OVERSHOOT = 1.1  # A stick is pushed this far past its end, so that the limits themselves are asked for.
@@ -69,7 +70,7 @@ def _next_move(random: np.random.Generator, last_verb: str, sitting: bool) -> st
 
 def draw_commands(random: np.random.Generator) -> tuple[Command, ...]:
     last_walk = _walk(random, random.uniform(*COMMAND_S))
-    commands, sitting = [last_walk], False
+    commands, sitting, sat_s = [last_walk], False, 0.0
     while (left_s := TOTAL_S - sum(command.seconds for command in commands)) >= COMMAND_S[0]:
         move, seconds = (
             _next_move(random, commands[-1].verb, sitting),
@@ -81,7 +82,11 @@ def draw_commands(random: np.random.Generator) -> tuple[Command, ...]:
             commands.append(last_walk.model_copy(update={"seconds": seconds}))
         else:
             commands.append(Command.model_validate({"verb": move, "seconds": seconds}))
-            sitting = move == "sit"
+        if move == "sit":
+            sitting, sat_s = True, 0.0
+        elif move == "stand" and sat_s >= SITTING_S:
+            sitting = False
+        sat_s += seconds
     return tuple(commands)
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from visloco.policies.teacher.style import default_style
-from visloco.policies.teacher.terrain_cost import FORBIDDEN, HEIGHTS_SHAPE, terrain_cost
+from visloco.policies.teacher.terrain_cost import FORBIDDEN, Survey, terrain_cost
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_LEFT_M
+from visloco.runtime.record_types import blank
 from visloco.runtime.vectors import Vec
 from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import with_floor
@@ -20,7 +21,7 @@ PLATFORM = ((0, 0, -0.1), (2, 2, 0.2))
 def costs_of(blocks, fields=(), scale=1.0):
     terrain = make_terrain(with_floor(make_boxes(blocks), -1.0, fields), fields)
     cost = np.zeros((len(PATCH_AHEAD_M), len(PATCH_LEFT_M)))
-    terrain_cost(cost, np.zeros(HEIGHTS_SHAPE), terrain, Vec(0.0, 0.0, 0.0), 0.0, scale, STYLE)
+    terrain_cost(cost, blank(Survey), terrain, Vec(0.0, 0.0, 0.0), 0.0, scale, STYLE)
     return cost
 
 
