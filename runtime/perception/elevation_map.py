@@ -11,7 +11,7 @@ import numpy as np
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats32, Integers8, Integers32, Record
-from visloco.runtime.vectors import Vec, clamp, put, vec
+from visloco.runtime.vectors import Vec, clamp, put
 
 CELLS, CELL_M = 128, 0.02
 REACH_M = 1.2  # This is under half the grid's width, so no two points in reach share a cell.
@@ -42,9 +42,16 @@ def middle_of(cell: int) -> float:
 
 
 @kernel
+def _stored_point(elevation: ElevationMap, row: int, column: int) -> Vec:
+    """It is widened to 64 bits, or Numba would compile each kernel that takes a Vec twice."""
+    stored = elevation.odom_m[row % CELLS, column % CELLS]
+    return Vec(np.float64(stored[0]), np.float64(stored[1]), np.float64(stored[2]))
+
+
+@kernel
 def point_in(elevation: ElevationMap, row: int, column: int) -> tuple[Vec, int]:
     """The cell's point and the step that saw it. The step is 0 if there is no point."""
-    point = vec(elevation.odom_m[row % CELLS, column % CELLS])
+    point = _stored_point(elevation, row, column)
     is_here = abs(point.x - row * CELL_M) + abs(point.y - column * CELL_M) < REACH_M
     return point, int(elevation.seen_in[row % CELLS, column % CELLS]) if is_here else 0
 
@@ -127,7 +134,7 @@ def forget_out_of_reach(elevation: ElevationMap, trunk_m: Vec, step: int) -> Non
     """Each step sweeps only a few rows, which spreads the work."""
     for row in range(step * SWEPT_ROWS, (step + 1) * SWEPT_ROWS):
         for column in range(CELLS):
-            if not in_reach(vec(elevation.odom_m[row % CELLS, column]), trunk_m):
+            if not in_reach(_stored_point(elevation, row, column), trunk_m):
                 forget(elevation, row, column)
 
 

@@ -10,17 +10,19 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.perception.elevation_map import CELL_M, CELLS, ElevationMap, cell_of, height_in
+from visloco.runtime.perception.elevation_map import CELL_M, CELLS, ElevationMap, cell_of, height_in, point_in
 from visloco.runtime.record_types import Floats, Floats32, Integers, Integers32, Record
 from visloco.runtime.vectors import Vec
 
-SAME_SURFACE_M = 0.035  # Over the 4 to 6 cm to a probe, this admits a slope of about 30°.
+SAME_SURFACE_M = 0.04
+STEEPEST = math.tan(math.radians(27))
 IN_THE_WAY_M = 0.05  # A foot would strike a point that stands this much higher within two cells.
 
 _AHEAD = [(2, 0), (2, 1), (2, -1), (3, 0), (3, 1), (3, -1)]
 _AHEAD_AND_LEFT = [(2, 2), (2, 1), (1, 2), (3, 2), (2, 3), (3, 3)]
 _QUARTER_TURNS = [np.linalg.matrix_power([[0, 1], [-1, 0]], turns) for turns in range(4)]
-# Eight probes around a cell. Each has several cells, since the map is sparse far from the camera.
+# Eight probes around a cell, each two places from its opposite.
+# Each has several cells, since the map is sparse far from the camera.
 PROBES = np.array([np.array(probe) @ turn for probe in (_AHEAD, _AHEAD_AND_LEFT) for turn in _QUARTER_TURNS])
 NEIGHBOURS = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
 
@@ -68,17 +70,28 @@ def _surface_height_m(elevation: ElevationMap, row: int, column: int) -> float:
 
 
 @kernel
-def _is_surrounded(elevation: ElevationMap, row: int, column: int, height_m: float) -> bool:
-    for probe in range(len(PROBES)):
-        found = False
-        for cell in range(PROBES.shape[1]):
-            other_m = height_in(elevation, row + PROBES[probe, cell, 0], column + PROBES[probe, cell, 1])
-            if abs(other_m - height_m) < SAME_SURFACE_M:
-                found = True
-                break
-        if not found:
-            return False
-    return True
+def _probe(elevation: ElevationMap, row: int, column: int, probe: int, height_m: float) -> Vec:
+    """A point of one probe that lies on the same surface, or NaN."""
+    for cell in range(PROBES.shape[1]):
+        point, seen_in = point_in(elevation, row + PROBES[probe, cell, 0], column + PROBES[probe, cell, 1])
+        if seen_in and abs(point.z - height_m) < SAME_SURFACE_M:
+            return point
+    return Vec(math.nan, math.nan, math.nan)
+
+
+@kernel
+def _slope(elevation: ElevationMap, row: int, column: int, height_m: float) -> float:
+    """The tangent of the surface's tilt, fitted to pairs of opposite probes. NaN if it ends within them."""
+    xx = xy = yy = xz = yz = 0.0
+    for probe in (0, 1, 4, 5):
+        across = _probe(elevation, row, column, probe, height_m) - _probe(
+            elevation, row, column, probe + 2, height_m
+        )
+        if math.isnan(across.z):
+            return math.nan
+        xx, xy, yy = xx + across.x**2, xy + across.x * across.y, yy + across.y**2
+        xz, yz = xz + across.x * across.z, yz + across.y * across.z
+    return math.hypot(yy * xz - xy * yz, xx * yz - xy * xz) / (xx * yy - xy**2)
 
 
 @kernel
@@ -97,7 +110,7 @@ def _is_even(elevation: ElevationMap, row: int, column: int, height_m: float) ->
 @kernel
 def _judge(elevation: ElevationMap, row: int, column: int) -> float:
     height_m = _surface_height_m(elevation, row, column)
-    if math.isnan(height_m) or not _is_surrounded(elevation, row, column, height_m):
+    if math.isnan(height_m) or not _slope(elevation, row, column, height_m) < STEEPEST:
         return math.nan
     return height_m if _is_even(elevation, row, column, height_m) else math.nan
 
