@@ -4,7 +4,7 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import chain, dropwhile
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ MAX_SCAN_BYTES = 1 << 30
 MAX_POINTS = 30_000_000
 MESH_TYPES = (".ply", ".obj", ".stl", ".off", ".glb")
 TEXT_TYPES = (".xyz", ".pts", ".csv", ".txt", ".asc")
-_STARTS_WITH_POINT = re.compile(r"\s*([-+]?[\d.][^\s,;]*|nan)[\s,;]+\S", re.IGNORECASE)
+_STARTS_WITH_POINT = re.compile(r'\s*"?([-+]?[\d.][^\s,;]*|nan)[\s,;]+\S', re.IGNORECASE)
 
 
 class Scan(NamedTuple):
@@ -47,23 +47,38 @@ def read_scan(path: Path) -> Scan:
 
 
 def _read_text(path: Path) -> Scan:
-    """Each line has x, y and z, and then anything. Lines before the first point are a heading."""
+    """Each line is a point. Its first three numbers are x, y and z, unless a heading names the columns."""
     with path.open(encoding="utf-8-sig") as file:
         try:
-            lines: Iterator[str] = dropwhile(lambda line: not _STARTS_WITH_POINT.match(line), file)
-            first = next(lines, "")
-            if re.search(r"\d,\d+[ \t;]+[-+]?\d", first):
+            first, columns = _first_point(file)
+            if re.search(r'\d,\d+"?[ \t;]+"?[-+]?\d', first):
                 raise InputError("its numbers have decimal commas; write them with decimal points")
-            delimiter = next((mark for mark in ";," if mark in first), None)
-            lines = chain([first], filter(str.strip, lines))
             points = np.loadtxt(
-                lines, delimiter=delimiter, usecols=range(3), ndmin=2, max_rows=MAX_POINTS + 1
+                chain([first], filter(str.strip, file)),
+                delimiter=next((mark for mark in ";," if mark in first), None),
+                quotechar='"',
+                usecols=columns,
+                ndmin=2,
+                max_rows=MAX_POINTS + 1,
             )
         except UnicodeDecodeError:
             raise InputError("not UTF-8 text; save it as UTF-8") from None
         except ValueError as error:
-            raise InputError(f"each line must begin with three numbers, x, y and z: {error!s:.120}") from None
+            raise InputError(f"each line must have three numbers, x, y and z: {error!s:.120}") from None
     return Scan(points, np.zeros((0, 3), np.int64))
+
+
+def _first_point(lines: Iterator[str]) -> tuple[str, list[int]]:
+    """Read through the heading. Return the line after it, and the columns of x, y and z."""
+    columns = [0, 1, 2]
+    for line in lines:
+        if _STARTS_WITH_POINT.match(line):
+            return line, columns
+        cells = re.split("[,;]", line) if re.search("[,;]", line) else line.lstrip("#/ ").split()
+        names = [cell.strip('#/" \t\n').lower() for cell in cells]
+        if {"x", "y", "z"} <= set(names):
+            columns = [names.index(axis) for axis in "xyz"]
+    return "", columns
 
 
 def _read_mesh(path: Path) -> Scan:

@@ -103,6 +103,7 @@ def test_a_mesh_that_is_inside_out_is_still_ground(tmp_path):
     ("name", "heading", "row"),
     [
         ("a.xyz", "", "{} {}\t{}"),
+        ("a.txt", '"Time","Z","X","Y"\n', '"7","{2}","{0}","{1}"'),
         ("a.CSV", "X,Y,Z,name\n\n", "{}, {}, {},a b"),
         ("a.pts", "4000\n", "{};{};{};9"),
     ],
