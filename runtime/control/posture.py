@@ -14,7 +14,7 @@ from visloco.runtime.vectors import ZERO, Vec, X, Y, approach, clamp, level, nor
 CLIMB_MPS = 0.2  # It scales with the legs, so that every robot takes the same time to rise.
 CLIMB_GAIN_PER_S = 10.0  # The climb slows down over the last two centimetres.
 TILT_RADPS = 0.8
-LEVEL_RAD, DOWNHILL_RAD = 0.08, 0.25  # Between these two slopes, it takes up its downhill posture.
+LEVEL_RAD, STEEP_RAD = 0.08, 0.25  # Between these two slopes, the robot takes up its posture for stairs.
 CROUCHED = 0.7  # Below this share of its standing height, as while it sits or rises, it does not.
 LEAST_DROP_M2 = 0.04  # However far a foot reaches out, its hip stays the root of this above it.
 
@@ -52,14 +52,14 @@ def _ease(
 
 
 @kernel
-def _downhill_share(pitch_rad: float) -> float:
-    return clamp((pitch_rad - LEVEL_RAD) / (DOWNHILL_RAD - LEVEL_RAD), 0.0, 1.0)
+def _share_of_steep(pitch_rad: float) -> float:
+    return clamp((pitch_rad - LEVEL_RAD) / (STEEP_RAD - LEVEL_RAD), 0.0, 1.0)
 
 
 @kernel
 def feet_back_m(pitch_rad: float, tuning: Tuning) -> float:
     """How far the middle of the feet is behind the centre of mass."""
-    return tuning.feet_back_m + _downhill_share(pitch_rad) * tuning.downhill_lean_m
+    return tuning.feet_back_m + _share_of_steep(pitch_rad) * tuning.downhill_lean_m
 
 
 @kernel
@@ -79,10 +79,10 @@ def pose_over(
     pitch_rad = posture.pitch_offset_rad - tuning.pitch_gain * slope_rad
     com = turn_y(vec(body.com_body_m), pitch_rad)
     origin = Vec(centre.x + feet_back_m(-slope_rad, tuning) - com.x, centre.y - com.y, 0.0)
-    downhill = _downhill_share(-slope_rad)
+    steep = _share_of_steep(abs(slope_rad))
     upright = clamp((posture.height_m / standing_height_m(robot) - CROUCHED) / (1 - CROUCHED), 0.0, 1.0)
-    height_m = centre.z + posture.height_m + downhill * upright * tuning.downhill_height_m
-    reach_m = tuning.reach_m + downhill * tuning.downhill_reach_m
+    height_m = centre.z + posture.height_m + steep * upright * tuning.slope_height_m
+    reach_m = tuning.reach_m + steep * tuning.slope_reach_m
     for leg in range(4):
         leg_m = origin + turn_y(vec(robot.hip_body_m[leg]), pitch_rad) - vec(feet_m[leg])
         drop_m2 = max(reach_m**2 - norm(level(leg_m)) ** 2, LEAST_DROP_M2 * robot.length_scale**2)

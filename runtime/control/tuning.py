@@ -43,10 +43,10 @@ class Tuning(Record):
     forward_raibert_s: float  # A foot steps this much further for each m/s of velocity error.
     sideways_raibert_s: float
     feet_back_m: float  # The middle of the feet is this far behind the centre of mass.
-    # Facing downhill, the robot stands taller and leans forward, so its calves clear the steps behind.
+    # On a slope the robot stands taller, and downhill it leans forward, so that its calves clear the steps.
     downhill_lean_m: float
-    downhill_height_m: float
-    downhill_reach_m: float
+    slope_height_m: float
+    slope_reach_m: float
     half_length_m: float  # From the middle of the feet to the front pair.
 
     # Push recovery
@@ -119,8 +119,8 @@ def _tune_footholds(tuning: Tuning, robot: Robot) -> None:
     tuning.sideways_raibert_s = 0.095 * robot.time_scale
     tuning.feet_back_m = 0.005 * robot.length_scale
     tuning.downhill_lean_m = 0.025 * robot.length_scale
-    tuning.downhill_height_m = 0.065 * robot.length_scale
-    tuning.downhill_reach_m = 0.08 * tuning.reach_m
+    tuning.slope_height_m = 0.065 * robot.length_scale
+    tuning.slope_reach_m = 0.08 * tuning.reach_m
     tuning.half_length_m = 0.212 * _scale(robot, hip_ahead_m)
     tuning.push_threshold_mps = 0.56 * robot.speed_scale
     tuning.full_recovery_mps = 0.27 * robot.speed_scale
