@@ -97,8 +97,7 @@ class Window:
 def _normals(field: HeightField, vertices: int) -> list[list[float]]:
     """Without them a height field is drawn in one flat shade. The vertices under its walls come last."""
     normals = np.tile([0.0, 0.0, 1.0], (vertices, 1))
-    normals[: field.heights_m.size, :2] = -np.dstack(np.gradient(field.heights_m, field.cell_m)).reshape(
-        -1, 2
-    )
+    for axis in range(2):
+        normals[: field.heights_m.size, axis] = -np.gradient(field.heights_m, field.cell_m, axis=axis).ravel()
     unit: list[list[float]] = (normals / np.linalg.norm(normals, axis=1, keepdims=True)).tolist()
     return unit
