@@ -12,7 +12,7 @@ import numpy as np
 from visloco.sim_backend.terrain.boxes import Block
 from visloco.sim_backend.terrain.generators.building import WALL_HEIGHT_M, WALL_M, flight, walled_flight
 from visloco.sim_backend.terrain.generators.field import Range, blocks, boards, bumps, pallet, ramp
-from visloco.sim_backend.terrain.generators.path import Path
+from visloco.sim_backend.terrain.generators.path import PATCH_CELL_M, Path
 
 JITTER = (0.8, 1.2)  # Each stone and gap differs from the drawn size by such a factor.
 SMALLEST_SHARE = 0.4  # The bumps, blocks, boards and clutter of one feature run from this share of its size.
@@ -138,6 +138,7 @@ def _clutter(path: Path, width_m: float, length_m: float, size_m: float, count_a
 
 
 def _rough(path: Path, width_m: float, length_m: float, height_m: float, spacing_m: float) -> None:
+    path.lay(2 * PATCH_CELL_M, width_m)  # Once it is turned, a patch can spill over by a cell's diagonal.
     bumps(path, width_m, length_m, _up_to(height_m), _up_to(spacing_m))
 
 

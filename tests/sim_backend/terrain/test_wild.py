@@ -47,6 +47,13 @@ def test_the_start_patch_is_clear_and_often_no_more(courses):
         assert np.mean([not is_open_floor(course.terrain, GRID_M[region]) for course in courses]) > 0.04
 
 
+def test_turned_rough_ground_does_not_spill_into_the_start_patch():
+    for seed in 1207, 1270, 3196:
+        course = make_course("wild", seed)
+        assert course.features[0].kind == "rough"
+        assert is_open_floor(course.terrain, GRID_M[IN_DISC | IN_RECTANGLE])
+
+
 def test_the_asked_route_nearly_always_meets_something(courses):
     footprint_m = np.array([(x_m, y_m) for x_m in (-0.25, 0, 0.25) for y_m in (-0.13, 0, 0.13)])
     swept = [(asked_route_m(course.commands)[:, None] + footprint_m).reshape(-1, 2) for course in courses]
