@@ -8,6 +8,7 @@ from figures import Figure, median_us
 
 from visloco.hw_backend.laikago import packets
 from visloco.hw_backend.laikago.wiring import Wiring
+from visloco.hw_backend.link import datagram
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.record_types import blank
 from visloco.runtime.records import Sensors, State
@@ -33,14 +34,17 @@ def packet_pair(options):
         blank(State),
     )
     state.torque_nm = random.uniform(-18, 18, (4, 3))
-    command, reading = packets.new_command(packets.SERVO), packets.Packet(packets.LowState)
+    command, reading = packets.new_command(packets.SERVO), datagram.Packet(packets.LowState)
     reading.words.view("<f4")[:] = random.normal(size=len(reading.words))
-    packets.seal(reading.words)
-    fields = [packets.LOW_LEVEL, *20 * [packets.SERVO, packets.POSITION_STOP, packets.VELOCITY_STOP, 0, 0, 0]]
+    datagram.seal(reading.words)
+    fields = [
+        datagram.LOW_LEVEL,
+        *20 * [packets.SERVO, datagram.POSITION_STOP, datagram.VELOCITY_STOP, 0, 0, 0],
+    ]
 
     def ours():
         wiring.encode(state, command)
-        assert packets.intact(reading.words)
+        assert datagram.intact(reading.words)
         wiring.decode(reading, sensors)
         return command.data
 

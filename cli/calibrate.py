@@ -78,6 +78,8 @@ def calibrate(
             f"the mode is {status.mode}; put the robot on a flat floor and run `visloco stand`"
         )
     result = calibration.calibrate(settings, *watch(client, settings.camera.mounted()), payload_kg)
+    if feet := client.status().backend_status.get("feet"):
+        calibration.add_foot_scales(result, feet.get("mean_counts"), feet["mean_force_n"])
     print("# Put these keys into the settings, in place of any that are there, and restart the daemon.")
     for name, table in result.tables.items():
         print(f"\n[{name}]  # {result.notes[name]}")

@@ -24,7 +24,7 @@ def check(
     """Check settings and policy as this version's daemon would. It opens no device and starts nothing."""
     config = config or (SERVICE_SETTINGS if SERVICE_SETTINGS.exists() else None)
     settings = load_settings(config)
-    backend = "hw" if settings.laikago or config == SERVICE_SETTINGS else "sim"
+    backend = "hw" if settings.laikago or settings.go2 or config == SERVICE_SETTINGS else "sim"
     with closing(Shared()) as shared:
         open_backend(Plan(backend=backend, run_dir=Path(), settings=settings), shared).check()
     if (tcp := settings.daemon.tcp) and tcp.secret_key_file:

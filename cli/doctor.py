@@ -5,26 +5,24 @@ import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from enum import Enum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from visloco.cli.service_settings import ConfigOption, robot_settings
+from visloco.hw_backend.doctor.bring_up import check_suspended
 from visloco.hw_backend.doctor.camera_checks import check_depth_cameras
 from visloco.hw_backend.doctor.computer_checks import check_punctuality, check_speed
 from visloco.hw_backend.doctor.findings import Finding
-from visloco.hw_backend.doctor.laikago.bring_up import check_suspended
-from visloco.hw_backend.doctor.laikago.link_checks import check_link
 from visloco.hw_backend.doctor.laikago.under_test import LaikagoUnderTest
-from visloco.hw_backend.doctor.robot_under_test import UP
-from visloco.hw_backend.laikago.confirmation import identify, why_unconfirmed
+from visloco.hw_backend.doctor.robot_under_test import UP, RobotUnderTest
+from visloco.hw_backend.link.confirmation import LinkSettings, why_unconfirmed
 from visloco.hw_backend.priority import realtime
 from visloco.hw_backend.robots import link_settings
 from visloco.runtime.config import Settings
-from visloco.runtime.config.load import load_settings
+from visloco.runtime.config.go2 import Go2
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.record_types import Floats
-from visloco.systemd.installer import SETTINGS, SYSTEM
 
 
 class Part(str, Enum):
@@ -49,7 +47,7 @@ class Terminal:
 
 
 def doctor(
-    config: Annotated[Path | None, typer.Option(help="Settings.", show_default=f"/{SETTINGS}")] = None,
+    config: ConfigOption = None,
     suspended: Annotated[
         bool, typer.Option("--suspended", help="The robot hangs: confirm it by hand, then trot in the air.")
     ] = False,
@@ -59,8 +57,7 @@ def doctor(
 
     Without --suspended it sends the robot nothing but the brake.
     """
-    installed = SYSTEM / SETTINGS
-    settings = load_settings(config or (installed if installed.exists() else None))
+    settings = robot_settings(config)
     if suspended:
         link_settings(settings)
     failures = 0
@@ -86,12 +83,12 @@ def _findings(settings: Settings, parts: list[Part], suspended: bool) -> Iterato
 def _check_robot(settings: Settings, suspended: bool) -> Generator[Finding, None, Floats]:
     """Return the vertical in the body frame, as far as it is known."""
     try:
-        laikago, terminal = link_settings(settings), Terminal()
+        link, terminal = link_settings(settings), Terminal()
     except InputError as error:
         yield Finding("link", False, str(error))
         return UP
-    with closing(LaikagoUnderTest(laikago, settings.robot.record(), terminal)) as robot, realtime():
-        findings = list(check_link(robot))
+    with closing(_under_test(link, settings, terminal)) as robot, realtime():
+        findings = list(robot.check_link())
         yield from findings
         if not findings[0].ok:
             return UP
@@ -99,6 +96,14 @@ def _check_robot(settings: Settings, suspended: bool) -> Generator[Finding, None
         if suspended:
             yield from check_suspended(robot)
         else:
-            why = why_unconfirmed(laikago, identify(laikago, terminal.emulated))
+            why = why_unconfirmed(link, robot.identity())
             yield Finding("confirmation", why is None, why or "it holds for this robot and these settings")
         return robot.up_body()
+
+
+def _under_test(link: LinkSettings, settings: Settings, terminal: Terminal) -> RobotUnderTest:
+    if isinstance(link, Go2):
+        from visloco.hw_backend.doctor.go2.under_test import Go2UnderTest  # DDS is an optional extra.
+
+        return Go2UnderTest(link, settings.robot.record(), terminal)
+    return LaikagoUnderTest(link, settings.robot.record(), terminal)

@@ -15,12 +15,12 @@ import typer
 from visloco.cli.files import check_report, write_report
 from visloco.cli.simulation_options import ConditionsOption, PhysicsOption, RobotOption
 from visloco.hw_backend.emulator.cable import Cable
-from visloco.hw_backend.emulator.emulator import Emulator
+from visloco.hw_backend.emulator.emulator import Board, Emulator
 from visloco.hw_backend.emulator.laikago import LaikagoBoard
 from visloco.hw_backend.emulator.settings_file import as_toml
 from visloco.hw_backend.link.supervision import SEND_PERIOD_S
 from visloco.hw_backend.priority import realtime
-from visloco.hw_backend.robots import check_linked
+from visloco.hw_backend.robots import check_dds, check_linked
 from visloco.runtime.config import Settings
 from visloco.runtime.daemon.linux import CONTROL_PRIORITY
 from visloco.runtime.daemon.pacer import Pacer
@@ -46,12 +46,16 @@ def emulate(
     unconfirmed: Annotated[
         bool, typer.Option("--unconfirmed", help="Leave the confirmation to `visloco doctor`.")
     ] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The board's; 0 finds a free one.")] = 0,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="A Laikago's; 0 finds a free one.")] = 0,
+    taken_over: Annotated[
+        bool, typer.Option("--taken-over", help="Start a Go2 with its built-in controller off.")
+    ] = False,
+    battery: Annotated[int | None, typer.Option(min=0, max=100, help="A Go2's charge, in percent.")] = None,
     duration: Annotated[float | None, typer.Option(min=0, help="Seconds to run for.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write the judge's outcome here, as JSON.")] = None,
     gui: Annotated[bool, typer.Option("--gui", help="Show the robot in a window.")] = False,
 ) -> None:
-    """Emulate the control board and the cameras on this computer, until Ctrl-C.
+    """Emulate a robot and its cameras on this computer, until Ctrl-C.
 
     The settings to use with it go to standard output, and the judge's outcome to standard error.
     """
@@ -67,6 +71,12 @@ def emulate(
         check_display()
     actual, simulation = choose_simulation(config, robot, physics, conditions)
     check_linked(actual)
+    go2 = actual.robot.name == "go2"
+    if go2:
+        check_dds()
+        actual, simulation = choose_simulation(config, robot, physics or "mujoco", conditions)
+    if port if go2 else taken_over or battery is not None:
+        raise InputError("--port is for a Laikago, and --taken-over and --battery are for a Go2")
     length_scale = float(actual.robot.record().length_scale)
     ground = load_course(course, seed) if course else make_course(terrain or "flat", seed, length_scale)
     if ground.commands or ground.events:
@@ -77,14 +87,24 @@ def emulate(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="visloco-emulator-")))
         cable = Cable(loss, corruption, delay)
-        board = stack.enter_context(closing(LaikagoBoard(actual.laikago, cable, seed, port)))
+        if go2:
+            from visloco.hw_backend.emulator.go2 import Go2Board  # DDS is an optional extra.
+
+            board: Board = Go2Board(actual.go2, cable, seed, not (taken_over or suspended), battery)
+        else:
+            board = LaikagoBoard(actual.laikago, cable, seed, port)
+        stack.callback(board.close)
         world = stack.enter_context(simulation.world(ground, seed, actual, gui=gui, suspended=suspended))
         emulator = stack.enter_context(closing(Emulator(world, board, actual, seed, folder, suspended)))
         if not unconfirmed:
             board.confirm(emulator.settings)
         path = folder / "settings.toml"
         settings = _with_priority_if_allowed(emulator.settings)
-        text = f"# visloco-runtime --backend hw --config {path}\n{as_toml(settings)}"
+        commands = [
+            "visloco-runtime --backend hw",
+            *(["visloco watchdog", "visloco take-over"] if go2 else []),
+        ]
+        text = "".join(f"# {command} --config {path}\n" for command in commands) + as_toml(settings)
         path.write_text(text, encoding="utf-8")
         print(text, flush=True)
         stall_s = _run(emulator, leave, duration)

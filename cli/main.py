@@ -40,7 +40,10 @@ COMMANDS = {
     "depth": ("depth", "Put a depth image or recording through the camera pipeline"),
     "doctor": ("doctor", "Check the computer, the link and the cameras"),
     "calibrate": ("calibrate", "Measure camera mounts, foot thresholds and payload"),
-    "emulate": ("emulate", "Emulate the control board and cameras"),
+    "emulate": ("emulate", "Emulate a robot and its cameras"),
+    "take-over": ("go2", "Lay a Go2 down, and stop its built-in controller"),
+    "hand-back": ("go2", "Start a Go2's built-in controller again"),
+    "watchdog": ("go2", "Damp a Go2's motors whenever control falls silent"),
     "keys": ("keys", "Make keys for access over the network"),
     "install": ("install", "Install or remove the systemd service"),
     "check": ("check", "Check settings and policy against this version"),
@@ -103,7 +106,7 @@ def main() -> None:
         if name != asked:
             app.command(name, help=summary)(lambda: None)
             continue
-        command = getattr(importlib.import_module(f"visloco.cli.{module}"), name)
+        command = getattr(importlib.import_module(f"visloco.cli.{module}"), name.replace("-", "_"))
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

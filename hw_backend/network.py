@@ -1,9 +1,11 @@
-"""Waits for an address that this computer gets only after the service has started."""
+"""This computer's network addresses, which may come only after the service has started."""
 
 import errno
+import fcntl
 import logging
 import os
 import socket
+import struct
 import time
 from ipaddress import IPv4Address
 
@@ -11,8 +13,22 @@ from visloco.runtime.daemon import linux
 
 POLL_S = 0.5
 START_TIMEOUT_US = 600_000_000  # This is the unit's TimeoutStartSec, which begins anew after the wait.
+_SIOCGIFFLAGS, _SIOCGIFADDR, _IFF_UP = 0x8913, 0x8915, 0x1  # Python has no names for these of Linux's.
+_INTERFACE_REQUEST = struct.Struct("16sH2x4s16x")  # It holds a name, then flags or an address.
 
 log = logging.getLogger(__name__)
+
+
+def interface_address(name: str) -> IPv4Address | None:
+    """Return None if the interface is absent, is down or has no IPv4 address."""
+    request = _INTERFACE_REQUEST.pack(name.encode(), 0, b"")
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        try:
+            _, flags, _ = _INTERFACE_REQUEST.unpack(fcntl.ioctl(probe, _SIOCGIFFLAGS, request))
+            _, _, address = _INTERFACE_REQUEST.unpack(fcntl.ioctl(probe, _SIOCGIFADDR, request))
+        except OSError:
+            return None
+    return IPv4Address(address) if flags & _IFF_UP else None
 
 
 def has_address(address: IPv4Address) -> bool:

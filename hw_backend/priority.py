@@ -20,11 +20,21 @@ GROUP_SCHEDULING_CURE = (
 def realtime(priority: int = linux.CONTROL_PRIORITY) -> Iterator[bool]:
     """Run under real-time priority if we may, and say whether we do."""
     before = os.sched_getscheduler(0), os.sched_getparam(0)
-    _schedule(os.SCHED_FIFO, os.sched_param(priority))
+    # Every thread is set, since one of ZeroMQ's that is kept waiting may hold a lock that we need.
+    _schedule(os.SCHED_FIFO, os.sched_param(priority), _threads())
     try:
         yield linux.has_realtime(0)
     finally:
-        _schedule(*before)
+        _schedule(*before, _threads())
+
+
+@contextmanager
+def new_threads_in_realtime(priority: int | None) -> Iterator[None]:
+    """Give the threads that a library starts meanwhile this priority, if there is one and we may."""
+    before = _threads()
+    yield
+    if priority is not None:
+        _schedule(os.SCHED_FIFO, os.sched_param(priority), _threads() - before)
 
 
 def realtime_cure() -> str:
@@ -37,8 +47,11 @@ def realtime_cure() -> str:
     return "use the service or sudo, or allow this user rtprio 60 in /etc/security/limits.conf"
 
 
-def _schedule(policy: int, parameters: os.sched_param) -> None:
-    """Set every thread, since one of ZeroMQ's that is kept waiting may hold a lock that we need."""
-    for thread in Path("/proc/self/task").iterdir():
+def _threads() -> set[int]:
+    return {int(thread.name) for thread in Path("/proc/self/task").iterdir()}
+
+
+def _schedule(policy: int, parameters: os.sched_param, threads: set[int]) -> None:
+    for thread in threads:
         with suppress(PermissionError, ProcessLookupError):
-            os.sched_setscheduler(int(thread.name), policy, parameters)
+            os.sched_setscheduler(thread, policy, parameters)

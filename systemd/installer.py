@@ -13,11 +13,13 @@ from typing import NamedTuple
 from visloco.runtime.errors import InputError, VislocoError
 
 UNIT = Path("etc/systemd/system/visloco.service")
+WATCHDOG_UNIT = Path("etc/systemd/system/visloco-watchdog.service")
 SETTINGS = Path("etc/visloco/visloco.toml")
 USERS = Path("etc/sysusers.d/visloco.conf")
 RULES = Path("etc/udev/rules.d/99-visloco-realsense.rules")
 ENABLED = Path("etc/systemd/system/multi-user.target.wants/visloco.service")
 SYSTEM = Path("/")
+SETTINGS_TEMPLATES = {"laikago": Path("visloco.toml"), "go2": Path("visloco-go2.toml")}
 
 _HERE = Path(__file__).parent
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # The sandbox hides these from the service.
@@ -28,7 +30,7 @@ class Step(NamedTuple):
     take: Callable[[], object] = lambda: None
 
 
-def installation(root: Path) -> Iterator[Step]:
+def installation(root: Path, robot: str) -> Iterator[Step]:
     for place, text in _own_files().items():
         path = root / place
         if _holds(path, text):
@@ -37,8 +39,14 @@ def installation(root: Path) -> Iterator[Step]:
         if os.path.lexists(path):
             yield _set_aside(path)
         yield _write(path, text)
-    settings = root / SETTINGS
-    yield Step(f"keep {settings}") if os.path.lexists(settings) else _write(settings, _shipped(SETTINGS))
+    settings, template = root / SETTINGS, _shipped(SETTINGS_TEMPLATES[robot])
+    if not os.path.lexists(settings):
+        yield _write(settings, template)
+    elif _is_template(settings) and not _holds(settings, template):  # It is another robot's, and unedited.
+        yield Step(f"remove {settings}", settings.unlink)
+        yield _write(settings, template)
+    else:
+        yield Step(f"keep {settings}")
     if root == SYSTEM:
         yield _run("systemd-sysusers", str(root / USERS))
         yield from _reloading()
@@ -53,29 +61,38 @@ def removal(root: Path) -> Iterator[Step]:
     """Edited settings, confirmations, recordings, the user and the groups all stay."""
     if root == SYSTEM and (root / UNIT).exists():
         yield _run("systemctl", "stop", "visloco")
+    if root == SYSTEM and (root / WATCHDOG_UNIT).exists():
+        yield _run("systemctl", "stop", WATCHDOG_UNIT.stem)
     if (root / ENABLED).is_symlink():
         yield Step(f"remove {root / ENABLED}", (root / ENABLED).unlink)
-    for place, text in (_own_files() | {SETTINGS: _shipped(SETTINGS)}).items():
+    for place, text in _own_files().items():
         path = root / place
         if _holds(path, text):
             yield Step(f"remove {path}", path.unlink)
         elif os.path.lexists(path):
-            yield Step(f"keep {path}") if place == SETTINGS else _set_aside(path)
+            yield _set_aside(path)
+    if os.path.lexists(settings := root / SETTINGS):
+        yield (
+            Step(f"remove {settings}", settings.unlink)
+            if _is_template(settings)
+            else Step(f"keep {settings}")
+        )
     if root == SYSTEM:
         yield from _reloading()
 
 
-def unit_text(python: Path, needed: list[Path]) -> str:
+def unit_text(python: Path, needed: list[Path], place: Path = UNIT) -> str:
     """Return the unit for an installation that `python` runs, and that reads the `needed` folders."""
     hidden = {path for path in needed if any(path.is_relative_to(folder) for folder in _HIDDEN)}
     binds = "".join(f"BindReadOnlyPaths={_quote(path)}\n" for path in sorted(hidden))
-    unit = _shipped(UNIT).replace("/usr/bin/env visloco-runtime", _quote(python.with_name("visloco-runtime")))
+    unit = re.sub(r"/usr/bin/env (\S+)", lambda found: _quote(python.with_name(found[1])), _shipped(place))
     return unit.replace("PrivateTmp=yes\n", f"PrivateTmp=yes\n{binds}")
 
 
 def _own_files() -> dict[Path, str]:
     needed = [Path(sys.prefix), Path(sys.base_prefix), _HERE.resolve().parent]
-    return {UNIT: unit_text(Path(sys.executable), needed), USERS: _shipped(USERS), RULES: _shipped(RULES)}
+    units = {place: unit_text(Path(sys.executable), needed, place) for place in (UNIT, WATCHDOG_UNIT)}
+    return units | {USERS: _shipped(USERS), RULES: _shipped(RULES)}
 
 
 def _quote(path: Path) -> str:
@@ -90,6 +107,10 @@ def _shipped(place: Path) -> str:
 
 def _holds(path: Path, text: str) -> bool:
     return path.is_file() and path.read_bytes() == text.encode()
+
+
+def _is_template(path: Path) -> bool:
+    return any(_holds(path, _shipped(template)) for template in SETTINGS_TEMPLATES.values())
 
 
 def _write(path: Path, text: str) -> Step:

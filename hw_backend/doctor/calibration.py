@@ -24,6 +24,7 @@ MAX_TILT_ERROR_DEG, MAX_HEIGHT_ERROR_M = 15.0, 0.06  # Beyond these, something e
 MAX_PAYLOAD_KG, MAX_PAYLOAD_OFFSET_M = 6.0, 0.3
 THRESHOLD_SIGMAS = 3.5
 MIN_READING_RATIO = 1.5  # A standing foot must read this many times its threshold.
+MIN_COUNTS, MAX_COUNTS = 5, 1500  # A Go2's standing foot must read between these.
 # These two are for a robot of the reference weight.
 MIN_FOOT_LOAD_N = 20.0
 MIN_PAYLOAD_KG = 0.5  # Less cannot be told from an error in the motors' torque.
@@ -164,3 +165,16 @@ def calibrate(
     except VislocoError as error:
         result.problems.append(f"payload: {error}")
     return result
+
+
+def add_foot_scales(result: Calibration, counts: list[float] | None, forces_n: list[float]) -> None:
+    """Add the scale of a Go2's foot sensors, from their counts above zero and the loads on the joints."""
+    if counts is None:
+        result.problems.append(
+            "foot sensors: they find their zero in the air; run `visloco walk --speed 0 --duration 3` first"
+        )
+    elif dead := [LEGS[leg] for leg in range(4) if not MIN_COUNTS <= counts[leg] <= MAX_COUNTS]:
+        result.problems.append(f"foot sensors: no sound reading under load from {', '.join(dead)}")
+    else:
+        result.tables["go2"] = {"foot_force_scale": _rounded(np.divide(forces_n, counts), 3)}
+        result.notes["go2"] = f"standing, the sensors read {_rounded(tuple(counts), 0)} counts"

@@ -1,15 +1,18 @@
 """The robot as the doctor's checks use it: its link, run tick by tick within gentle limits."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import numpy as np
 
 from visloco.hw_backend.doctor import prompts
+from visloco.hw_backend.doctor.findings import Finding
 from visloco.hw_backend.doctor.prompts import Prompt
+from visloco.hw_backend.link.confirmation import LinkSettings
 from visloco.hw_backend.link.supervision import SupervisedLink
 from visloco.runtime.errors import VislocoError
-from visloco.runtime.record_types import Floats, blank
+from visloco.runtime.record_types import Floats, Integers, blank
 from visloco.runtime.records import CONTROL_PERIOD_S, Sensors, State
 from visloco.runtime.robot.model import GRAVITY_MPS2, Robot
 
@@ -35,11 +38,41 @@ class Operator(Protocol):
         """Say whether Enter has been pressed, without waiting."""
 
 
-class RobotUnderTest:
+class RobotUnderTest(ABC):
+    """Each robot adds the checks and the advice that depend on its protocol."""
+
+    settings: LinkSettings
+
     def __init__(self, link: SupervisedLink, model: Robot, operator: Operator) -> None:
         self.link, self.model, self.operator = link, model, operator
         self.sensors, self._state = blank(Sensors), blank(State)
         self._max_torque_nm = MAX_TORQUE_SHARE * float(model.torque_limit_nm.max())
+
+    @abstractmethod
+    def identity(self) -> str: ...
+
+    @abstractmethod
+    def check_link(self) -> Iterator[Finding]:
+        """This sends the brake at most. The first finding says whether the robot is heard at all."""
+
+    @abstractmethod
+    def check_imu(self) -> Finding: ...
+
+    @abstractmethod
+    def check_remote(self) -> Finding: ...
+
+    @abstractmethod
+    def check_silence(self) -> Iterator[Finding]:
+        """Find out what happens to the motors when our commands stop."""
+
+    @abstractmethod
+    def check_feet(self) -> Iterator[Finding]: ...
+
+    @abstractmethod
+    def joint_sign_advice(self, signs: Integers) -> str: ...
+
+    @abstractmethod
+    def joint_zero_advice(self, error_rad: Floats) -> str: ...
 
     def exchange(self, torque: TorqueLaw, time_s: float = 0.0) -> None:
         """Read `sensors`, and answer them."""
@@ -99,8 +132,10 @@ class RobotUnderTest:
     def _danger(self) -> str | None:
         if self.sensors.estop:
             return "the remote's emergency button is down"
+        if self.sensors.other_controller or self.sensors.unguarded:
+            return self.link.blocker()
         if self.sensors.brake_latched:
-            return "the link had a gap of 30 ms; use sudo for real-time priority, and check the cable"
+            return "the link had a gap; use sudo for real-time priority, and check the cable"
         if not (np.abs(self.sensors.joint_radps) < MAX_SPEED_RADPS).all():
             return f"a joint moved faster than {MAX_SPEED_RADPS:g} rad/s"
         return None

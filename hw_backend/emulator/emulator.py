@@ -24,6 +24,10 @@ class Board(Protocol):
 
     counters: dict[str, int]
 
+    @property
+    def autonomous(self) -> bool:
+        """Say whether the robot's own controller has the motors. The judge ignores what that does."""
+
     def link_tables(self, folder: Path) -> dict[str, dict[str, Any]]:
         """Return the settings, by table and key, that lead a link to this board."""
 
@@ -37,6 +41,8 @@ class Board(Protocol):
         """Return the colours that the last command gave the feet's lights."""
 
     def report(self, sensors: Sensors, now_s: float) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class Emulator:
@@ -72,7 +78,8 @@ class Emulator:
             self._operator.step(from_lights(self.board.lights()), torque_nm, SEND_PERIOD_S)
         else:
             world.step(torque_nm, SEND_PERIOD_S)
-            self.judge.update(world.truth, world.terrain, braked=torque_nm is None)
+            if not self.board.autonomous:
+                self.judge.update(world.truth, world.terrain, braked=torque_nm is None)
 
 
 def _serial(index: int) -> str:

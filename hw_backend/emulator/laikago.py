@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from visloco.hw_backend.emulator.cable import Cable, PacketQueue
-from visloco.hw_backend.laikago import confirmation, packets
-from visloco.hw_backend.laikago.packets import JOINT_SLOTS, LowCommand, LowState, Packet, intact, seal
-from visloco.hw_backend.robots import link_settings
+from visloco.hw_backend.laikago import packets
+from visloco.hw_backend.laikago.identity import identify
+from visloco.hw_backend.laikago.packets import JOINT_SLOTS, LowCommand, LowState
+from visloco.hw_backend.link import confirmation, datagram
+from visloco.hw_backend.link.datagram import Packet, intact, seal
 from visloco.runtime.config import Settings
 from visloco.runtime.config.laikago import Laikago, axes_matrix
 from visloco.runtime.errors import VislocoError
@@ -25,13 +27,15 @@ MAX_DATAGRAM_BYTES = 2048
 class LaikagoBoard:
     """It streams states to whoever sent the last sound command. `actual` gives its units, axes and signs."""
 
+    autonomous = False
+
     def __init__(self, actual: Laikago | None, cable: Cable, seed: int = 0, port: int = 0) -> None:
         actual, draws = actual or Laikago(address=LOOPBACK), random.Random(seed)
         self.inbound, self.outbound = PacketQueue(cable, draws), PacketQueue(cable, draws)
         self.counters = dict.fromkeys(("commands", "bad_commands", "states", "timeouts", "resumptions"), 0)
         self.state = Packet(LowState)
-        self.state.fields.level = packets.LOW_LEVEL
-        self.state.fields.motors["i_reserve"][0] = packets.EMULATOR_MARK
+        self.state.fields.level = datagram.LOW_LEVEL
+        self.state.fields.motors["i_reserve"][0] = datagram.EMULATOR_MARK
         self._actual = actual
         self._imu_from_body = axes_matrix(actual.imu_axes).T
         self._signs, self._offsets_rad = np.ravel(actual.joint_signs), np.ravel(actual.joint_offsets_rad)
@@ -54,8 +58,8 @@ class LaikagoBoard:
         return {"laikago": link | {"confirmation": folder / "confirmed.json"}}
 
     def confirm(self, settings: Settings) -> None:
-        laikago = link_settings(settings)
-        confirmation.confirm(laikago, confirmation.identify(laikago, emulated=True))
+        assert settings.laikago
+        confirmation.confirm(settings.laikago, identify(settings.laikago, emulated=True))
 
     def torque_nm(self, now_s: float) -> Floats | None:
         """As on the real board, the brake that follows a timeout does not latch."""
@@ -93,7 +97,7 @@ class LaikagoBoard:
         if len(data) != len(self._incoming.data):
             return False
         self._incoming.data[:] = data
-        return intact(self._incoming.words) and self._incoming.fields.level == packets.LOW_LEVEL
+        return intact(self._incoming.words) and self._incoming.fields.level == datagram.LOW_LEVEL
 
     def _obey(self, data: bytes, arrival_s: float) -> None:
         if not self._load(data):

@@ -1,8 +1,9 @@
 """The Laikago as the control loop's `RobotLink`. It is driven by torque alone."""
 
-from visloco.hw_backend.laikago.packets import BOARD_TIMEOUT_S, BRAKE, SERVO, new_command, seal
+from visloco.hw_backend.laikago.packets import BOARD_TIMEOUT_S, BRAKE, SERVO, new_command
 from visloco.hw_backend.laikago.port import Port
 from visloco.hw_backend.laikago.wiring import Wiring
+from visloco.hw_backend.link.datagram import seal
 from visloco.hw_backend.link.supervision import SEND_PERIOD_S, Publish, SupervisedLink
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.record_types import Flags
@@ -20,7 +21,7 @@ class LaikagoLink(SupervisedLink):
     def __init__(self, settings: Laikago, robot: Robot, publish: Publish | None = None) -> None:
         self._wiring = Wiring(settings, robot)
         self._brake, self._torque = new_command(BRAKE), new_command(SERVO)
-        super().__init__(Port(settings), GAP_S, publish)
+        super().__init__(Port(settings), GAP_S, GAP_S, publish)
 
     def drive(self, state: State) -> None:
         super().drive(state)

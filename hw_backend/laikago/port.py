@@ -9,14 +9,11 @@ from ipaddress import IPv4Address
 from visloco.hw_backend.laikago.packets import (
     A1_STATE_BYTES,
     BOARD_TIMEOUT_S,
-    EMULATOR_MARK,
-    LOW_LEVEL,
     TICK_WRAP,
     LowCommand,
     LowState,
-    Packet,
-    intact,
 )
+from visloco.hw_backend.link.datagram import EMULATOR_MARK, LOW_LEVEL, Packet, intact
 from visloco.hw_backend.link.report import LATCHES
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
@@ -50,7 +47,6 @@ class Port:
         self._began_s = self._drained_s = time.monotonic()
         self._last_drop: str | None = None
         self._tick = -1
-        intact(self._incoming.words)  # This compiles the kernel.
         try:
             self._socket = self._open()
         except OSError as error:

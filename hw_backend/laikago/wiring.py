@@ -5,15 +5,8 @@ from typing import Annotated
 
 import numpy as np
 
-from visloco.hw_backend.laikago.packets import (
-    BRAKE,
-    FIRST_JOINT_SLOT,
-    LowCommand,
-    LowState,
-    Packet,
-    Words,
-    seal,
-)
+from visloco.hw_backend.laikago.packets import BRAKE, FIRST_JOINT_SLOT, LowCommand, LowState
+from visloco.hw_backend.link.datagram import Packet, seal
 from visloco.runtime.config.laikago import Laikago, axes_matrix
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Floats32, Record, blank
@@ -73,7 +66,9 @@ class Wiring:
 
     def encode(self, state: State, packet: Packet[LowCommand]) -> bool:
         """Put the torques in the packet and seal it. Return False if one of them is not finite."""
-        return _encode(state, self._joints, packet.fields, packet.words)
+        finite = _encode(state, self._joints, packet.fields)
+        seal(packet.words)
+        return finite
 
     def zero_feet(self, state: State) -> None:
         _zero_feet(state, self._feet)
@@ -138,7 +133,7 @@ def _decode_joints(packet: LowState, joints: JointWiring, sensors: Sensors) -> b
 
 
 @kernel
-def _encode(state: State, joints: JointWiring, packet: LowCommand, words: Words) -> bool:
+def _encode(state: State, joints: JointWiring, packet: LowCommand) -> bool:
     for leg in range(4):
         for joint in range(3):
             torque_nm, limit_nm = state.torque_nm[leg, joint], joints.torque_limit_nm[joint]
@@ -146,7 +141,6 @@ def _encode(state: State, joints: JointWiring, packet: LowCommand, words: Words)
                 return False
             motor = packet.motors[FIRST_JOINT_SLOT + 3 * leg + joint]
             motor.torque = joints.sign[leg, joint] * clamp(torque_nm, -limit_nm, limit_nm)
-    seal(words)
     return True
 
 

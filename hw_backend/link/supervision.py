@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Protocol
 
-from visloco.hw_backend.link.report import LinkReport
+from visloco.hw_backend.link.report import Details, LinkReport
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.pacer import Pacer
 from visloco.runtime.record_types import Flags
@@ -44,10 +44,12 @@ class Connection(Protocol):
 
 
 class SupervisedLink(ABC):
-    """Latches the brake after `gap_s` without a command sent or a state received."""
+    """Latches the brake after `send_gap_s` without a command sent, or `state_gap_s` without a state."""
 
-    def __init__(self, port: Connection, gap_s: float, publish: Publish | None) -> None:
-        self.port, self._gap_s = port, gap_s
+    def __init__(
+        self, port: Connection, send_gap_s: float, state_gap_s: float, publish: Publish | None
+    ) -> None:
+        self.port, self._send_gap_s, self._state_gap_s = port, send_gap_s, state_gap_s
         self._publish, self._published_s = publish, 0.0
         self._pacer = Pacer(CONTROL_PERIOD_S)
         self._latched = True
@@ -72,10 +74,9 @@ class SupervisedLink(ABC):
         """Send the prepared torques if `driving`, or else the brake. Say whether the command left."""
 
     def wait(self) -> float:
-        if self._publish and self._tick_s - self._published_s >= REPORT_PERIOD_S:
+        if self._tick_s - self._published_s >= REPORT_PERIOD_S:
             self._published_s = self._tick_s
-            counters, emulated = self.port.counters.copy(), self.port.emulated()
-            self._publish(LinkReport(counters, emulated, linux.has_realtime(0), self.problem()))
+            self._report()
         until_repeat_s = self._tick_s + SEND_PERIOD_S - time.monotonic()
         if until_repeat_s > 0:
             time.sleep(until_repeat_s)
@@ -87,7 +88,7 @@ class SupervisedLink(ABC):
 
     def read(self, sensors: Sensors) -> None:
         port, now_s = self.port, time.monotonic()
-        if now_s - self._sent_s >= self._gap_s:
+        if now_s - self._sent_s >= self._send_gap_s:
             self._latch("send_gaps")
         if port.drain():
             braked = self._decode(sensors)
@@ -95,7 +96,7 @@ class SupervisedLink(ABC):
             if braked and self._obeyed:  # Our commands were lost on the way.
                 self._latch("board_brakes")
             self._obeyed = self._driving and not braked
-        if now_s - port.state_s >= self._gap_s:
+        if now_s - port.state_s >= self._state_gap_s:
             self._latch("state_gaps")
         if now_s - max(port.state_s, self._opened_s) > REOPEN_PERIOD_S:
             port.reopen()
@@ -119,19 +120,35 @@ class SupervisedLink(ABC):
     def problem(self) -> str | None:
         return self.port.problem()
 
+    def blocker(self) -> str | None:
+        """Say why the robot may not stand although its link is sound, in one line that names the fix."""
+        return None
+
+    def identity(self) -> str | None:
+        return None
+
+    def details(self) -> Details:
+        return {}
+
     def close(self) -> None:
         for _ in range(CLOSING_BRAKES):
             self.brake()
         self.port.close()
 
+    def _report(self) -> None:
+        if self._publish:
+            health = self.port.emulated(), linux.has_realtime(0), self.problem(), self.blocker()
+            self._publish(LinkReport(self.port.counters.copy(), *health, self.identity(), self.details()))
+
     def _send(self) -> None:
-        if time.monotonic() - self._sent_s >= self._gap_s:
+        if time.monotonic() - self._sent_s >= self._send_gap_s:
             self._latch("send_gaps")
         driving = self._driving and not self._latched
         if not self._transmit(driving):
             return
         now_s = time.monotonic()
-        if driving and now_s - self._sent_s >= self._gap_s:  # We were held up between the check and the send.
+        # We may have been held up between the check and the send.
+        if driving and now_s - self._sent_s >= self._send_gap_s:
             self._latch("send_gaps")
             self._transmit(driving=False)
         self._sent_s = now_s

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationInfo, WithJsonSchema, model_validator
 from visloco.runtime.config.camera import Cameras
 from visloco.runtime.config.control import CONTACT_THRESHOLD_N, THRESHOLD_RANGE_N, Control, Payload
 from visloco.runtime.config.daemon import Daemon
+from visloco.runtime.config.go2 import Go2
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.config.recorder import Recorder
 from visloco.runtime.config.safety import MAX_POWER_W, POWER_RANGE_W, Safety
@@ -29,6 +30,7 @@ class Settings(Section):
     camera: Cameras = Field(default=FROM_ROBOT)
     control: Control = Control()
     daemon: Daemon = Daemon()
+    go2: Go2 | None = None
     laikago: Laikago | None = None
     payload: Payload = Payload()
     recorder: Recorder = Recorder()

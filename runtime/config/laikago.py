@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import field_validator
 
+from visloco.runtime.config.confirmation import CONFIRMATION_FILE, ConfirmationPath
 from visloco.runtime.record_types import Floats
 from visloco.runtime.toml_schema import Section, quantity
 
@@ -28,7 +29,7 @@ class Laikago(Section):
     address: str
     port: Port = 8007
     local_port: Port = 8008
-    confirmation: Path = Path("/etc/visloco/confirmed.json")  # written by `visloco doctor`
+    confirmation: ConfirmationPath = CONFIRMATION_FILE
 
     gyro_unit: Literal["deg/s", "rad/s"] = "deg/s"
     quaternion_order: Literal["wxyz", "xyzw"] = "wxyz"
@@ -44,6 +45,10 @@ class Laikago(Section):
     estop_byte: Annotated[int, quantity(0, 39)] = 3  # of the remote's 40; this is B on later robots
     estop_mask: Annotated[int, quantity(1, 255)] = 0x02
 
+    @property
+    def confirmation_file(self) -> Path:
+        return self.confirmation
+
     @field_validator("address")
     @classmethod
     def _one_host(cls, address: str) -> str:
@@ -54,13 +59,6 @@ class Laikago(Section):
         if host.is_unspecified or host.is_multicast or host.is_reserved:
             raise ValueError(f"{host} is not the address of one robot")
         return str(host)
-
-    @field_validator("confirmation")
-    @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        if not path.is_absolute():
-            raise ValueError("give the whole path, from /, so that the service and `visloco doctor` agree")
-        return path
 
     @field_validator("imu_axes")
     @classmethod

@@ -37,11 +37,15 @@ def enter_realtime(plan: Plan, priority: int) -> None:
     """Take real-time priority and lock our memory, as far as we are allowed. Later threads inherit it."""
     gc.freeze()  # A collection now walks only what the loop itself has made.
     if plan.settings.daemon.realtime and not plan.lockstep:
-        with suppress(PermissionError):
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
-        # Under a finite limit, locking would make some later allocation fail.
-        if os.geteuid() == 0 or resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY:
-            _LIBC.mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT)  # Unused pages stay on disk.
+        take_realtime(priority)
+
+
+def take_realtime(priority: int) -> None:
+    with suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
+    # Under a finite limit, locking would make some later allocation fail.
+    if os.geteuid() == 0 or resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY:
+        _LIBC.mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT)  # Unused pages stay on disk.
 
 
 def has_realtime(pid: int) -> bool:

@@ -28,7 +28,7 @@ class Role(NamedTuple):
 
 
 ROLES = {
-    # The board brakes by itself 30 ms into control's silence, so killing it is not urgent.
+    # The board or the watchdog brakes 30 ms into control's silence, so killing it is not urgent.
     "control": Role("visloco.runtime.daemon.control_loop", silence_s=3.0),
     "policy": Role("visloco.runtime.daemon.policy_loop", restarts=True, silence_s=1.0),
     "camera": Role(

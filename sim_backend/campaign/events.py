@@ -122,6 +122,7 @@ EVENTS = {
     "greasy-foot": Event(_request("greasy-foot"), Ending.STANDS, ("slip",), ("flat",)),
     "lifted": Event(_request("lift"), Ending.HANGS, ("lifted",)),
     "hot-motor": Event(_request("hot-motor"), Ending.LIES, ("hot_motor",)),
+    "low-battery": Event(_request("low-battery"), Ending.LIES, ("low_battery",)),
     "late-ticks": Event(_request("slow-ticks"), Ending.LIES, ("late_ticks",)),
     "power": Event(_steer({"speed_mps": 1.0}), Ending.LIES, ("power",), ("flat",), options=_low_power_limit),
     "shutdown": Event(
@@ -133,6 +134,7 @@ EVENTS = {
     "state-nan": Event(_request("nan"), Ending.LATCHES, ("state_implausible",)),
     "state-zeros": Event(_request("zeros"), Ending.LATCHES, ("state_implausible",)),
     "dead-motor": Event(_request("dead-motor"), Ending.LATCHES, ("motor_dropout",)),
+    "motor-fault": Event(_request("motor-fault"), Ending.LATCHES, ("motor_dropout",)),
     "tipped-over": Event(_request("tip"), Ending.LATCHES, ("tilt",), ("flat",)),
     "control-dies": Event(_signal("control", signal.SIGKILL), Ending.VANISHES),
     "control-hangs": Event(_signal("control", signal.SIGSTOP), Ending.VANISHES),

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from visloco.runtime.config import Settings
+from visloco.runtime.config.go2 import Go2
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import InputError
-from visloco.systemd.installer import RULES, SETTINGS, UNIT, USERS, unit_text
+from visloco.systemd.installer import RULES, SETTINGS, UNIT, USERS, WATCHDOG_UNIT, unit_text
 
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
 
@@ -36,7 +37,7 @@ def test_a_dry_run_touches_nothing(tmp_path):
 
 
 def test_undo_removes_all_that_was_written(root):
-    places = [root / place for place in (UNIT, SETTINGS, USERS, RULES)]
+    places = [root / place for place in (UNIT, WATCHDOG_UNIT, SETTINGS, USERS, RULES)]
     assert install(root, "--undo", "--dry-run").returncode == 0
     assert all(place.exists() for place in places)
     assert install(root, "--undo").returncode == 0
@@ -69,15 +70,30 @@ def test_the_settings_file_has_no_address_and_shows_the_true_defaults(root):
     assert settings.laikago.model_fields_set == set(Laikago.model_fields)
 
 
+def test_a_go2_s_settings_replace_only_unedited_ones_and_show_the_true_defaults(root):
+    assert install(root, "--robot", "Go2").returncode == 0
+    with pytest.raises(InputError, match=r"go2\.interface is required"):
+        load_settings(root / SETTINGS)
+    uncommented = re.sub(r"^# (?!serial)(\w+ = )", r"\1", (root / SETTINGS).read_text(), flags=re.MULTILINE)
+    (root / SETTINGS).write_text(uncommented)
+    assert install(root, "--robot", "laikago").returncode == 0
+    settings, go2 = load_settings(root / SETTINGS), Go2(interface="eth0")
+    assert settings.model_dump(exclude={"go2"}) == Settings(robot="go2").model_dump(exclude={"go2"})
+    assert settings.go2.model_fields_set == set(Go2.model_fields)
+    for name in ("domain", "estop_button", "confirmation_file"):
+        assert getattr(settings.go2, name) == getattr(go2, name)
+
+
 @needs_systemd
-def test_systemd_accepts_the_unit_and_finds_it_tight(root):
-    verified = analyze("verify", root / UNIT)
+@pytest.mark.parametrize("unit", [UNIT, WATCHDOG_UNIT])
+def test_systemd_accepts_the_unit_and_finds_it_tight(root, unit):
+    verified = analyze("verify", root / unit)
     assert verified.returncode == 0
     assert "visloco" not in verified.stderr
-    security = analyze("security", "--offline=true", root / UNIT)
+    security = analyze("security", "--offline=true", root / unit)
     if "unrecognized option" in security.stderr:
         pytest.skip("systemd before 250 cannot judge a unit offline")
-    assert float(re.search(r"exposure level for \S+ ([\d.]+)", security.stdout)[1]) <= 3.0
+    assert float(re.search(r"exposure level for \S+ ([\d.]+)", security.stdout)[1]) <= 2.5
 
 
 @needs_systemd

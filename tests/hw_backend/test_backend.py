@@ -9,7 +9,8 @@ import pytest
 
 from visloco.hw_backend import network, priority
 from visloco.hw_backend.backend import HardwareBackend
-from visloco.hw_backend.laikago.confirmation import confirm, identify
+from visloco.hw_backend.laikago.identity import identify
+from visloco.hw_backend.link.confirmation import confirm
 from visloco.hw_backend.link.report import LinkReport, LinkReports
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.config import Settings
@@ -43,7 +44,10 @@ def test_a_real_robot_never_walks_by_a_recording(backend, tmp_path, name):
 
 
 def test_a_robot_with_no_link_is_refused_even_with_a_laikagos_address(backend):
-    with pytest.raises(InputError, match="no link to the robot 'go2', only to laikago"):
+    other = Settings().robot.model_copy(update={"name": "a1"})
+    with pytest.raises(InputError, match="no link to the robot 'a1', only to laikago, go2"):
+        backend(robot=other).check()
+    with pytest.raises(InputError, match=r"go2\.interface is required"):
         backend(robot="go2").check()
 
 

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from visloco.hw_backend.doctor import prompts
 from visloco.hw_backend.doctor.findings import Finding, setting
-from visloco.hw_backend.doctor.laikago.under_test import LaikagoUnderTest
-from visloco.hw_backend.laikago.packets import LOW_LEVEL, TICK_S, TICK_WRAP, LowState
+from visloco.hw_backend.laikago.packets import TICK_S, TICK_WRAP, LowState
 from visloco.hw_backend.laikago.port import DROPS
+from visloco.hw_backend.link.datagram import LOW_LEVEL
 from visloco.runtime.record_types import Flags
 from visloco.runtime.records import CONTROL_PERIOD_S
+
+if TYPE_CHECKING:
+    from visloco.hw_backend.doctor.laikago.under_test import LaikagoUnderTest
 
 MIN_RATE_HZ = 1 / CONTROL_PERIOD_S
 MAX_DROPPED_SHARE = 0.05
@@ -21,7 +25,7 @@ BUTTON_HELD_S = 0.2
 UNVERIFIED = "this board differs from what visloco assumes, so please report this line"
 
 
-def check_link(robot: LaikagoUnderTest) -> Iterator[Finding]:
+def check_link(robot: "LaikagoUnderTest") -> Iterator[Finding]:
     port = robot.link.port
     robot.run(0.5)
     before, start_s, start_tick = dict(port.counters), port.state_s, int(port.state.fields.tick)
@@ -73,7 +77,7 @@ def _judge_dropped_ticks(states: list[LowState]) -> Finding:
     return Finding("tick", False, f"it stays at {first.tick} although the readings change; {UNVERIFIED}")
 
 
-def check_remote(robot: LaikagoUnderTest) -> Finding:
+def check_remote(robot: "LaikagoUnderTest") -> Finding:
     settings = robot.settings
     ever_set = np.bitwise_or.reduce([_remote(robot) for _ in robot.ticks(0.3)])
     ever_set[STICK_BYTES] = 0xFF
@@ -95,5 +99,5 @@ def check_remote(robot: LaikagoUnderTest) -> Finding:
     )
 
 
-def _remote(robot: LaikagoUnderTest) -> Flags:
+def _remote(robot: "LaikagoUnderTest") -> Flags:
     return np.array(robot.link.port.state.fields.remote)

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from visloco.hw_backend.doctor import prompts
+from visloco.hw_backend.doctor.bring_up import check_suspended
 from visloco.hw_backend.doctor.delay_check import check_delay
-from visloco.hw_backend.doctor.laikago.bring_up import check_suspended
+from visloco.hw_backend.doctor.joint_checks import check_joints
 from visloco.hw_backend.doctor.laikago.foot_checks import check_feet
 from visloco.hw_backend.doctor.laikago.imu_checks import check_imu
-from visloco.hw_backend.doctor.laikago.joint_checks import check_joints
 from visloco.hw_backend.doctor.laikago.link_checks import check_link, check_remote
 from visloco.hw_backend.doctor.laikago.timeout_check import check_timeout
 from visloco.hw_backend.doctor.laikago.under_test import LaikagoUnderTest
@@ -22,8 +22,8 @@ from visloco.hw_backend.doctor.motor_checks import check_torques, check_trot
 from visloco.hw_backend.emulator.cable import Cable
 from visloco.hw_backend.emulator.emulator import Emulator
 from visloco.hw_backend.emulator.laikago import LOOPBACK, LaikagoBoard
-from visloco.hw_backend.laikago import packets
-from visloco.hw_backend.laikago.confirmation import why_unconfirmed
+from visloco.hw_backend.link import datagram
+from visloco.hw_backend.link.confirmation import why_unconfirmed
 from visloco.runtime.config import Settings
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
@@ -303,7 +303,7 @@ def test_a_wrong_level_flag_is_told_from_a_tick_that_stands_still(hang, fields, 
             sound_fill(sensors, now_s)
             for name, value in fields.items():
                 board.state.fields[name] = value
-        packets.seal(board.state.words)
+        datagram.seal(board.state.words)
 
     bench = hang()
     board = bench.emulator.board

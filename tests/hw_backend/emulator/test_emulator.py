@@ -23,7 +23,8 @@ from depth_devices import needs_sdk
 from visloco.cli.emulate import _with_priority_if_allowed
 from visloco.client import Client
 from visloco.hw_backend.emulator.settings_file import as_toml
-from visloco.hw_backend.laikago.confirmation import confirm, identify
+from visloco.hw_backend.laikago.identity import identify
+from visloco.hw_backend.link.confirmation import confirm
 from visloco.hw_backend.link.report import LATCHES
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings

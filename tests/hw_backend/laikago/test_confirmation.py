@@ -1,6 +1,7 @@
 import pytest
 
-from visloco.hw_backend.laikago.confirmation import confirm, identify, why_unconfirmed, withdraw
+from visloco.hw_backend.laikago.identity import identify
+from visloco.hw_backend.link.confirmation import confirm, why_unconfirmed, withdraw
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import InputError
 from visloco.runtime.toml_file import validate
@@ -31,7 +32,7 @@ def test_the_emulator_neither_confirms_nor_displaces_a_real_robot(settings):
 
 
 def test_two_robots_at_one_address_differ_by_their_mac(settings, tmp_path, monkeypatch):
-    monkeypatch.setattr("visloco.hw_backend.laikago.confirmation.NEIGHBOURS", table := tmp_path / "arp")
+    monkeypatch.setattr("visloco.hw_backend.laikago.identity.NEIGHBOURS", table := tmp_path / "arp")
     identities = set()
     for mac in ("02:00:00:00:00:01", "02:00:00:00:00:02"):
         table.write_text(f"IP address HW type Flags HW address Mask Device\n127.0.0.1 0x1 0x2 {mac} * eth0\n")

@@ -13,6 +13,7 @@ from visloco.hw_backend.emulator.cable import Cable
 from visloco.hw_backend.emulator.laikago import LOOPBACK, LaikagoBoard, free_port
 from visloco.hw_backend.laikago import packets
 from visloco.hw_backend.laikago.link import LaikagoLink
+from visloco.hw_backend.link import datagram
 from visloco.hw_backend.link.report import LATCHES
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
@@ -80,7 +81,7 @@ class Rig:
     def inject_state(self, **fields):
         for name, value in fields.items():
             self.board.state.fields[name] = value
-        packets.seal(self.board.state.words)
+        datagram.seal(self.board.state.words)
         self.inject(self.board.state.data)
 
     @property
@@ -280,7 +281,7 @@ def test_a_robot_switched_on_late_is_found(rig):
 
 def test_only_the_board_is_listened_to(rig):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as other:
-        packets.seal(rig.board.state.words)
+        datagram.seal(rig.board.state.words)
         other.sendto(rig.board.state.data, (LOOPBACK, rig.settings.local_port))
     rig.link.read(rig.sensors)
     assert rig.counters["states"] == 0

@@ -8,8 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from visloco.hw_backend.laikago import packets
-from visloco.hw_backend.laikago.packets import LowCommand, LowState, Packet
+from visloco.hw_backend.laikago.packets import LowCommand, LowState
 from visloco.hw_backend.laikago.wiring import Wiring
+from visloco.hw_backend.link import datagram
+from visloco.hw_backend.link.datagram import Packet
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.record_types import blank
 from visloco.runtime.records import Sensors, State
@@ -62,7 +64,7 @@ def from_fields(kind, fields):
         packet.fields["motors"].dtype.names, zip(*values["motors"], strict=True), strict=True
     ):
         packet.fields["motors"][name] = column
-    packets.seal(packet.words)
+    datagram.seal(packet.words)
     return packet
 
 
@@ -72,7 +74,7 @@ def test_every_golden_packet_is_read_and_written_exactly(golden):
         built = from_fields(vector["type"], vector["fields"])
         received = Packet(type(built.fields))
         received.data[:] = bytes.fromhex(vector["hex"])
-        assert packets.intact(received.words)
+        assert datagram.intact(received.words)
         for name in set(built.fields.dtype.names) - {"crc"}:
             assert np.array_equal(received.fields[name], built.fields[name]), (vector["name"], name)
         assert (built.data == received.data) == (vector["name"] != "state_nonzero_padding")
@@ -81,7 +83,7 @@ def test_every_golden_packet_is_read_and_written_exactly(golden):
 def test_golden_crcs(golden):
     for vector in golden["crc_vectors"]:
         words = np.frombuffer(bytearray.fromhex(vector["hex"]), "<u4")
-        assert packets.checksum(words, len(words)) == vector["crc"]
+        assert datagram.checksum(words) == vector["crc"]
 
 
 def test_what_the_link_sends_is_the_vendors_own_bytes(golden):
@@ -102,16 +104,16 @@ def test_golden_a1_states_have_the_length_that_we_recognise(golden):
 @settings(deadline=None, derandomize=True, max_examples=50)
 @given(st.lists(st.integers(0, 2**32 - 1), min_size=1, max_size=171))
 def test_the_crc_agrees_with_long_division(words):
-    assert packets.checksum(np.array(words, np.uint32), len(words)) == bitwise_crc(words)
+    assert datagram.checksum(np.array(words, np.uint32)) == bitwise_crc(words)
 
 
 def test_any_flipped_bit_is_noticed():
     packet = packets.new_command(packets.SERVO)
     for bit in range(8 * len(packet.data)):
         packet.data[bit // 8] ^= 1 << bit % 8
-        assert not packets.intact(packet.words)
+        assert not datagram.intact(packet.words)
         packet.data[bit // 8] ^= 1 << bit % 8
-    assert packets.intact(packet.words)
+    assert datagram.intact(packet.words)
 
 
 def test_a_command_is_pure_torque_in_slots_1_to_12_within_the_limits():

@@ -6,18 +6,20 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from visloco.runtime.config.go2 import Go2
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import InputError
 from visloco.runtime.toml_schema import Section
+
+LinkSettings = Laikago | Go2
 
 # A wrong one of these makes the controller push the wrong way, or leaves the emergency button dead.
 CONFIRMED_SETTINGS = (
     *("gyro_unit", "quaternion_order", "imu_axes", "accel_sign"),
     *("joint_signs", "joint_offsets_rad"),
-    *("estop_byte", "estop_mask"),
+    *("estop_byte", "estop_mask", "estop_button"),
 )
 MAX_FILE_BYTES = 1 << 20
-NEIGHBOURS = Path("/proc/self/net/arp")
 _ADVICE = "hang it up, stop the daemon and run `visloco doctor --suspended`"
 
 
@@ -27,32 +29,26 @@ class Confirmations(Section):
     robots: dict[str, dict[str, Any]] = {}  # noqa: RUF012
 
 
-def identify(settings: Laikago, emulated: bool) -> str:
-    """The protocol has no serial number and every Laikago has one address, so the board's MAC names it."""
-    if emulated:
-        return "the emulator"
-    neighbours = (line.split() for line in NEIGHBOURS.read_text().splitlines())
-    macs = [mac for address, _, _, mac, *_ in neighbours if address == settings.address]
-    return " ".join(["the robot at", settings.address, *macs[:1]])
-
-
-def why_unconfirmed(settings: Laikago, identity: str) -> str | None:
+def why_unconfirmed(settings: LinkSettings, identity: str) -> str | None:
+    if settings.confirmation_file is None:
+        return None
     try:
-        confirmed = load(settings.confirmation).robots.get(identity)
+        confirmed = load(settings.confirmation_file).robots.get(identity)
     except InputError as error:
         return str(error)
     if confirmed is None:
         return f"gyroscope unit, IMU axes and joint signs are not confirmed for {identity}; {_ADVICE}"
     changed = [name for name, value in _confirmed_settings(settings).items() if confirmed.get(name) != value]
-    return f"laikago.{changed[0]} has changed since this robot was confirmed; {_ADVICE}" if changed else None
+    table = "go2" if isinstance(settings, Go2) else "laikago"
+    return f"{table}.{changed[0]} has changed since this robot was confirmed; {_ADVICE}" if changed else None
 
 
-def confirm(settings: Laikago, identity: str) -> None:
-    _update(settings.confirmation, identity, _confirmed_settings(settings))
+def confirm(settings: LinkSettings, identity: str) -> None:
+    _update(settings.confirmation_file, identity, _confirmed_settings(settings))
 
 
-def withdraw(settings: Laikago, identity: str) -> None:
-    _update(settings.confirmation, identity, None)
+def withdraw(settings: LinkSettings, identity: str) -> None:
+    _update(settings.confirmation_file, identity, None)
 
 
 def load(path: Path) -> Confirmations:
@@ -69,11 +65,13 @@ def load(path: Path) -> Confirmations:
         ) from None
 
 
-def _confirmed_settings(settings: Laikago) -> dict[str, Any]:
+def _confirmed_settings(settings: LinkSettings) -> dict[str, Any]:
     return settings.model_dump(mode="json", include=set(CONFIRMED_SETTINGS))
 
 
-def _update(path: Path, identity: str, confirmed: dict[str, Any] | None) -> None:
+def _update(path: Path | None, identity: str, confirmed: dict[str, Any] | None) -> None:
+    if path is None:
+        return
     robots = {name: kept for name, kept in (load(path).robots | {identity: confirmed}).items() if kept}
     draft = path.with_name(f".{path.name}.new")
     try:
@@ -85,5 +83,5 @@ def _update(path: Path, identity: str, confirmed: dict[str, Any] | None) -> None
         draft.replace(path)
     except OSError as error:
         raise InputError(
-            f"{path}: {error.strerror}; use sudo, or set laikago.confirmation to a file of your own"
+            f"{path}: {error.strerror}; use sudo, or set `confirmation` to a file of your own"
         ) from None

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from visloco.hw_backend.doctor import prompts
-from visloco.hw_backend.doctor.findings import Finding, joint_names, setting
-from visloco.hw_backend.doctor.laikago.under_test import LaikagoUnderTest
+from visloco.hw_backend.doctor.findings import Finding, joint_names
 from visloco.hw_backend.doctor.prompts import AWAY_FROM_STOP
-from visloco.hw_backend.doctor.robot_under_test import limp
+from visloco.hw_backend.doctor.robot_under_test import RobotUnderTest, limp
 from visloco.runtime.record_types import Floats
 from visloco.runtime.records import CONTROL_PERIOD_S
 from visloco.runtime.robot.model import HIP
@@ -20,7 +19,7 @@ SPEED_RATIOS = (0.5, 2.0)  # A joint's summed speed must match its change of ang
 MAX_ZERO_ERROR_RAD = 0.03
 
 
-def check_joints(robot: LaikagoUnderTest) -> Iterator[Finding]:
+def check_joints(robot: RobotUnderTest) -> Iterator[Finding]:
     signs, zero_errors_rad = np.zeros((4, 3), int), np.zeros((4, 3))
     for prompt in prompts.MOVES:
         if prompt.axis == HIP and prompt.leg is not None:
@@ -40,14 +39,14 @@ def check_joints(robot: LaikagoUnderTest) -> Iterator[Finding]:
         signs[asked] = np.sign(moved_rad[asked]) * AWAY_FROM_STOP[prompt.axis]
     robot.ask(prompts.NONE)
     if (signs < 0).any():
-        fix = setting("laikago", "joint_signs", (signs * robot.settings.joint_signs).tolist())
+        fix = robot.joint_sign_advice(signs)
         yield Finding("joint signs", False, f"{joint_names(signs < 0)} reversed; {fix}")
         return
     yield Finding("joint signs", True, "all twelve move as asked")
     yield _judge_zeros(robot, zero_errors_rad)
 
 
-def _measure_zero_errors_rad(robot: LaikagoUnderTest, leg: int) -> Floats:
+def _measure_zero_errors_rad(robot: RobotUnderTest, leg: int) -> Floats:
     """Return what must be added to a leg's angles for it to read as plumb while it is held so."""
     for time_s in robot.until(prompts.STRAIGHTENINGS[leg], limp):
         if robot.operator.is_ready() and time_s > SETTLING_S:
@@ -56,7 +55,7 @@ def _measure_zero_errors_rad(robot: LaikagoUnderTest, leg: int) -> Floats:
     return np.asarray(plumb_rad[leg] - robot.mean(robot.sensors.joint_rad[leg], 0.2, limp))
 
 
-def _watch_move(robot: LaikagoUnderTest, prompt: prompts.Prompt) -> tuple[Floats, Floats]:
+def _watch_move(robot: RobotUnderTest, prompt: prompts.Prompt) -> tuple[Floats, Floats]:
     """Return how far each joint has gone once one has clearly moved, by its angle and by its speed."""
     sensors = robot.sensors
     start_rad = robot.mean(robot.sensors.joint_rad, 0.2, limp)
@@ -74,13 +73,12 @@ def _watch_move(robot: LaikagoUnderTest, prompt: prompts.Prompt) -> tuple[Floats
     return moved_rad, summed_rad
 
 
-def _judge_zeros(robot: LaikagoUnderTest, error_rad: Floats) -> Finding:
+def _judge_zeros(robot: RobotUnderTest, error_rad: Floats) -> Finding:
     wrong, worst_rad = ~(np.abs(error_rad) <= MAX_ZERO_ERROR_RAD), np.abs(error_rad).max()
     if not wrong.any():
         return Finding("joint zeros", True, f"within {np.degrees(worst_rad):.1f}° of straight legs")
-    offsets_rad = np.round(wrong * error_rad + robot.settings.joint_offsets_rad, 2) + 0.0
     advice = "restart the robot from its folded pose and measure again, and if the same figures recur"
-    fix = setting("laikago", "joint_offsets_rad", offsets_rad.tolist())
+    fix = robot.joint_zero_advice(wrong * error_rad)
     return Finding(
         "joint zeros", False, f"{joint_names(wrong)} off by up to {worst_rad:.2f} rad; {advice} {fix}"
     )

@@ -1,0 +1,1 @@
+"""The checks that depend on the Go2's protocol and settings."""
