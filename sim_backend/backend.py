@@ -9,16 +9,12 @@ from visloco.runtime.backend import DepthCamera, RobotLink
 from visloco.runtime.bus import wire
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import Child
-from visloco.runtime.config import Settings
 from visloco.runtime.plan import Plan
 from visloco.runtime.record_types import blank
 from visloco.runtime.records import Verb
 from visloco.runtime.toml_schema import Section
 from visloco.sim_backend.link import WAIT_S, FramesTaken, Link, SimDepthCamera, SimRobot
 from visloco.sim_backend.simulation import Simulation
-from visloco.sim_backend.terrain.course import Course
-from visloco.sim_backend.terrain.course_file import load_course
-from visloco.sim_backend.terrain.generators import make_course
 
 
 class SimOptions(Section):
@@ -30,11 +26,6 @@ class SimOptions(Section):
     mesh: bool = False
     gui: bool = False
 
-    def load_course(self, settings: Settings) -> Course:
-        if self.course:
-            return load_course(self.course, self.seed)
-        return make_course(self.terrain, self.seed, float(settings.robot.record().length_scale))
-
 
 class SimBackend:
     def __init__(self, plan: Plan, shared: Shared) -> None:
@@ -44,7 +35,6 @@ class SimBackend:
         self._frames_taken = blank(FramesTaken)
 
     def check(self) -> None:
-        self._options.load_course(self._plan.settings)
         if self._options.gui:
             from visloco.sim_backend.physics.bullet.window import check_display
 
@@ -85,9 +75,18 @@ class SimBackend:
         self._link.wake_camera.wait(WAIT_S)
 
     def _simulate(self, child: Child) -> None:
-        from visloco.sim_backend.simulator import simulate  # Only this process loads the physics.
+        """Only this process loads the terrain's kernels and the physics. A bad course is refused first."""
+        from visloco.sim_backend.terrain.course_file import load_course
+        from visloco.sim_backend.terrain.generators import make_course
 
-        options = self._options
+        options, length_scale = self._options, float(self._plan.settings.robot.record().length_scale)
+        if options.course:
+            course = load_course(options.course, options.seed)
+        else:
+            course = make_course(options.terrain, options.seed, length_scale)
+        child.beat()  # The supervisor may now show its progress.
+
+        from visloco.sim_backend.simulator import simulate
+
         simulation = Simulation(options.physics, options.conditions, options.mesh)
-        course = options.load_course(self._plan.settings)
         simulate(child, self._link, simulation, course, options.seed, options.gui)

@@ -10,9 +10,9 @@ from visloco.runtime.errors import InputError, check_name
 from visloco.runtime.robot.description import shipped_robots
 from visloco.sim_backend.conditions import Conditions
 from visloco.sim_backend.physics.engine import check_physics
-from visloco.sim_backend.terrain.course import Course
 
 if TYPE_CHECKING:
+    from visloco.sim_backend.terrain.course import Course
     from visloco.sim_backend.world import World
 
 CONDITION_SETS = ("paper", "field")
@@ -34,7 +34,7 @@ class Simulation:
 
     def world(
         self,
-        course: Course,
+        course: "Course",
         seed: int,
         settings: Settings,
         *,

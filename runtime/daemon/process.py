@@ -65,6 +65,10 @@ class Process:
     def alive(self) -> bool:
         return self._popen is not None
 
+    @property
+    def has_reported(self) -> bool:
+        return self._heartbeat() is not None
+
     def start(self) -> None:
         # A session of its own keeps the terminal's Ctrl-C from it: the robot must sit down first.
         self._popen = subprocess.Popen(

@@ -107,7 +107,9 @@ class Supervisor:
         for process in self._processes.values():
             process.start()
         while not self.signalled and (waiting := [p.name for p in self._processes.values() if not p.ready]):
-            if self._rings.policy_identity.count:  # A bad policy file must give one line and no more.
+            # A bad policy or course file must give one line and no more, so wait until both are read.
+            backends = (self._processes[name] for name in self._backend.processes())
+            if self._rings.policy_identity.count and all(process.has_reported for process in backends):
                 self._progress(waiting)
             self._poll()
         self._progress([])

@@ -67,6 +67,7 @@ class Player:
         self.current: PlayedCommand | None = None
         self.due_s = math.inf  # When the next command is to be given.
         self.end_s = math.inf  # When the run is to end, once the commands have run out.
+        self.dismissed = False
         self._start_mode: Mode | None = Mode.WALKING if walk and not commands else Mode.STANDING
         self._number = 0  # This is the number under which the current command was sent.
 
@@ -90,6 +91,10 @@ class Player:
 
     def dismiss(self, time_s: float) -> None:
         """Give no more commands, since somebody else has taken over."""
+        self.dismissed = True
+        self._finish(time_s)
+
+    def _finish(self, time_s: float) -> None:
         self._start_mode, self.current, self.due_s = None, None, math.inf
         if self._has_script:
             self.end_s = min(self.end_s, time_s + RUN_OUT_S)
@@ -114,7 +119,7 @@ class Player:
         cut_s = (self.played[0].began_s if self.played else time_s) + self._duration_s - ROUNDING_S
         self._end_walk()
         if time_s >= cut_s or (scripted := next(self._waiting, None)) is None:
-            self.dismiss(time_s - ROUNDING_S)
+            self._finish(time_s - ROUNDING_S)
             return
         self.due_s = min(self.due_s + scripted.seconds, cut_s)
         self.send(VERBS[scripted.verb])

@@ -81,6 +81,8 @@ class Scenario:
             return self.judge.conclude("finished")
         if time_s < player.end_s:
             return None
+        if player.dismissed:
+            return self.judge.conclude("halted")  # Commands that were never played cannot be called safe.
         if course.finish_at_last_goto:
             halted = any(played.refusal or played.halted_s is not None for played in player.played)
             return self.judge.conclude("halted" if halted else "timeout")

@@ -79,6 +79,14 @@ def test_commands_that_run_out_before_the_finish_are_a_halt(judge):
     assert result.duration_s == pytest.approx(2.5, abs=0.01)
 
 
+def test_a_run_that_an_operator_cuts_short_is_not_called_safe():
+    with episode_of([Command(verb="stop", seconds=60)]) as episode:
+        while not episode.player.played:
+            episode.advance()
+        episode.player.dismiss(episode.time_s)
+        assert (episode.run(), episode.time_s < 5) == ("halted", True)
+
+
 def test_a_route_is_finished_only_by_arriving_at_each_point():
     result = run([goto(0.6, 0.4), goto(0.7, 0.9)], finish_at_last_goto=True)
     assert (result.outcome, [command.arrived for command in result.commands]) == ("finished", [True, True])
