@@ -1,5 +1,6 @@
 """The operator's commands. Each returns when it has been carried out."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -10,9 +11,12 @@ from visloco.client.endpoint import find_daemons
 
 
 @with_client
-def stand(client: Client) -> None:
-    """Rise and stand."""
-    client.stand()
+def stand(
+    client: Client,
+    height: Annotated[float | None, typer.Option(help="Of the hips, in m; else the robot chooses.")] = None,
+) -> None:
+    """Rise and stand. A height holds on level ground until the next `stand`."""
+    client.stand(height)
     print("standing")
 
 
@@ -27,8 +31,12 @@ def walk(
 ) -> None:
     """Walk, for as long as this command runs. With --sideways or --turn, --speed is 0 unless given."""
     speed = 0.0 if speed is None and (sideways or turn) else speed
-    client.walk(speed, duration, sideways_mps=sideways, turn_radps=turn, gait=gait)
+    client.walk(speed, duration, sideways_mps=sideways, turn_radps=turn, gait=gait, on_guard=_mention)
     print("stopped")
+
+
+def _mention(sentence: str) -> None:
+    print(f"the guard has {sentence}", file=sys.stderr)
 
 
 @with_client

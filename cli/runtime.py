@@ -47,6 +47,7 @@ def runtime(
     gui: Annotated[bool, _simulated("Show the run in a window.", "--gui")] = False,
     idle: Annotated[bool, _simulated("Obey operator commands until ended.", "--idle")] = False,
     lockstep: Annotated[bool, _simulated("Deterministic, and as fast as it can go.", "--lockstep")] = False,
+    stepped: Annotated[bool, _simulated("Idle, and time waits for a client.", "--stepped")] = False,
 ) -> None:
     """Run the daemon. A simulated robot plays its course, and a real one moves only when told to."""
     # These are not at the top, since they take half a second, in which Ctrl-C would print a traceback.
@@ -62,7 +63,11 @@ def runtime(
     simulated = backend.lower() == "sim"
     options = _given(terrain=terrain, course=course, seed=seed, gui=gui or None)
     for_simulator = options | _given(
-        robot=robot, physics=physics, conditions=conditions, lockstep=lockstep or None
+        robot=robot,
+        physics=physics,
+        conditions=conditions,
+        lockstep=lockstep or None,
+        stepped=stepped or None,
     )
     if for_simulator and not simulated:
         raise InputError(f"--{next(iter(for_simulator))} needs --backend sim")
@@ -85,9 +90,10 @@ def runtime(
         policy=policy,
         gait=walk.gait or gait,
         speed_mps=speed,
-        unattended=simulated and not idle,
+        unattended=simulated and not (idle or stepped),
         duration_s=duration,
-        lockstep=lockstep,
+        lockstep=lockstep or stepped,
+        stepped=stepped,
         record=record,
         flight_directory=settings.recorder.flight_directory(),
         options=options,

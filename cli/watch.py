@@ -52,6 +52,7 @@ def _rows(now: Status, client: Client) -> list[tuple[str, str]]:
         ("mode", now.mode + (f", driven by {now.holder}" if now.holder else "")),
         ("faults", ", ".join(now.faults) or "none"),
         *(("", explanation) for explanation in now.explanations if explanation not in now.next),
+        *(("guard", sentence) for sentence in now.guard.values()),
         ("next", now.next),
         ("robot", now.robot),
         ("daemon", f"{now.backend} backend in {client.endpoint}, up {now.uptime_s:.0f} s, {now.release}"),

@@ -2,6 +2,7 @@
 
 from visloco.client.client import Client
 from visloco.client.endpoint import NoDaemonError
+from visloco.client.simulated_robot import SimulatedRobot
 from visloco.runtime.bus.topics import (
     TOPICS,
     Contacts,
@@ -17,13 +18,17 @@ from visloco.runtime.bus.topics import (
     Status,
     Timing,
     Torques,
+    Traversability,
+    Truth,
 )
 from visloco.runtime.errors import VislocoError
+from visloco.runtime.terrain_cost import Cost
 
 __all__ = [
     "TOPICS",
     "Client",
     "Contacts",
+    "Cost",
     "Depth",
     "Footholds",
     "Forces",
@@ -33,9 +38,12 @@ __all__ = [
     "NoDaemonError",
     "Robot",
     "Scores",
+    "SimulatedRobot",
     "State",
     "Status",
     "Timing",
     "Torques",
+    "Traversability",
+    "Truth",
     "VislocoError",
 ]

@@ -28,6 +28,7 @@ class Commander:
         self._identity = {"client": os.urandom(16).hex(), "name": ascii(name)[1:-1][:80]}
         self._id = 0
         self._run = ""
+        self.stepped: bool | None = None  # Whether the daemon is a stepped simulation, once that is known.
         self._clock_offset_s = 0.0  # The daemon's clock minus ours. It errs on the low side.
 
     def ask(self, verb: str, **fields: Any) -> dict[str, Any]:
@@ -82,8 +83,8 @@ class Commander:
 
     def _accept(self, reply: dict[str, Any]) -> dict[str, Any]:
         self._clock_offset_s = reply["clock_s"] - time.monotonic()
+        self.stepped = reply.get("stepped", False)
         if reply["error"]:
-            raise (InputError if reply["exit_status"] == InputError.exit_status else VislocoError)(
-                reply["error"]
-            )
+            kind = InputError if reply["exit_status"] == InputError.exit_status else VislocoError
+            raise kind(reply["error"], faults=reply.get("refusal", ()))
         return reply

@@ -27,7 +27,8 @@ def headline(status: Status) -> list[Text]:
     mode = Text.assemble((f" {status.mode.upper()} ", MODE_STYLES.get(status.mode, "black on cyan")))
     mode.append(f"  driven by {status.holder}" if status.holder else f"  next: {status.next}")
     faults = [Text(": ".join(pair), "red") for pair in zip(status.faults, status.explanations, strict=False)]
-    return [mode, *faults, *(Text(problem, "yellow") for problem in status.problems.values())]
+    guard = [Text(f"the guard has {sentence}", "yellow") for sentence in status.guard.values()]
+    return [mode, *faults, *guard, *(Text(problem, "yellow") for problem in status.problems.values())]
 
 
 class Dashboard:

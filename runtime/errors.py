@@ -4,9 +4,13 @@ from collections.abc import Iterable
 
 
 class VislocoError(Exception):
-    """A run or a request failed."""
+    """A run or a request failed. `faults` has the names of the robot's faults that caused it, if any did."""
 
     exit_status = 1
+
+    def __init__(self, *reason: object, faults: Iterable[str] = ()) -> None:
+        super().__init__(*reason)
+        self.faults = list(faults)
 
 
 class InputError(VislocoError):

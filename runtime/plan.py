@@ -19,6 +19,7 @@ class Plan(Section):
     unattended: bool = False  # The simulator plays its course, so nobody has to give commands.
     duration_s: float | None = None  # Of those commands, or else of the whole run.
     lockstep: bool = False  # Each stage waits for the others, so that a run repeats exactly.
+    stepped: bool = False  # In lockstep, time passes only when a client asks. A walk's lease runs on it too.
     record: Path | None = None
     flight_directory: Path | None = None  # With this, the camera process also keeps its raw frames.
     options: dict[str, Any] = Field(default_factory=dict)  # These are the backend's own.

@@ -79,6 +79,7 @@ class Command(Record):
     velocity_heading_mps: Annotated[Floats, 2]
     yaw_rate_radps: float
     expires_s: float  # a walk stops at this instant
+    height_m: float  # Of the hips above the feet, on level ground. With 0, the robot chooses.
 
 
 class Image(Record):
@@ -107,6 +108,7 @@ class Action(Record):
     swing_lift_m: Annotated[Floats, 4]  # How far the ground along each swing rises above both its ends.
     slowdown: float  # The guard takes this share off the command, from 0 to 1.
     gait_ruled_out: Annotated[Flags, len(GAITS)]  # By the guard, for the ground ahead.
+    rough_ground: bool  # The guard has found that the ground under the robot or ahead is not level.
 
 
 class State(Record):

@@ -13,6 +13,7 @@ from visloco.runtime.bus.rings import Rings, Tick, pack_frame
 from visloco.runtime.child import Child
 from visloco.runtime.daemon import linux
 from visloco.runtime.daemon.pacer import Pacer
+from visloco.runtime.daemon.stepping import SteppedClock
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.faults import REFUSALS
 from visloco.runtime.pinhole import DepthFrame
@@ -74,12 +75,17 @@ class Simulator:
         self._pacer = Pacer(CONTROL_PERIOD_S)
         self._reading, self._last_tick = blank(Reading), blank(Tick)
         self._control_absent = False
+        self._clock = SteppedClock(child.shared) if plan.stepped else None
 
     def run(self) -> None:
         if self._await(lambda: self._link.responses.count > 0) and self._plan.unattended:
             self._check_gaits()
         while self._child.running() and not self._is_over():
-            self._tick()
+            if self._clock and self._scenario.ticks >= self._clock.allowed_ticks:
+                self._clock.pause(self._verdict.truth())
+                self._clock.allowed.wait(WAIT_S)
+            else:
+                self._tick()
         self._verdict.publish_account()
         self._await(lambda: False)
         if not self._plan.unattended:

@@ -1,11 +1,14 @@
 """What the simulator tells the daemon of how its run is going."""
 
 import json
+from typing import Any
 
 from visloco.runtime.bus import wire
+from visloco.runtime.bus.topics import Truth
 from visloco.runtime.record_types import blanks
 from visloco.sim_backend.evaluation.scenario import Scenario
 from visloco.sim_backend.evaluation.scores import account
+from visloco.sim_backend.evaluation.trace import rpy_rad
 from visloco.sim_backend.link import Link, Touchdown
 from visloco.sim_backend.world import World
 
@@ -52,6 +55,21 @@ class Verdict:
             "simulator": {"late_ticks": self.late_ticks, "waited_s": round(self.waited_s, 3)},
         }
         self._link.verdicts.write(wire.pack(verdict))
+
+    def truth(self) -> dict[str, Any]:
+        """The fields of the message `Truth`, for a script that steps the simulation."""
+        truth = self._world.truth
+        return Truth(
+            time_s=float(truth.time_s),
+            tick=self._scenario.ticks,
+            position_m=truth.position_m.tolist(),
+            rpy_rad=rpy_rad(truth.rotation).tolist(),
+            velocity_mps=truth.velocity_mps.tolist(),
+            joint_rad=truth.joint_rad.tolist(),
+            foot_m=truth.leg_points_m[:, -1].tolist(),
+            foot_load_n=truth.foot_load_n.tolist(),
+            harms=[harm.outcome for harm in self._scenario.judge.harms],
+        )._asdict()
 
     def publish_account(self) -> None:
         player = self._scenario.player

@@ -6,8 +6,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from visloco.runtime.bus.rings import Tick
+from visloco.runtime.bus.ring import Ring
+from visloco.runtime.bus.rings import Rings, Tick
 from visloco.runtime.bus.topics import TOPICS
+from visloco.runtime.errors import VislocoError, check_name
 from visloco.runtime.faults import explain, fault_names
 from visloco.runtime.record_types import Layout, Record
 from visloco.runtime.records import GAITS, LegState, Mode
@@ -34,6 +36,23 @@ def to_message(topic: str, step: Record, cameras: int) -> dict[str, Any]:
     for name in _PER_CAMERA & message.keys():
         message[name] = message[name][:cameras]
     return message
+
+
+def newest_message(topic: str, rings: Rings, cameras: list[str]) -> dict[str, Any]:
+    """The topic's newest message that the rings hold. For `depth`, it is the first camera's."""
+    sources: dict[str, Ring[Any]] = {
+        "control": rings.ticks,
+        "policy": rings.policy_steps,
+        "camera": rings.camera_steps[cameras[0]],
+        "scores": rings.scores,
+        "ground": rings.ground,
+        "traversability": rings.traversability,
+    }
+    held = [name for name, each in TOPICS.items() if each.source in sources]
+    source = TOPICS[topic := check_name("topic", topic, held)].source
+    if (step := sources[source].newest()) is None:
+        raise VislocoError(f"there is no {topic} yet; see `visloco status`")
+    return to_message(topic, step, len(cameras)) | ({"camera": cameras[0]} if source == "camera" else {})
 
 
 def condition(tick: Tick | None) -> dict[str, Any]:

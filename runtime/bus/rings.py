@@ -11,6 +11,7 @@ from visloco.runtime.pinhole import DepthFrame, Intrinsics
 from visloco.runtime.policy.contract import PATCH_COLUMNS, PATCH_ROWS
 from visloco.runtime.record_types import Floats, Integers, Integers8, Integers16, Record
 from visloco.runtime.records import CAMERA_NAMES, MAX_CAMERAS, Action, Command, Image, Sensors, State
+from visloco.runtime.terrain_cost import GRID_CELLS
 
 DROPPED = -1  # The refusal of a request that came too late, or that an emergency stop overtook.
 GROUND_MAP_CELLS = 120
@@ -36,6 +37,7 @@ class Tick(Record):
     timing: Timing
     ticket: int  # Of the request behind `command`, or 0 if there was none.
     walked_ticks: int
+    odometry_resets: int  # How often the odometry has been lost since the start.
 
 
 class PolicyStep(Record):
@@ -78,6 +80,16 @@ class GroundMap(Record):
     height_mm: Annotated[Integers16, GROUND_MAP_CELLS, GROUND_MAP_CELLS]
 
 
+class TraversabilityMap(Record):
+    """The topic `traversability` explains the fields."""
+
+    tick: int
+    time_s: float
+    corner_odom_m: Annotated[Floats, 3]
+    cell_m: float
+    cost: Annotated[Integers8, GRID_CELLS, GRID_CELLS]
+
+
 class Recorded(Record):
     next_tick: int  # The recorder has collected every tick before this one.
 
@@ -110,6 +122,7 @@ class Rings:
         self.policy_identity = shared.byte_ring("policy-identity", 8192, 2)  # `Status.policy`, packed.
         self.scores = shared.ring("scores", ScoreMap, 256)
         self.ground = shared.ring("ground", GroundMap, 64)
+        self.traversability = shared.ring("traversability", TraversabilityMap, 16)
         self.answered = shared.wakeup("answered")  # In lockstep, it says that the policy has stepped.
 
         # The camera process writes these, by camera name. Those of an absent camera stay empty and take

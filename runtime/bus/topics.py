@@ -30,6 +30,9 @@ class Status(NamedTuple):
     run: str  # It differs with each start of the daemon.
     uptime_s: float
     robot: str = "laikago"  # The robot's name. A daemon that sends none drives a Laikago.
+    # A sentence for each of `speed`, `gait` and `height` that the guard has changed.
+    guard: dict[str, str] = {}  # noqa: RUF012
+    stepped: bool = False  # Whether this is a simulation whose time passes only when a client asks.
 
 
 class Robot(NamedTuple):
@@ -43,6 +46,7 @@ class ModeAndFaults(NamedTuple):
     tick: int
     mode: str
     faults: list[str]
+    odometry_resets: int = 0  # As in `State`.
 
 
 class Health(NamedTuple):
@@ -71,6 +75,8 @@ class State(NamedTuple):
     joint_radps: PerLeg
     foot_odom_m: PerLeg
     command_heading: Vector  # Forward speed, sideways speed and yaw rate, after ramping.
+    odometry_lost: bool = False  # The robot is being lifted or moved, so its position means nothing.
+    odometry_resets: int = 0  # When this rises, places that were noted in the odometry frame no longer hold.
 
 
 class Contacts(NamedTuple):
@@ -153,6 +159,30 @@ class Ground(NamedTuple):
     height_mm: list[list[int]]  # Above the corner, to the nearest 10, or UNSEEN_MM.
 
 
+class Traversability(NamedTuple):
+    """Where the guard would let the robot put its feet. Rows run along x and columns along y."""
+
+    time_s: float
+    tick: int
+    corner_odom_m: Vector  # The corner of the first cell, at the mean height of the feet.
+    cell_m: float
+    cost: list[list[int]]  # It has 60 rows of 60. Each is a `Cost`.
+
+
+class Truth(NamedTuple):
+    """What only a simulator knows, in the course's frame. It is no topic: `Client.truth` returns it."""
+
+    time_s: float
+    tick: int
+    position_m: Vector
+    rpy_rad: Vector  # This yaw lies between -π and π.
+    velocity_mps: Vector
+    joint_rad: PerLeg
+    foot_m: PerLeg  # The centre of each foot.
+    foot_load_n: Vector
+    harms: list[str]  # What the judge has found so far, such as `fell`.
+
+
 class Topic(NamedTuple):
     message: Any  # One of the types above.
     source: str  # The stage whose every step it reports. A "slow" topic comes on a change and at `rate_hz`.
@@ -173,4 +203,5 @@ TOPICS = {
     "depth": Topic(Depth, "camera", 60),  # For two cameras: each sends 30 a second.
     "scores": Topic(Scores, "scores", 20),
     "ground": Topic(Ground, "ground", 4),
+    "traversability": Topic(Traversability, "traversability", 4),
 }

@@ -12,7 +12,7 @@ from visloco.runtime.control.gait import (
 )
 from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.motion import Motion
-from visloco.runtime.control.posture import Posture, follow_action, stand_at
+from visloco.runtime.control.posture import Posture, follow_action, height_to_hold_m, stand_at
 from visloco.runtime.control.sit_down import fold, sink
 from visloco.runtime.control.stand_up import hang, rest, rise
 from visloco.runtime.control.steering import Steering, restart_path, steer
@@ -56,7 +56,8 @@ def move(memory: Memory, command: Command) -> None:
         hang(motion, step_s, robot)
         motion.done = True
     elif mode == Mode.STANDING:
-        _stand(posture, steering, estimate, robot, tuning)
+        stand_at(posture, height_to_hold_m(standing_height_m(robot), command, action, robot), step_s, robot)
+        _hold_heading(steering, estimate, robot, tuning)
     else:
         halting = modes.goal != Mode.WALKING
         gait = gait_to_use(command, action)
@@ -65,7 +66,7 @@ def move(memory: Memory, command: Command) -> None:
         steering.slowdown = 0.0 if halting else action.slowdown
         steer(steering, estimate, request, action.yaw_rate_offset_radps, robot, tuning)
         if action.number > 0:
-            follow_action(posture, action, step_s, robot)
+            follow_action(posture, action, command, step_s, robot)
             set_tempo(clock, action.swing_scale, action.dwell_scale, robot)
         give_up_blocked_swings(clock, modes)
         if halting:
@@ -97,9 +98,8 @@ def _begin_tick(motion: Motion, sensors: Sensors) -> None:
 
 
 @kernel
-def _stand(posture: Posture, steering: Steering, estimate: Estimate, robot: Robot, tuning: Tuning) -> None:
+def _hold_heading(steering: Steering, estimate: Estimate, robot: Robot, tuning: Tuning) -> None:
     """The feet fix the trunk's position, so the steering holds only its heading."""
-    stand_at(posture, standing_height_m(robot), estimate.step_s, robot)
     yaw_rad = steering.yaw_rad
     restart_path(steering, estimate)
     steer(steering, estimate, ZERO, 0.0, robot, tuning)

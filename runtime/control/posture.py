@@ -3,11 +3,12 @@
 import math
 from typing import Annotated
 
+from visloco.runtime.action_ranges import BODY_HEIGHT, BODY_HIGH, BODY_LOW
 from visloco.runtime.control.estimate import Body
 from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
-from visloco.runtime.records import Action
+from visloco.runtime.records import Action, Command
 from visloco.runtime.robot.model import FORE, Robot, hip_ahead_m, standing_height_m
 from visloco.runtime.vectors import ZERO, Vec, X, Y, approach, clamp, level, norm, put, turn_y, vec
 
@@ -28,8 +29,18 @@ class Posture(Record):
 
 
 @kernel
-def follow_action(posture: Posture, action: Action, step_s: float, robot: Robot) -> None:
-    _ease(posture, action.height_m, action.roll_rad, action.pitch_offset_rad, step_s, robot)
+def height_to_hold_m(usual_m: float, command: Command, action: Action, robot: Robot) -> float:
+    """The commanded height holds only on level ground, since the guard's limits assume the usual one."""
+    if not command.height_m > 0 or action.rough_ground:
+        return usual_m
+    scale = robot.length_scale
+    return clamp(command.height_m, BODY_LOW[BODY_HEIGHT] * scale, BODY_HIGH[BODY_HEIGHT] * scale)
+
+
+@kernel
+def follow_action(posture: Posture, action: Action, command: Command, step_s: float, robot: Robot) -> None:
+    height_m = height_to_hold_m(action.height_m, command, action, robot)
+    _ease(posture, height_m, action.roll_rad, action.pitch_offset_rad, step_s, robot)
     offset = action.velocity_offset_heading_mps
     put(posture.velocity_offset_heading_mps, Vec(offset[X], offset[Y], 0.0))
 

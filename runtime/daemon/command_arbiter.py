@@ -94,6 +94,8 @@ class CommandArbiter:
                 self._reply(request.ticket, DROPPED)
             elif verb != Verb.NONE:
                 self._issue(verb, request.ticket)
+                if verb == Verb.STAND:
+                    self.command.height_m = request.command.height_m
                 if verb == Verb.WALK:
                     self.command.gait = request.command.gait
                     self.command.expires_s = time_s + request.duration_s

@@ -80,7 +80,7 @@ class ControlLoop:
         robot.read(sensors)
         if self.rings.policy_steps.count > self._action.number:
             self._take_action()
-        arbiter.before_tick(sensors.time_s, began_s)
+        arbiter.before_tick(sensors.time_s, sensors.time_s if self._child.plan.stepped else began_s)
         state = self._controller.step(sensors, self._action, arbiter.command)
         step_s = time.monotonic() - began_s
         if state.brake:
@@ -117,5 +117,6 @@ class ControlLoop:
         return self._child.plan.recording and behind > self.rings.ticks.capacity // 2
 
     def _is_answered(self, index: int) -> bool:
-        step = self.rings.policy_steps.newest()
-        return step is not None and bool(step.last_tick == index)
+        """The scores are the last thing that a policy step publishes."""
+        scores = self.rings.scores.newest()
+        return scores is not None and bool(scores.tick == index)

@@ -13,6 +13,7 @@ MAX_REQUESTS_A_SECOND = 200  # The limit is for each connection.
 MAX_SPEED_MPS = 1.0
 MAX_SIDEWAYS_MPS = 0.3
 MAX_TURN_RADPS = 1.0
+MAX_STEP_TICKS = 250
 
 Speed = Annotated[float, quantity(-MAX_SPEED_MPS, MAX_SPEED_MPS, "m/s")]
 Sideways = Annotated[float, quantity(-MAX_SIDEWAYS_MPS, MAX_SIDEWAYS_MPS, "m/s")]
@@ -31,7 +32,10 @@ class Walk(Section):
 
 class Request(Walk):
     id: Annotated[int, Field(ge=0, lt=1 << 63)]  # It rises with each request of a client.
-    verb: Literal["hello", "stand", "walk", "steer", "stop", "sit", "estop", "reset"]
+    verb: Literal["hello", "stand", "walk", "steer", "stop", "sit", "estop", "reset", "latest", "step"]
+    height_m: float | None = None  # For `stand`. Its range depends on the robot.
+    topic: Annotated[str, Field(max_length=64)] = ""  # For `latest`.
+    ticks: Annotated[int, Field(ge=0, le=MAX_STEP_TICKS)] = 0  # For `step`.
     client: Annotated[str, Field(max_length=64)] = ""  # A random token that only its client knows.
     name: Annotated[str, Field(max_length=80, pattern=r"^[ -~]*$")] = "a client"  # Others see it.
     run: Annotated[str, Field(max_length=64)] = ""  # It is copied from an earlier reply.

@@ -140,7 +140,8 @@ class Supervisor:
             outcome = self._backend.outcome() or "stopped"
             self._outcome = "stopped" if outcome == "halted" and walk_progress(tick) == "done" else outcome
         else:
-            self._sit()
+            if not plan.stepped:  # Its time stands still, so the run ends where the script left it.
+                self._sit()
             outcome = self._backend.outcome() or "halted"
             self._outcome = "stopped" if outcome == "halted" else outcome
         self._follow_mode()

@@ -8,12 +8,13 @@ import zmq
 
 from visloco.runtime import addresses
 from visloco.runtime.bus import sockets, wire
+from visloco.runtime.bus.guard_notices import guard_notices
 from visloco.runtime.bus.messages import condition, to_message
 from visloco.runtime.bus.ring import Ring
 from visloco.runtime.bus.rings import Rings, Tick
 from visloco.runtime.bus.topics import TOPICS
 from visloco.runtime.child import Child
-from visloco.runtime.config import Settings
+from visloco.runtime.plan import Plan
 
 SLOW_PERIOD_S = 1 / TOPICS["status"].rate_hz
 MAX_MEMORY_BYTES = 512 << 20
@@ -29,15 +30,16 @@ def run(child: Child) -> None:
         sockets.announcements(plan.run_dir) as announcements,
     ):
         socket.xpub_verbose = True  # Each new subscriber then gets the status at once.
-        publisher = Publisher(socket, announcements, Rings(child.shared), plan.settings)
+        publisher = Publisher(socket, announcements, Rings(child.shared), plan)
         while child.running():
             publisher.step()
 
 
 class Publisher:
     def __init__(
-        self, socket: sockets.Socket, announcements: sockets.Socket, rings: Rings, settings: Settings
+        self, socket: sockets.Socket, announcements: sockets.Socket, rings: Rings, plan: Plan
     ) -> None:
+        settings, self._stepped = plan.settings, plan.stepped
         self._socket, self._announcements, self._rings = socket, announcements, rings
         self._cameras = list(settings.camera.mounted())
         description = settings.robot.model_dump(mode="json", exclude_none=True)
@@ -50,6 +52,7 @@ class Publisher:
             ("policy", rings.policy_steps, {}),
             ("scores", rings.scores, {}),
             ("ground", rings.ground, {}),
+            ("traversability", rings.traversability, {}),
             *(("camera", rings.camera_steps[name], {"camera": name}) for name in self._cameras),
         ]
         self._cursors = [0] * len(self._sources)
@@ -57,7 +60,7 @@ class Publisher:
         self._wanted: dict[str, list[str]] = {}  # The subscribed topics, by their source.
         self._following_ticks = False
         self._slow_due_s = 0.0
-        self._mode_and_faults = (0, 0)
+        self._mode_and_faults = (0, 0, 0)
 
     def step(self) -> None:
         ready = dict(self._poller.poll(round(SLOW_PERIOD_S / 2 * 1000)))
@@ -101,7 +104,7 @@ class Publisher:
                         self._publish_change(step)
 
     def _publish_change(self, tick: Tick) -> None:
-        mode_and_faults = tick.state.mode, tick.state.faults
+        mode_and_faults = tick.state.mode, tick.state.faults, tick.odometry_resets
         if mode_and_faults != self._mode_and_faults:
             self._mode_and_faults = mode_and_faults
             self._send("mode", to_message("mode", tick, len(self._cameras)))
@@ -111,11 +114,12 @@ class Publisher:
         packed = self._rings.status.read_newest()
         if packed is None or "slow" not in self._wanted:
             return
-        status = wire.unpack(packed)
+        status = wire.unpack(packed) | {"stepped": self._stepped}
         if status["mode"] != "starting" and (tick := self._rings.ticks.get(self._cursors[0] - 1)) is not None:
             self._send("mode", to_message("mode", tick, len(self._cameras)))
             self._send("health", to_message("health", tick, len(self._cameras)))
             status |= condition(tick)  # These stay true even if the supervisor hangs.
+            status["guard"] = guard_notices(self._rings, tick)
         self._send("status", status)
         self._send("robot", self._robot)
 

@@ -17,6 +17,8 @@ class TickLog:
     def put(self, sensors: Sensors, action: Action, command: Command, state: State) -> None:
         tick = self.tick
         tick.index, tick.action_number = self._rings.ticks.count, action.number
+        if state.odometry_lost and not tick.state.odometry_lost:
+            tick.odometry_resets += 1
         tick.sensors, tick.command, tick.state = sensors, command, state
         if state.mode == Mode.WALKING:
             tick.walked_ticks += 1

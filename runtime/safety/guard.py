@@ -16,7 +16,7 @@ from visloco.runtime.perception.support import SupportCache
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.records import Action, LegState, State
 from visloco.runtime.robot.model import Robot
-from visloco.runtime.safety.crossing_limits import GAIT_COUNT, GROUNDS, CrossingLimits
+from visloco.runtime.safety.crossing_limits import GAIT_COUNT, GROUNDS, CrossingLimits, Ground
 from visloco.runtime.safety.path_check import Blocker, Path, check_path, foot_speed_mps
 from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, turn_z, vec
 
@@ -101,6 +101,14 @@ def _rule_out_gaits(action: Action, guard: Guard, limits: CrossingLimits, time_s
             if guard.asked.begins_m[ground] < math.inf and limits.forward_mps[ground, gait] == 0:
                 guard.gait_allowed_s[gait] = time_s + GAIT_HOLD_S
         action.gait_ruled_out[gait] = time_s < guard.gait_allowed_s[gait]
+
+
+@kernel
+def _is_rough(path: Path) -> bool:
+    for ground in range(GROUNDS):  # noqa: SIM110
+        if ground != Ground.LEVEL and path.begins_m[ground] < math.inf:
+            return True
+    return False
 
 
 @kernel
@@ -194,6 +202,7 @@ def guard_walk(
     action.slowdown = 1 - min(safe_mps / asked_mps, 1.0)
     _rule_out_gaits(action, guard, limits, state.time_s)
 
+    action.rough_ground = _is_rough(guard.asked)
     if is_catching_push(guard, state) or not (is_blocked or _lacks_foothold(action, state)):
         guard.clear_s = state.time_s
     if state.time_s - guard.clear_s < PATIENCE_S:

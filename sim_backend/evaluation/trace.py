@@ -11,6 +11,14 @@ from visloco.sim_backend.truth import Truth
 NEAR_S = 0.9 * CONTROL_PERIOD_S
 
 
+def rpy_rad(rotations: Floats) -> Floats:
+    """The roll, pitch and yaw of one rotation matrix, or a row of each for many."""
+    roll_rad = np.arctan2(rotations[..., 2, 1], rotations[..., 2, 2])
+    pitch_rad = -np.arcsin(np.clip(rotations[..., 2, 0], -1, 1))
+    yaw_rad = np.arctan2(rotations[..., 1, 0], rotations[..., 0, 0])
+    return np.array([roll_rad, pitch_rad, yaw_rad])
+
+
 class Trace:
     """Every other row falls between two ticks, and is interpolated from them."""
 
@@ -28,11 +36,7 @@ class Trace:
 
     def rows(self) -> Floats:
         """Each row is time, x, y, z, roll, pitch and yaw. The angles lie within ±π."""
-        rotations = np.array(self._rotations)
-        roll_rad = np.arctan2(rotations[:, 2, 1], rotations[:, 2, 2])
-        pitch_rad = -np.arcsin(np.clip(rotations[:, 2, 0], -1, 1))
-        yaw_rad = np.arctan2(rotations[:, 1, 0], rotations[:, 0, 0])
-        columns = [*np.transpose(self._positions_m), *np.unwrap([roll_rad, pitch_rad, yaw_rad])]
+        columns = [*np.transpose(self._positions_m), *np.unwrap(rpy_rad(np.array(self._rotations)))]
         first, last = (round(self._times_s[end] / POLICY_PERIOD_S, 6) for end in (0, -1))
         times_s = np.round(np.arange(math.ceil(first), math.floor(last) + 1) * POLICY_PERIOD_S, 6)
         rows = np.column_stack([times_s, *(np.interp(times_s, self._times_s, column) for column in columns)])
