@@ -6,13 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from visloco.runtime.bus.rings import CameraStep, GroundMap, PolicyStep, ScoreMap, Tick
+from visloco.runtime.bus.rings import CameraStep, GroundMap, PolicyStep, ScoreMap, Tick, TraversabilityMap
 from visloco.runtime.pinhole import DepthFrame, Intrinsics
 from visloco.runtime.record_types import Layout, Record, Records
 from visloco.runtime.recording.layouts import leaves, packed
 from visloco.runtime.records import CAMERA_NAMES, CONTROL_PERIOD_S, Action, Sensors
 
 TICKS, STEPS, SCORE_MAPS, GROUND_MAPS, STATUS = "tick", "policy", "scores", "ground", "status"
+TRAVERSABILITY = "traversability"
 IMAGES = {name: f"image/{name}" for name in CAMERA_NAMES}
 RAW_FRAMES = {name: f"raw/{name}" for name in CAMERA_NAMES}
 INITIAL_MEMORY, CONTROL_MEMORY, POLICY_MEMORY = "memory/initial", "memory/control", "memory/policy"
@@ -61,6 +62,10 @@ class Batch:
     def ground_maps(self) -> Records[GroundMap]:
         return self.records[GROUND_MAPS]
 
+    @property
+    def traversability(self) -> Records[TraversabilityMap]:
+        return self.records[TRAVERSABILITY]
+
     def images(self, camera: str) -> Records[StoredImage]:
         return self.records[IMAGES[camera]]
 
@@ -81,6 +86,7 @@ LAYOUTS = {
     STEPS: _stored(StoredStep, PolicyStep.layout),
     SCORE_MAPS: packed(ScoreMap.layout),
     GROUND_MAPS: packed(GroundMap.layout),
+    TRAVERSABILITY: packed(TraversabilityMap.layout),
 }
 
 

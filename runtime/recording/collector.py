@@ -48,7 +48,7 @@ class Collector:
         self._control_snapshots = _Snapshots(rings.control_snapshots)
         self._policy_snapshots = _Snapshots(rings.policy_snapshots)
         self._early_steps = blanks(PolicyStep, 0)
-        self._next_step = self._next_scores = self._next_ground = 0
+        self._next_step = self._next_scores = self._next_ground = self._next_grid = 0
         self._image_numbers = dict.fromkeys(self._cameras, 0)
         self._policy_snapshot_slot = -1
         self._status_due_tick = 0
@@ -61,6 +61,7 @@ class Collector:
         steps = self._steps()
         scores, self._next_scores = rings.scores.since(self._next_scores)
         ground, self._next_ground = rings.ground.since(self._next_ground)
+        grids, self._next_grid = rings.traversability.since(self._next_grid)
         policy_memory = self._policy_memory(steps)
         records = {
             channels.CONTROL_MEMORY: self._control_memory(ticks),
@@ -70,6 +71,7 @@ class Collector:
             channels.STEPS: _stored(channels.STEPS, steps, steps["last_tick"]),
             channels.SCORE_MAPS: convert(scores, LAYOUTS[channels.SCORE_MAPS]),
             channels.GROUND_MAPS: convert(ground, LAYOUTS[channels.GROUND_MAPS]),
+            channels.TRAVERSABILITY: convert(grids, LAYOUTS[channels.TRAVERSABILITY]),
         }
         return Batch(records, self._statuses())
 
