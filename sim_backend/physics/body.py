@@ -1,39 +1,17 @@
 """The robot as it really is in one episode, and the poses in which it starts."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from visloco.runtime.config import Settings
 from visloco.runtime.record_types import Floats
+from visloco.runtime.robot.links import Mass, trunk_mass
 from visloco.runtime.robot.model import CALF, GRAVITY_MPS2, HIP, SIDE, THIGH, Robot
 from visloco.sim_backend.conditions import Conditions
 
 LEAST_FRICTION = 0.4  # No set of conditions draws less.
 SOFT_FOOT_DAMPING_S = 0.02  # A soft foot's damping, over its stiffness.
-
-
-class Mass(NamedTuple):
-    kg: float
-    centre_m: Floats
-    inertia_kgm2: Floats  # About that centre.
-
-    def plus(self, other: "Mass") -> "Mass":
-        total_kg = self.kg + other.kg
-        arm_m = other.centre_m - self.centre_m
-        spread_m2 = arm_m @ arm_m * np.eye(3) - np.outer(arm_m, arm_m)
-        share = other.kg / total_kg
-        inertia_kgm2 = self.inertia_kgm2 + other.inertia_kgm2 + self.kg * share * spread_m2
-        return Mass(total_kg, self.centre_m + share * arm_m, inertia_kgm2)
-
-
-def trunk_mass(robot: Robot) -> Mass:
-    return Mass(robot.trunk_mass_kg, robot.trunk_com_m, robot.trunk_inertia_kgm2)
-
-
-def link_mass(robot: Robot, leg: int, link: int) -> Mass:
-    return Mass(robot.link_mass_kg[link], robot.link_com_m[leg, link], robot.link_inertia_kgm2[leg, link])
 
 
 def actual_robot(settings: Settings, conditions: Conditions) -> Robot:
@@ -63,12 +41,6 @@ def laden(trunk: Mass, robot: Robot, settings: Settings, conditions: Conditions)
     trunk = trunk.plus(Mass(conditions.load_kg, top_m, point_kgm2))
     whole_kg = trunk.kg + 4 * robot.link_mass_kg.sum()
     return trunk._replace(centre_m=trunk.centre_m + np.array(conditions.com_offset_m) * whole_kg / trunk.kg)
-
-
-def joint_origins_m(robot: Robot, leg: int) -> Floats:
-    """Where each of a leg's links begins, in the frame of the link before it."""
-    thigh_m = (0.0, SIDE[leg] * robot.thigh_offset_m, 0.0)
-    return np.array([robot.hip_body_m[leg], thigh_m, (0.0, 0.0, -robot.thigh_m), (0.0, 0.0, -robot.calf_m)])
 
 
 def foot_stiffness_npm(robot: Robot, sink_m: float) -> float:

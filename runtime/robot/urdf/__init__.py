@@ -1,1 +1,1 @@
-"""Makes a robot file from a URDF."""
+"""Makes a robot file from a URDF, and a URDF from a robot."""

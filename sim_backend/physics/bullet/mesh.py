@@ -7,11 +7,12 @@ import numpy as np
 import pybullet_data
 
 from visloco.runtime.config import Settings
+from visloco.runtime.robot.links import Mass
 from visloco.runtime.robot.model import SIDE, Robot
+from visloco.runtime.robot.urdf.writer import inertial
 from visloco.sim_backend.conditions import Conditions
-from visloco.sim_backend.physics.body import Mass, laden
+from visloco.sim_backend.physics.body import laden
 from visloco.sim_backend.physics.bullet.robots import RobotModel
-from visloco.sim_backend.physics.bullet.urdf import inertial
 
 DIRECTION = np.column_stack([SIDE, np.ones(4), np.ones(4)])
 OFFSET_RAD = np.tile([0.0, -0.5989, 0.5112], (4, 1))  # These make thigh and calf parallel to Unitree's.

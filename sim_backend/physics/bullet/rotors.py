@@ -1,5 +1,6 @@
 """PyBullet's joints have no rotor inertia, so each is geared to a small flywheel on the trunk."""
 
+from visloco.runtime.robot.links import TRUNK_LINK
 from visloco.runtime.robot.model import Robot
 from visloco.sim_backend.physics.bullet.library import pybullet
 from visloco.sim_backend.physics.bullet.robots import FEET, JOINTS, Body
@@ -19,7 +20,7 @@ def flywheels_urdf(robot: Robot) -> str:
         f'<link name="rotor{joint}"><inertial><mass value="{FLYWHEEL_KG}"/>'
         f'<inertia ixx="{kgm2}" iyy="{kgm2}" izz="{kgm2}" ixy="0" ixz="0" iyz="0"/></inertial></link>'
         f'<joint name="rotor{joint}" type="continuous"><axis xyz="0 1 0"/>'
-        f'<parent link="trunk"/><child link="rotor{joint}"/></joint>'
+        f'<parent link="{TRUNK_LINK}"/><child link="rotor{joint}"/></joint>'
         for joint, kgm2 in _flywheels_kgm2(robot).items()
     )
 

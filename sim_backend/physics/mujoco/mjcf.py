@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from visloco.runtime.robot.links import Mass, joint_origins_m, link_mass, trunk_mass
 from visloco.runtime.robot.model import CALF, FOOT, GRAVITY_MPS2, HIP, THIGH, Robot
-from visloco.sim_backend.physics.body import Mass, joint_origins_m, link_mass, trunk_mass
 from visloco.sim_backend.physics.engine import PHYSICS_STEP_S
 from visloco.sim_backend.physics.mujoco.softness import HARD
 from visloco.sim_backend.physics.readout import LINKS_PER_LEG, TRUNK
