@@ -1,6 +1,7 @@
 """`visloco replay`: a recording through the code again."""
 
 import hashlib
+import json
 import math
 import time
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Annotated
 import typer
 
 from visloco.cli.recordings import File, From, To, print_notes
+from visloco.cli.replay_report import replay_lines, replay_report
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
 from visloco.runtime.control import controller
@@ -18,14 +20,9 @@ from visloco.runtime.errors import InputError
 from visloco.runtime.policy import stage as policy_stage
 from visloco.runtime.policy.network import Network, load_policy
 from visloco.runtime.policy.shipped import shipped_policies
-from visloco.runtime.recording.differences import NOTABLE_MOVE_M, Difference, Differences, FootholdMoves
-from visloco.runtime.recording.header import Names, machine
+from visloco.runtime.recording.header import machine
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.recording.replay import Replay
-from visloco.runtime.records import CONTROL_PERIOD_S, JOINTS, LEGS
-
-# Only these of control's fields are shown, since the rest follow from them.
-SHOWN = ("mode", "faults", "contact", "position_odom_m", "velocity_odom_mps", "torque_nm")
 
 
 def replay(
@@ -34,6 +31,7 @@ def replay(
     config: Annotated[Path | None, typer.Option(help="Try these settings in place of the recorded.")] = None,
     from_s: From = 0.0,
     to_s: To = math.inf,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, for scripts.")] = False,
 ) -> None:
     """Run a recording through the code again. Exits with 1 if anything differs."""
     recording = Recording(file, from_s, to_s)
@@ -49,11 +47,13 @@ def replay(
         raise InputError(f"{file}: nothing to replay: no snapshot of control lies in that stretch")
     if policy and not stages["policy"].steps:
         raise InputError(f"{file}: too short to try a policy: no snapshot of it lies in that stretch")
-    print("\n".join(_coverage(stages, run.recorded_ticks, time.monotonic() - began_s)))
-    if not any(stage.fields for stage in stages.values()):
-        print("identical: the same torques, bit for bit")
+    identical = not any(stage.fields for stage in stages.values())
+    if as_json:
+        print(json.dumps(replay_report(recording, network, run, stages)))
+    else:
+        print("\n".join(replay_lines(recording.header.names, run, stages, time.monotonic() - began_s)))
+    if identical:
         return
-    print("\n".join(_changes(stages, recording.header.names) + _moves(run.policy.footholds)))
     for what, then, now in (
         ("release", recording.header.release, release()),
         ("machine", recording.header.machine, machine()),
@@ -102,57 +102,3 @@ def _recorded_policy(recording: Recording, settings: Settings) -> Network | None
         "give --policy"
     )
     return None
-
-
-def _coverage(stages: dict[str, Differences], recorded_ticks: int, took_s: float) -> list[str]:
-    lines = [
-        f"{name:<8} {stage.steps} steps, from {_when(stage.first_tick)} to {_when(stage.last_tick)}"
-        if stage.steps
-        else f"{name:<8} not replayed"
-        for name, stage in stages.items()
-    ]
-    ticks = stages["control"].steps
-    if ticks < recorded_ticks:
-        lines[0] += f"; {recorded_ticks - ticks} more came before a snapshot"
-    return [*lines, f"replayed at {ticks * CONTROL_PERIOD_S / took_s:.0f} × real time"]
-
-
-def _changes(stages: dict[str, Differences], names: Names) -> list[str]:
-    firsts = [(name, spread.first) for name, stage in stages.items() for spread in stage.fields.values()]
-    # On one tick, control comes before the policy step that answers it.
-    name, first = min(firsts, key=lambda pair: (pair[1].tick, pair[0], pair[1].name not in SHOWN))
-    lines = [f"first difference: {name} at {_when(first.tick)}, tick {first.tick}: {_describe(first, names)}"]
-    for name, stage in stages.items():
-        for field, spread in stage.fields.items():
-            if field in ("mode", "faults"):
-                what = f"first at {_when(spread.first.tick)}: {_describe(spread.first, names)}"
-            else:
-                what = f"by up to {spread.size:.3g}, at {_when(spread.largest.tick)}"
-            if name == "policy" or field in SHOWN:
-                lines.append(f"  {name:<8} {field:<28} {spread.steps:>7} steps differ, {what}")
-    return lines
-
-
-def _moves(moves: FootholdMoves) -> list[str]:
-    lines = [f"{moves.moved} of {moves.touchdowns} footholds move by over {NOTABLE_MOVE_M} m; the furthest:"]
-    for move in moves.largest:
-        x_m, y_m, z_m = move.shift_odom_m
-        lines.append(f"  {LEGS[move.leg]} at {_when(move.tick)}: x {x_m:+.3f}, y {y_m:+.3f}, z {z_m:+.3f} m")
-    return lines if moves.moved else []
-
-
-def _describe(difference: Difference, names: Names) -> str:
-    _, name, index, *values = difference
-    place = [str(part) for part in index]
-    if name == "torque_nm":
-        place = [LEGS[index[0]], JOINTS[index[1]]]
-    words = {"mode": names.mode, "faults": lambda bits: "+".join(names.faults(bits)) or "none"}.get(
-        name, repr
-    )
-    recorded, replayed = map(words, values)
-    subscript = f"[{', '.join(place)}]" if place else ""
-    return f"{name}{subscript} was {recorded}, and is now {replayed}"
-
-
-def _when(tick: int) -> str:
-    return f"{tick * CONTROL_PERIOD_S:.3f} s"

@@ -1,7 +1,9 @@
+import json
 import re
 
 import numpy as np
 import pytest
+import typer
 from daemons import visloco
 from recordings import editing, read_all, recorded_walk, rewrite, write_seeing_policy
 
@@ -66,6 +68,30 @@ def test_one_bit_of_one_torque_is_the_first_difference(tmp_path):
     assert result.returncode == 1
     assert "first difference: control at 4.936 s, tick 1234: torque_nm[RR, thigh] was" in result.stdout
     assert re.findall(r"(\d+) steps differ", result.stdout) == ["1"]
+
+
+def test_scripts_get_one_json_object(tmp_path, capsys):
+    replay_command(recorded_walk(), to_s=1.0, as_json=True)
+    same = json.loads(capsys.readouterr().out)
+    assert (same["identical"], same["first_difference"]) == (True, None)
+    assert same["control"] == {"steps": 250, "ticks": [0, 249], "differences": {}}
+    assert same["recorded"] == same["replayed"]
+
+    def spoil(record):
+        record["state"]["torque_nm"][2, 1] = np.nan
+
+    with pytest.raises(typer.Exit):
+        replay_command(
+            rewrite(recorded_walk(), tmp_path / "a.mcap", change_tick(100, spoil)), to_s=1.0, as_json=True
+        )
+    other = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    torque_nm = read_all(recorded_walk(), "tick")["state"]["torque_nm"][100, 2, 1]
+    assert other["identical"] is False
+    assert other["first_difference"] == {
+        **{"stage": "control", "tick": 100, "time_s": 0.4, "field": "torque_nm", "index": [2, 1]},
+        **{"recorded": None, "replayed": torque_nm},
+    }
+    assert other["control"]["differences"]["torque_nm"]["steps"] == 1
 
 
 def test_the_answers_come_from_the_inputs(tmp_path):
