@@ -15,10 +15,10 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from visloco.cli.eval_report import PolicyRun, json_report, print_tables
 from visloco.cli.files import check_output
-from visloco.cli.recordings import needs_view_extra
 from visloco.cli.simulation_options import ConditionsOption, PhysicsOption, RobotOption
 from visloco.runtime.config.d435 import MODES
 from visloco.runtime.errors import InputError, VislocoError, check_name
+from visloco.runtime.extras import needs_extra
 from visloco.runtime.records import GAIT_CHOICES
 from visloco.sim_backend.evaluation.judge import BENCHMARK_SPEED_MPS
 from visloco.sim_backend.evaluation.scores import Result
@@ -90,7 +90,7 @@ def eval(
         raise InputError("--trace adds to the JSON, so it needs --json")
     if draw:
         check_output(draw, PICTURE_TYPES)
-        with needs_view_extra():
+        with needs_extra("view"):
             importlib.import_module("matplotlib")
     gait = check_name("gait", gait, GAIT_CHOICES)
     size = None if native is None else NATIVE_MODES[check_name("D435 mode", native, NATIVE_MODES)]

@@ -29,6 +29,7 @@ COMMANDS = {
     "view": ("view", "Show a live or recorded run in Rerun"),
     "plot": ("plot", "Draw one page from a recording"),
     "replay": ("replay", "Run a recording through the code again"),
+    "export": ("export", "Turn a recording into CSV, Parquet or a ROS 2 bag"),
     "video": ("video", "Film a simulated run, with no display"),
     "incident": ("incident", "Explain the last fault and bundle a report"),
     "eval": ("evaluate", "Run the locomotion benchmark"),

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from visloco.cli.files import check_output
-from visloco.cli.recordings import File, From, To, needs_view_extra, print_notes
+from visloco.cli.recordings import File, From, To, print_notes
 from visloco.client.summary import RunSummary
 from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.extras import needs_extra
 from visloco.runtime.recording.reader import Recording
 
 
@@ -24,7 +25,7 @@ def plot(
     """Draw footprints on the terrain, velocity, the gait diagram, torques and timing."""
     recording, out = Recording(file, from_s, to_s), out or Path(f"{file.stem}.png")
     check_output(out, (".png", ".pdf", ".svg"), file)
-    with needs_view_extra():
+    with needs_extra("view"):
         from visloco.client.page import draw_page
     summary = RunSummary(recording)
     print_notes(recording.notes)

@@ -1,29 +1,16 @@
 """The arguments by which commands name a recording and a part of it, and what they say about it."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from visloco.runtime.errors import InputError
-from visloco.runtime.extras import install_command
 
 File = Annotated[Path, typer.Argument(help="A recording: from --record, the flight recorder or an incident.")]
 From = Annotated[
     float, typer.Option("--from", help="Begin this many seconds into the run.", show_default=False)
 ]
 To = Annotated[float, typer.Option("--to", help="End this many seconds into the run.", show_default=False)]
-
-
-@contextmanager
-def needs_view_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(f"this needs {error.name}; run {install_command('view')}") from None
 
 
 def print_notes(notes: list[str]) -> None:

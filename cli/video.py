@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from visloco.cli.files import check_output
-from visloco.cli.recordings import needs_view_extra
 from visloco.cli.simulation_options import ConditionsOption, PhysicsOption, RobotOption
 from visloco.runtime.errors import InputError, VislocoError, check_name
+from visloco.runtime.extras import needs_extra
 from visloco.runtime.records import GAIT_CHOICES
 from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS
 from visloco.sim_backend.evaluation.trial import Trial
@@ -47,7 +47,7 @@ def video(
     ground = load_course(course, seed) if course else terrain or "stones"
     trial = Trial(ground, seed, settings, policy, check_name("gait", gait, GAIT_CHOICES), speed, simulation)
     is_gif = out.suffix.lower() == ".gif"
-    with trial.episode() as episode, needs_view_extra():
+    with trial.episode() as episode, needs_extra("view"):
         film = Film(episode, list(settings.camera.mounted()), width, GIF_FPS if is_gif else MP4_FPS, duration)
         try:
             if is_gif:

@@ -14,10 +14,11 @@ import typer
 
 from visloco.cli.connection import Host, KeyFile, RobotKey, RunDir, connect
 from visloco.cli.files import check_output
-from visloco.cli.recordings import From, To, needs_view_extra, print_notes
+from visloco.cli.recordings import From, To, print_notes
 from visloco.client import Client, NoDaemonError, Robot
 from visloco.client.live import live_batches
 from visloco.runtime.errors import InputError, VislocoError
+from visloco.runtime.extras import needs_extra
 from visloco.runtime.recording.channels import LAYOUTS, Batch
 from visloco.runtime.recording.header import Names
 from visloco.runtime.recording.reader import Recording
@@ -81,7 +82,7 @@ def _show(
         save or sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     ):
         raise InputError("there is no display; give --save FILE.rrd, and open that with `rerun` elsewhere")
-    with needs_view_extra():
+    with needs_extra("view"):
         import rerun
 
         from visloco.client.scene import Scene

@@ -3,9 +3,22 @@
 import json
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import distribution
 from typing import Any
 from urllib.parse import unquote, urlsplit
+
+from visloco.runtime.errors import InputError
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import into the line that says how to install this extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this needs {error.name}; run {install_command(extra)}") from None
 
 
 def install_command(extra: str) -> str:
