@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from visloco.hw_backend.realsense.ros_bags import refuse_ros_bag
 from visloco.runtime.config.d435 import RATE_HZ, DepthMode
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.extras import install_command
@@ -118,6 +119,7 @@ def _start_error(error: RuntimeError) -> CameraError:
 
 
 def check_recording(path: Path) -> None:
+    refuse_ros_bag(path)
     magic = RECORDING_MAGIC.get(path.suffix.lower())
     try:
         with path.open("rb") as file:

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 import pytest
 from depth_devices import needs_sdk, record
+from rosbags import rosbag1, rosbag2
 
 from visloco.cli.depth import depth
+from visloco.client.ros.cdr import TYPES
 from visloco.hw_backend.realsense.depth_file import read_frames
 from visloco.runtime.errors import InputError
 
@@ -20,6 +22,8 @@ def png_of(pixels):
 
 
 WALL = png_of(np.random.default_rng(0).integers(790, 811, (270, 480), np.uint16))
+SCENE_MM = np.add.outer(np.arange(500, 1040, 2), np.arange(480) // 4)
+SCENE_MM[100:140, 200:260] = 0
 
 
 def command(*arguments):
@@ -71,6 +75,92 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, cause):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
         depth(tmp_path / name, tmp_path / "out")
+
+
+def save(path, pixels):
+    if path.suffix == ".npy":
+        np.save(path, pixels)
+    elif path.suffix == ".raw":
+        pixels.tofile(path)
+    else:
+        assert cv2.imwrite(str(path), pixels)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "unit"),
+    [
+        ("a.npy", SCENE_MM.astype(np.uint16), None),
+        ("a.npy", SCENE_MM.astype(">u2"), None),
+        ("a.npy", SCENE_MM.astype(np.int32)[None], None),
+        ("a.npy", np.asfortranarray(SCENE_MM / 1000), None),
+        ("a.npy", np.where(SCENE_MM, SCENE_MM / 1000, np.nan).astype(np.float32)[..., None], None),
+        ("a.npy", np.where(SCENE_MM, SCENE_MM / 1000, np.inf).astype(np.float16), None),
+        ("a.npy", np.where(SCENE_MM, SCENE_MM, -1.0), "MM"),
+        ("a.tif", SCENE_MM.astype(np.uint16), None),
+        ("a.tiff", (SCENE_MM / 1000).astype(np.float32), None),
+        ("a.tiff", SCENE_MM / 10, "cm"),
+        ("a.png", (SCENE_MM * 10).astype(np.uint16), "0.1 mm"),
+        ("a.png", (SCENE_MM * 5).astype(np.uint16), "0.0002"),
+        ("a.raw", SCENE_MM.astype(np.uint16), None),
+    ],
+    ids=lambda value: str(getattr(value, "dtype", value)),
+)
+def test_every_way_to_save_a_scene_gives_the_same_image(tmp_path, name, pixels, unit):
+    depth(save(tmp_path / "plain.png", SCENE_MM.astype(np.uint16)), tmp_path / "expected")
+    depth(save(tmp_path / name, pixels), tmp_path / "out", unit)
+    np.testing.assert_allclose(np.load(tmp_path / "out.npy"), np.load(tmp_path / "expected.npy"), atol=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "unit", "cause"),
+    [
+        ("a.png", (SCENE_MM * 10).astype(np.uint16), None, "another unit than mm.*--unit 0.1mm"),
+        ("a.png", (SCENE_MM // 10).astype(np.uint16), None, "another unit than mm.*--unit cm"),
+        ("a.npy", SCENE_MM.astype(np.float32), None, "another unit than m,.*--unit mm"),
+        ("a.png", SCENE_MM.astype(np.uint16), "m", "another unit than m,.*--unit mm"),
+        ("a.npy", SCENE_MM / -1000, None, "negative"),
+        ("a.png", np.full((9, 9, 4), 99, np.uint8), None, "picture of depth.*raw file"),
+        ("a.npy", np.ones((5, 9, 9)), None, r"shape \(5, 9, 9\)"),
+        ("a.npy", np.array([[None]]), None, "objects"),
+        ("a.npy", np.ones((1, 5000)), None, "over the limit"),
+        ("a.raw", np.ones(100), None, "any mode"),
+        ("a.npy", SCENE_MM, "feet", "give m, cm"),
+        ("a.npy", SCENE_MM, "nan", "give m, cm"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_the_cause_and_the_way_out(tmp_path, name, pixels, unit, cause):
+    with pytest.raises(InputError, match=cause):
+        depth(save(tmp_path / name, pixels), tmp_path / "out", unit)
+
+
+def test_a_far_scene_is_believed_once_its_unit_is_stated(tmp_path, capsys):
+    depth(save(tmp_path / "far.png", np.full((270, 480), 8000, np.uint16)), tmp_path / "out", "mm")
+    assert "Most of the scene is beyond" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["ros1.bag", "sqlite", "sqlite/sqlite.db3", "mcap/mcap.mcap"])
+def test_a_bag_from_ros_is_not_called_damaged(tmp_path, name):
+    writers = (
+        rosbag1.Writer(tmp_path / "ros1.bag"),
+        rosbag2.Writer(tmp_path / "sqlite", version=8),
+        rosbag2.Writer(tmp_path / "mcap", version=8, storage_plugin=rosbag2.StoragePlugin.MCAP),
+    )
+    for writer in writers:
+        with writer:
+            topic = writer.add_connection("/camera/depth", "sensor_msgs/msg/Image", typestore=TYPES)
+            writer.write(topic, 1, bytes(64))
+    with pytest.raises(InputError, match=r"ROS recorded this bag.*\.npy"):
+        depth(tmp_path / name, tmp_path / "out")
+
+
+@pytest.mark.skipif(not REAL.exists(), reason="no real frames")
+def test_real_frames_pass_in_millimetres_and_not_in_tenths(tmp_path):
+    for path in REAL.glob("*.png"):
+        (frame,) = read_frames(path)
+        with pytest.raises(InputError, match="another unit"):
+            read_frames(save(tmp_path / "tenths.npy", frame.depth.astype(np.int32) * 10))
 
 
 @pytest.mark.parametrize("out", [".", ".."])
