@@ -76,6 +76,17 @@ def highest_near(elevation: ElevationMap, place: Vec, cells: int) -> float:
 
 
 @kernel
+def lowest_near(elevation: ElevationMap, place: Vec, cells: int) -> float:
+    lowest_m, middle_row, middle_column = math.inf, cell_of(place.x), cell_of(place.y)
+    for row in range(middle_row - cells, middle_row + cells + 1):
+        for column in range(middle_column - cells, middle_column + cells + 1):
+            height_m = height_in(elevation, row, column)
+            if height_m < lowest_m:
+                lowest_m = height_m
+    return lowest_m
+
+
+@kernel
 def forget(elevation: ElevationMap, row: int, column: int) -> None:
     elevation.seen_in[row % CELLS, column % CELLS] = 0
 

@@ -58,6 +58,7 @@ class Bridge(NamedTuple):
 
     span_m: float  # Infinite if there are none.
     top_m: float  # The height of the higher one.
+    heading_rad: float  # Of the line between them, in the odometry frame.
 
 
 @kernel
@@ -96,13 +97,13 @@ def _slope(elevation: ElevationMap, row: int, column: int, height_m: float) -> f
 
 @kernel
 def _is_even(elevation: ElevationMap, row: int, column: int, height_m: float) -> bool:
-    """Whether nothing stands up within two cells, and there is no hole within one."""
+    """Whether nothing stands up within two cells, and there is no hole there."""
     for rows in range(-2, 3):
         for columns in range(-2, 3):
             rise_m = height_in(elevation, row + rows, column + columns) - height_m
             if rise_m > IN_THE_WAY_M and abs(rows) + abs(columns) < 4:
                 return False
-            if rise_m < -IN_THE_WAY_M and abs(rows) + abs(columns) < 2:
+            if rise_m < -IN_THE_WAY_M and abs(rows) + abs(columns) < 3:
                 return False
     return True
 
@@ -165,5 +166,5 @@ def find_bridge(
             nearest_m, opposite = min(nearest_m, distance_m), (sector + SECTORS // 2) % SECTORS
             apart_m, rise_m = distance_m + distances_m[opposite], abs(height_m - heights_m[opposite])
             if apart_m + rise_cost * rise_m <= span_m and rise_m <= step_m:
-                return Bridge(apart_m, max(height_m, heights_m[opposite]))
-    return Bridge(math.inf, place.z)
+                return Bridge(apart_m, max(height_m, heights_m[opposite]), sector * math.tau / SECTORS)
+    return Bridge(math.inf, place.z, 0.0)

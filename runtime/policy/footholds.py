@@ -89,15 +89,9 @@ def _calf_is_clear(robot: Robot, elevation: ElevationMap, state: State, leg: int
 
 @kernel
 def _penalty(
-    robot: Robot,
-    cache: SupportCache,
-    elevation: ElevationMap,
-    state: State,
-    leg: int,
-    place: Vec,
-    within_m: float,
+    robot: Robot, cache: SupportCache, elevation: ElevationMap, state: State, leg: int, place: Vec
 ) -> float:
-    if not _can_bear(robot, cache, elevation, state, leg, place, within_m):
+    if not _can_bear(robot, cache, elevation, state, leg, place, 0.0):
         return NO_SUPPORT_PENALTY
     return 0.0 if _calf_is_clear(robot, elevation, state, leg, place) else CALF_PENALTY
 
@@ -109,12 +103,12 @@ def strike_out(
     """If the best cell is unsafe, strike out every cell that is. The policy chooses among the rest."""
     row, column = _best_cell(scores)
     best = _place_of(robot, state, leg, PATCH_AHEAD_M[row], PATCH_LEFT_M[column])
-    if state.touchdown_in_s[leg] > DUE_S or not _penalty(robot, cache, elevation, state, leg, best, CELL_M):
+    if state.touchdown_in_s[leg] > DUE_S or not _penalty(robot, cache, elevation, state, leg, best):
         return
     for row in range(PATCH_ROWS):
         for column in range(PATCH_COLUMNS):
             place = _place_of(robot, state, leg, PATCH_AHEAD_M[row], PATCH_LEFT_M[column])
-            scores[row, column] -= _penalty(robot, cache, elevation, state, leg, place, 0.0)
+            scores[row, column] -= _penalty(robot, cache, elevation, state, leg, place)
 
 
 @kernel

@@ -29,7 +29,7 @@ ANY = math.inf
 # The top forward speed in m/s when it trots, paces and walks. Zero rules a gait out.
 FORWARD_MPS = {
     Ground.LEVEL: (ANY, ANY, ANY),
-    Ground.GAPS: (0.85, 0.45, 0.4),
+    Ground.GAPS: (0.8, 0.45, 0.4),
     Ground.SPARSE: (0.45, 0.0, 0.38),
     Ground.STEPS: (0.45, 0.0, 0.0),
     Ground.CLIMB: (0.375, 0.0, 0.0),
@@ -52,6 +52,7 @@ LENGTHS_M = {
     "pitch_relief_m": 0.43,
     "roll_relief_m": 0.23,
     "belly_m": 0.245,
+    "knee_m": 0.205,
 }
 
 
@@ -63,6 +64,7 @@ class CrossingLimits(Record):
     pitch_relief_m: float  # How much higher the front feet may stand than the rear ones, or lower.
     roll_relief_m: float  # The same between left and right.
     belly_m: float  # The highest thing that the trunk passes over.
+    knee_m: float  # The highest thing that a knee passes over, beside or behind the robot.
     forward_mps: Annotated[Floats, GROUNDS, GAIT_COUNT]
     backward_mps: Annotated[Floats, GROUNDS]
     sideways_mps: Annotated[Floats, GROUNDS]

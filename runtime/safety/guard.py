@@ -14,10 +14,11 @@ from visloco.runtime.perception.elevation_map import ElevationMap, highest_near
 from visloco.runtime.perception.frames import SEEN_THROUGH_M, CameraMemory
 from visloco.runtime.perception.support import SupportCache
 from visloco.runtime.record_types import Floats, Record
-from visloco.runtime.records import Action, LegState, State
+from visloco.runtime.records import POLICY_PERIOD_S, Action, LegState, State
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.crossing_limits import GAIT_COUNT, GROUNDS, CrossingLimits, Ground
-from visloco.runtime.safety.path_check import Blocker, Path, check_path, foot_speed_mps
+from visloco.runtime.safety.path_check import Blocker, Path, check_path
+from visloco.runtime.safety.twist import foot_speed_mps
 from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, turn_z, vec
 
 # In each gait, the feet are already bound for where the robot will be after about this long.
@@ -29,7 +30,7 @@ STANDOFF_M, HAZARD_STANDOFF_M = 0.09, 0.13
 CREEP_M = 0.04  # It slows as if it had to stop this much later, or it would never quite get there.
 LOOK_FURTHER_M = 0.2
 PATIENCE_S = 0.3  # A way that is blocked for less may have been blocked by a ghost.
-GAIT_HOLD_S = 1.0
+RECALL_S = 0.8  # A kind of ground is not found at every look, so it counts for this long after the last.
 SLOWEST_MPS = 0.005
 COASTING_MPS = 0.15  # Any faster, and the way that it still goes matters as well as the way that is asked.
 SAME_WAY_SHARE = 0.1
@@ -44,7 +45,8 @@ class Guard(Record):
     enabled: bool
     recovered_s: float  # When the last push will be over.
     clear_s: float  # When the way was last clear.
-    gait_allowed_s: Annotated[Floats, GAIT_COUNT]  # When each gait may be used again.
+    recalled_m: Annotated[Floats, GROUNDS]  # How far ahead each kind of ground was found, less the way since.
+    recalled_until_s: Annotated[Floats, GROUNDS]
     asked: Path
     coasting: Path
 
@@ -95,12 +97,25 @@ def _safe_speed_mps(
 
 
 @kernel
-def _rule_out_gaits(action: Action, guard: Guard, limits: CrossingLimits, time_s: float) -> None:
+def _recall_ground(guard: Guard, travelled_m: float, time_s: float) -> None:
+    """Add to the asked path the kinds of ground that it held a moment ago."""
+    begins_m = guard.asked.begins_m
+    for ground in range(GROUNDS):
+        recalled_m = math.inf
+        if time_s < guard.recalled_until_s[ground]:
+            recalled_m = max(guard.recalled_m[ground] - travelled_m, 0.0)
+        if begins_m[ground] <= recalled_m + LOOK_FURTHER_M and begins_m[ground] < math.inf:
+            guard.recalled_until_s[ground] = time_s + RECALL_S
+        guard.recalled_m[ground] = begins_m[ground] = min(begins_m[ground], recalled_m)
+
+
+@kernel
+def _rule_out_gaits(action: Action, path: Path, limits: CrossingLimits) -> None:
     for gait in range(GAIT_COUNT):
+        action.gait_ruled_out[gait] = False
         for ground in range(GROUNDS):
-            if guard.asked.begins_m[ground] < math.inf and limits.forward_mps[ground, gait] == 0:
-                guard.gait_allowed_s[gait] = time_s + GAIT_HOLD_S
-        action.gait_ruled_out[gait] = time_s < guard.gait_allowed_s[gait]
+            if path.begins_m[ground] < math.inf and limits.forward_mps[ground, gait] == 0:
+                action.gait_ruled_out[gait] = True
 
 
 @kernel
@@ -176,6 +191,7 @@ def guard_walk(
         return 0
     length_m = stopping_distance_m(max(asked_mps, going_mps), state.gait) + LOOK_FURTHER_M
     check_path(guard.asked, robot, limits, cache, elevation, state, asked, length_m)
+    _recall_ground(guard, going_mps * POLICY_PERIOD_S, state.time_s)
     fault = _fault_of(guard.asked, elevation, front.latest)
     standoff_m = STANDOFF_M if fault == Fault.UNSEEN_GROUND else HAZARD_STANDOFF_M
     is_blocked = guard.asked.free_m <= standoff_m
@@ -200,7 +216,7 @@ def guard_walk(
             safe_mps, _safe_speed_mps(guard.coasting, robot, limits, state.gait, going, STANDOFF_M)
         )
     action.slowdown = 1 - min(safe_mps / asked_mps, 1.0)
-    _rule_out_gaits(action, guard, limits, state.time_s)
+    _rule_out_gaits(action, guard.asked, limits)
 
     action.rough_ground = _is_rough(guard.asked)
     if is_catching_push(guard, state) or not (is_blocked or _lacks_foothold(action, state)):

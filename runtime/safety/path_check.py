@@ -1,21 +1,28 @@
 """Slides the robot along a path over the elevation map, to find how far it could go and still stand.
 
-At each pose every foot needs support within its reach, and the trunk and the knees need room. A twist is a
-Vec of forward speed, sideways speed and yaw rate. Distances along a path are those of the fastest foot.
+At each pose every foot needs support within its reach, and the trunk and the knees need room.
+Distances along a path are those of the fastest foot.
 """
 
 import math
 from enum import IntEnum
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.perception.elevation_map import CELL_M, ElevationMap, cell_of, height_in, highest_near
+from visloco.runtime.perception.elevation_map import (
+    CELL_M,
+    ElevationMap,
+    highest_near,
+    lowest_near,
+)
 from visloco.runtime.perception.support import SupportCache, find_bridge, nearest_support
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.records import State
-from visloco.runtime.robot.model import SIDE, Robot
+from visloco.runtime.robot.model import Robot
+from visloco.runtime.safety.clearance import check_clearance
 from visloco.runtime.safety.crossing_limits import GROUNDS, CrossingLimits, Ground
-from visloco.runtime.vectors import UP, Vec, clamp, dot, level, norm, put, shorten, turn_z, vec
+from visloco.runtime.safety.twist import Pose, foot_speed_mps, usual_place, velocity_of
+from visloco.runtime.vectors import UP, Vec, dot, level, norm, put, shorten, turn_z, vec
 
 STATION_M = 0.04
 ON_SUPPORT_M = 0.03  # A foot whose usual place is this near to support can simply stand there.
@@ -24,10 +31,10 @@ WEAVING_M = 0.07  # The robot may leave the commanded path by this much, to suit
 REJOINING_SHARE = 1.0
 RISE_COST = 0.9  # Each metre of rise shortens the longest step by this much.
 ASIDE_M = 0.07  # Ground is sparse where a foot must step this far aside.
+OBLIQUE, OBLIQUE_OFF_M = 0.65, 0.05  # So it is well inside a gap that is crossed at an angle of this sine.
+WELL_SEEN_M = 0.36  # Further along, the map is too thin to tell sparse ground from plain gaps.
 NARROW_M = 0.15
 UNEVEN_M, STEEP_M = 0.06, 0.26  # Of the highest foot above the lowest.
-SIDE_MARGIN_M, END_MARGIN_M = 0.05, 0.04  # Around the feet, and around the trunk.
-KNEE_BACK_SHARE = 0.7  # Of the thigh's length, by which a knee lies behind its hip.
 OBSTACLE_POINTS = 2  # A single high point may be noise.
 
 
@@ -36,11 +43,6 @@ class Blocker(IntEnum):
     NO_SUPPORT = 1
     OBSTACLE = 2
     TOO_STEEP = 3
-
-
-class Pose(NamedTuple):
-    position_odom_m: Vec
-    yaw_rad: float
 
 
 class Path(Record):
@@ -53,27 +55,6 @@ class Path(Record):
     begins_m: Annotated[Floats, GROUNDS]  # Where each kind of ground is first met. Infinite if it is not.
     ground_m: Annotated[Floats, 4]  # The height of each foot's support, at the pose being checked.
     excused_m: Annotated[Floats, 4]  # How far off its support each foot started.
-
-
-@kernel
-def usual_place(robot: Robot, leg: int, pitch_rad: float) -> Vec:
-    """Under the thigh joint, in the heading frame."""
-    hip = vec(robot.hip_body_m[leg])
-    return Vec(hip.x * math.cos(pitch_rad), hip.y + SIDE[leg] * robot.thigh_offset_m, 0.0)
-
-
-@kernel
-def velocity_of(point: Vec, twist: Vec) -> Vec:
-    return Vec(twist.x - twist.z * point.y, twist.y + twist.z * point.x, 0.0)
-
-
-@kernel
-def foot_speed_mps(robot: Robot, twist: Vec) -> float:
-    """The mean speed over the ground of the foot that has furthest to go."""
-    fastest_mps = 0.0
-    for leg in range(4):
-        fastest_mps = max(fastest_mps, norm(velocity_of(usual_place(robot, leg, 0.0), twist)))
-    return fastest_mps
 
 
 @kernel
@@ -126,15 +107,21 @@ def _check_foot(
     highest_m = highest_near(elevation, place, 1)
     if highest_m > ground_m + UNEVEN_M:
         _meet(path, Ground.STEPS.value, along_m)
+    if off_m > 0 and lowest_near(elevation, place, 1) < ground_m - UNEVEN_M:
+        _meet(path, Ground.GAPS.value, along_m)
     if off_m <= ON_SUPPORT_M and highest_m <= ground_m + limits.step_over_m:
         return Blocker.NONE.value
-    is_sparse = abs(way_heading.y) > ASIDE_M or _is_narrow(cache, elevation, place + way, yaw_rad)
-    _meet(path, Ground.SPARSE.value if is_sparse else Ground.GAPS.value, along_m)
+    _meet(path, Ground.GAPS.value, along_m)
     bridge = find_bridge(
         cache, elevation, level(place) + UP * ground_m, limits.bridge_m, limits.step_m, RISE_COST
     )
     if bridge.span_m == math.inf:
         return Blocker.NONE.value if off_m <= excused_m else Blocker.NO_SUPPORT.value
+    if along_m < WELL_SEEN_M:
+        is_aside = abs(way_heading.y) > ASIDE_M
+        is_oblique = off_m > OBLIQUE_OFF_M and abs(math.sin(bridge.heading_rad - yaw_rad)) > OBLIQUE
+        if is_aside or is_oblique or _is_narrow(cache, elevation, place + way, yaw_rad):
+            _meet(path, Ground.SPARSE.value, along_m)
     if along_m > 0 and highest_m > bridge.top_m + limits.step_over_m:
         return Blocker.OBSTACLE.value
     return Blocker.NONE.value
@@ -156,82 +143,6 @@ def _check_relief(path: Path, robot: Robot, limits: CrossingLimits, along_m: flo
     if abs(rise_m) > STEEP_M * robot.length_scale:
         _meet(path, Ground.CLIMB.value if rise_m > 0 else Ground.DESCENT.value, along_m)
     return along_m == 0 or (abs(rise_m) <= limits.pitch_relief_m and roll_m <= limits.roll_relief_m)
-
-
-@kernel
-def _outline(robot: Robot) -> tuple[float, float, float]:
-    """The back, the front and the half width of a rectangle around the trunk and the legs."""
-    half_length_m, middle_m = robot.trunk_size_m[0] / 2, robot.trunk_centre_body_m[0]
-    hip = usual_place(robot, 1, 0.0)
-    back_m = min(middle_m - half_length_m, -hip.x - KNEE_BACK_SHARE * robot.thigh_m)
-    front_m = max(middle_m + half_length_m, hip.x + robot.thigh_m / 4) + END_MARGIN_M
-    return back_m, front_m, hip.y + SIDE_MARGIN_M
-
-
-@kernel
-def _ground_below_m(path: Path, robot: Robot, point: Vec) -> float:
-    """The higher of the feet on a point's own side, or between the two ends a blend of them."""
-    front_share = clamp(0.5 + point.x / robot.hip_body_m[0, 0], 0.0, 1.0)
-    front_m, rear_m = max(path.ground_m[0], path.ground_m[1]), max(path.ground_m[2], path.ground_m[3])
-    return float(rear_m + (front_m - rear_m) * front_share)
-
-
-@kernel
-def _check_side(
-    path: Path,
-    robot: Robot,
-    limits: CrossingLimits,
-    elevation: ElevationMap,
-    pose: Pose,
-    twist: Vec,
-    side: tuple[Vec, Vec],
-    along_m: float,
-) -> int:
-    """Count the points that stand in the way of one side of the outline, where it moves outward."""
-    (start, end), obstacles = side, 0
-    samples = math.ceil(norm(end - start) / CELL_M)
-    outward = turn_z(end - start, -math.pi / 2) * (1 / norm(end - start))
-    ahead, left = turn_z(Vec(1.0, 0.0, 0.0), pose.yaw_rad), turn_z(Vec(0.0, 1.0, 0.0), pose.yaw_rad)
-    for sample in range(samples + 1):
-        point = start + (end - start) * (sample / samples)
-        velocity = velocity_of(point, twist)
-        if dot(velocity, outward) < 0.05:
-            continue
-        ground_m = _ground_below_m(path, robot, point)
-        for back_m in (0.0, STATION_M / 2):
-            passed = point - velocity * back_m
-            place = level(pose.position_odom_m) + ahead * passed.x + left * passed.y
-            rise_m = height_in(elevation, cell_of(place.x), cell_of(place.y)) - ground_m
-            if rise_m > 2 * UNEVEN_M:
-                _meet(path, Ground.STEPS.value, along_m)
-            if rise_m > limits.belly_m:
-                obstacles += 1
-                put(path.blocked_odom_m, place + UP * ground_m)
-    return obstacles
-
-
-@kernel
-def _count_obstacles(
-    path: Path,
-    robot: Robot,
-    limits: CrossingLimits,
-    elevation: ElevationMap,
-    pose: Pose,
-    twist: Vec,
-    along_m: float,
-) -> int:
-    back_m, front_m, half_m = _outline(robot)
-    corners = (
-        Vec(front_m, -half_m, 0.0),
-        Vec(front_m, half_m, 0.0),
-        Vec(back_m, half_m, 0.0),
-        Vec(back_m, -half_m, 0.0),
-    )
-    obstacles = 0
-    for corner in range(4):
-        side = corners[corner], corners[(corner + 1) % 4]
-        obstacles += _check_side(path, robot, limits, elevation, pose, twist, side, along_m)
-    return obstacles
 
 
 @kernel
@@ -280,9 +191,12 @@ def check_path(
         if not _check_relief(path, robot, limits, along_m):
             _block(path, Blocker.TOO_STEEP.value, along_m, pose.position_odom_m, towards)
             return
-        obstacles += _count_obstacles(path, robot, limits, elevation, pose, twist, along_m)
+        clearance = check_clearance(robot, limits, cache, elevation, pose, twist, path.ground_m)
+        obstacles += clearance.obstacles
+        if clearance.passes_over:
+            _meet(path, Ground.STEPS.value, along_m)
         if obstacles >= OBSTACLE_POINTS:
-            _block(path, Blocker.OBSTACLE.value, along_m, vec(path.blocked_odom_m), towards)
+            _block(path, Blocker.OBSTACLE.value, along_m, clearance.obstacle_odom_m, towards)
             return
         stride = turn_z(level(twist), pose.yaw_rad + twist.z * STATION_M / 2) * STATION_M
         rejoining = shorten(to_path, REJOINING_SHARE * STATION_M)
