@@ -30,7 +30,7 @@ ANY = math.inf
 FORWARD_MPS = {
     Ground.LEVEL: (ANY, ANY, ANY),
     Ground.GAPS: (0.8, 0.45, 0.4),
-    Ground.SPARSE: (0.45, 0.0, 0.38),
+    Ground.SPARSE: (0.5, 0.0, 0.38),
     Ground.STEPS: (0.45, 0.0, 0.0),
     Ground.CLIMB: (0.375, 0.0, 0.0),
     Ground.DESCENT: (0.375, 0.0, 0.0),

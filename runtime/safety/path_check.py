@@ -16,7 +16,7 @@ from visloco.runtime.perception.elevation_map import (
     lowest_near,
 )
 from visloco.runtime.perception.support import SupportCache, find_bridge, nearest_support
-from visloco.runtime.record_types import Floats, Record
+from visloco.runtime.record_types import Floats, Integers, Record
 from visloco.runtime.records import State
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.clearance import check_clearance
@@ -35,6 +35,7 @@ OBLIQUE, OBLIQUE_OFF_M = 0.65, 0.05  # So it is well inside a gap that is crosse
 WELL_SEEN_M = 0.36  # Further along, the map is too thin to tell sparse ground from plain gaps.
 NARROW_M = 0.15
 UNEVEN_M, STEEP_M = 0.06, 0.26  # Of the highest foot above the lowest.
+FINDINGS = 4  # It takes so many to establish a kind of ground, since the map has holes and stray points.
 OBSTACLE_POINTS = 2  # A single high point may be noise.
 
 
@@ -53,6 +54,7 @@ class Path(Record):
     blocked_odom_m: Annotated[Floats, 3]
     blocked_towards_odom: Annotated[Floats, 3]  # The way that the blocked part was moving, of length 1.
     begins_m: Annotated[Floats, GROUNDS]  # Where each kind of ground is first met. Infinite if it is not.
+    findings: Annotated[Integers, GROUNDS]
     ground_m: Annotated[Floats, 4]  # The height of each foot's support, at the pose being checked.
     excused_m: Annotated[Floats, 4]  # How far off its support each foot started.
 
@@ -64,7 +66,9 @@ def _in_odom(pose: Pose, point_heading_m: Vec) -> Vec:
 
 @kernel
 def _meet(path: Path, ground: int, along_m: float) -> None:
-    path.begins_m[ground] = min(path.begins_m[ground], along_m)
+    path.findings[ground] += 1
+    if path.findings[ground] == FINDINGS:
+        path.begins_m[ground] = max(along_m - STATION_M, 0.0)
 
 
 @kernel
@@ -157,7 +161,7 @@ def _way_back_to_path(state: State, twist: Vec) -> Vec:
 def _start(path: Path, robot: Robot, state: State) -> None:
     path.free_m, path.blocker = math.inf, Blocker.NONE.value
     for ground in range(GROUNDS):
-        path.begins_m[ground] = math.inf
+        path.begins_m[ground], path.findings[ground] = math.inf, 0
     for leg in range(4):
         path.ground_m[leg] = state.lift_off_odom_m[leg, 2] - robot.foot_radius_m
 
