@@ -88,5 +88,5 @@ def _in_words(numbers: NDArray[Any], word: Callable[[int], str]) -> Any:
 
 def _axis_labels(name: str, shape: tuple[int, ...]) -> list[Any]:
     is_vector = any(f"_{frame}_" in name for frame in ("odom", "body", "heading"))
-    by_size = {len(LEGS): LEGS, 3: "xyz" if is_vector else JOINTS, 2: "xy"}
+    by_size: dict[int, Sequence[str]] = {len(LEGS): LEGS, 3: "xyz" if is_vector else JOINTS, 2: "xy"}
     return _AXES.get(name) or [by_size.get(size) or [str(index) for index in range(size)] for size in shape]

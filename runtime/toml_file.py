@@ -40,13 +40,13 @@ def load_toml(path: Path | str, model: type[Model], **context: Any) -> Model:
 def validate(table: dict[str, Any], model: type[Model], **context: Any) -> Model:
     """Check what a person wrote against `model`. Keys and choices may be in any letter case."""
     schema = _schemas(model)
-    version = schema.root["properties"].get("version", {}).get("const")
+    field = schema.root["properties"].get("version", {})
+    versions = [field["const"]] if "const" in field else field.get("enum")
     # The version is checked first, since a wrong one explains any unknown keys.
-    if version is not None and table.get("version", version) != version:
+    if versions and table.get("version", versions[0]) not in versions:
         hint = "; write the number without quotes" if isinstance(table["version"], str) else ""
-        raise InputError(
-            f"version = {table['version']!r:.20}, but this visloco reads version {version}{hint}"
-        )
+        known = " or ".join(map(str, versions))
+        raise InputError(f"version = {table['version']!r:.20}, but this visloco reads version {known}{hint}")
     try:
         return model.model_validate(schema.tidy(table, schema.root, ()), context=context)
     except ValidationError as error:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from numba.extending import overload
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.record_types import Floats
+from visloco.runtime.record_types import Floats, Floats32
 
 
 class Vec(NamedTuple):
@@ -50,7 +50,7 @@ def vec(array: Floats) -> Vec:
 
 
 @kernel
-def put(array: Floats, v: Vec) -> None:
+def put(array: Floats | Floats32, v: Vec) -> None:
     array[0], array[1], array[2] = v
 
 

@@ -28,7 +28,8 @@ from visloco.runtime.control.walking import (
 )
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import Command, Mode, Sensors
-from visloco.runtime.robot.model import Robot, standing_height_m
+from visloco.runtime.robot.kinematics import standing_height_m
+from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.modes import braked
 from visloco.runtime.vectors import ZERO, Z, put, vec
 

@@ -9,7 +9,8 @@ from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.records import Action, Command
-from visloco.runtime.robot.model import FORE, Robot, hip_ahead_m, standing_height_m
+from visloco.runtime.robot.kinematics import hip_ahead_m, standing_height_m
+from visloco.runtime.robot.model import FORE, Robot
 from visloco.runtime.vectors import ZERO, Vec, X, Y, approach, clamp, level, norm, put, turn_y, vec
 
 CLIMB_MPS = 0.2  # It scales with the legs, so that every robot takes the same time to rise.

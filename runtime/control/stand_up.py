@@ -8,8 +8,8 @@ from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.posture import Posture, stand_at
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import Sensors, State
-from visloco.runtime.robot.kinematics import foot_position, joint_angles
-from visloco.runtime.robot.model import SIDE, Robot, standing_height_m
+from visloco.runtime.robot.kinematics import foot_position, joint_angles, standing_height_m
+from visloco.runtime.robot.model import SIDE, Robot
 from visloco.runtime.vectors import PITCH, UP, ZERO, Vec, level, norm, put, shorten, vec
 
 TAKE_UP_S = 0.5  # The motors take this long to reach their full strength.

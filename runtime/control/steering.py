@@ -11,7 +11,8 @@ from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.robot.gaits import half_width_m, top_speed_mps
-from visloco.runtime.robot.model import Robot, hip_ahead_m
+from visloco.runtime.robot.kinematics import hip_ahead_m
+from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import (
     YAW,
     ZERO,

@@ -13,7 +13,8 @@ import numpy as np
 from visloco.runtime.record_types import Floats, Record, blank
 from visloco.runtime.robot.description import load_robot
 from visloco.runtime.robot.dynamics import rigid_body
-from visloco.runtime.robot.model import CALF, THIGH, Robot, hip_ahead_m
+from visloco.runtime.robot.kinematics import hip_ahead_m
+from visloco.runtime.robot.model import CALF, THIGH, Robot
 from visloco.runtime.vectors import ZERO, X, Y
 
 TUNED_ROBOT = "laikago"

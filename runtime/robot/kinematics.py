@@ -3,11 +3,22 @@
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.robot.model import HIP, SIDE, THIGH, Robot
+from visloco.runtime.robot.model import HIP, SIDE, STANDING_HEIGHT_M, THIGH, Robot
 from visloco.runtime.vectors import Vec, clamp, cross, turn_x, turn_y, vec
 
 HIP_AXIS = Vec(1.0, 0.0, 0.0)
 LEAST_DROP_M2 = 1e-4  # It keeps the hip angle defined when the foot is level with the hip.
+
+
+@kernel
+def hip_ahead_m(robot: Robot) -> float:
+    """How far the front hips are ahead of the middle of the trunk."""
+    return float(robot.hip_body_m[0, 0])
+
+
+@kernel
+def standing_height_m(robot: Robot) -> float:
+    return STANDING_HEIGHT_M * robot.length_scale
 
 
 @kernel

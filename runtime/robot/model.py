@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 
-from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 
 GRAVITY_MPS2 = 9.81
@@ -58,14 +57,3 @@ class Robot(Record):
     link_mass_kg: Annotated[Floats, 4]
     link_com_m: Annotated[Floats, 4, 4, 3]  # By leg, then by link.
     link_inertia_kgm2: Annotated[Floats, 4, 4, 3, 3]
-
-
-@kernel
-def hip_ahead_m(robot: Robot) -> float:
-    """How far the front hips are ahead of the middle of the trunk."""
-    return float(robot.hip_body_m[0, 0])
-
-
-@kernel
-def standing_height_m(robot: Robot) -> float:
-    return STANDING_HEIGHT_M * robot.length_scale

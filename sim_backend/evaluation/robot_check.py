@@ -11,7 +11,8 @@ from visloco.runtime.errors import VislocoError
 from visloco.runtime.faults import fault_names
 from visloco.runtime.record_types import Floats, Records, blank
 from visloco.runtime.records import Action, Image, Mode, State, Verb
-from visloco.runtime.robot.model import Robot, standing_height_m
+from visloco.runtime.robot.kinematics import standing_height_m
+from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import turn_z, vec
 from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS, Episode
 from visloco.sim_backend.evaluation.player import ENDS_A_WALK

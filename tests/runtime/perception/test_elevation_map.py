@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rigs import Rig
 
-from visloco.runtime.legacy_records import blank
 from visloco.runtime.perception.elevation_map import (
     CELL_M,
     CELLS,
@@ -19,6 +18,7 @@ from visloco.runtime.perception.elevation_map import (
 )
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_LEFT_M
 from visloco.runtime.policy.footholds import best_offset
+from visloco.runtime.record_types import blank
 from visloco.runtime.vectors import Vec
 from visloco.sim_backend.terrain.boxes import distances_m, tops_m
 
@@ -26,7 +26,7 @@ quick = settings(max_examples=50, deadline=None, derandomize=True)
 
 
 def holding(*points_m):
-    points = blank(ElevationMap.layout)
+    points = blank(ElevationMap)
     for point in points_m:
         remember(points, Vec(*point), True, 1)
     return points

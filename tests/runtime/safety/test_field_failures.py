@@ -14,9 +14,9 @@ from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
 from visloco.runtime.config.camera import Camera
 from visloco.runtime.errors import InputError
-from visloco.runtime.legacy_records import blank
 from visloco.runtime.policy.contract import Decision, Observation
 from visloco.runtime.policy.network import load_policy
+from visloco.runtime.record_types import blank
 from visloco.runtime.recording.durable import DurableFile
 from visloco.sim_backend.sensors.camera import SimCamera
 
@@ -34,7 +34,7 @@ def test_a_network_starts_no_thread_and_idles_on_no_core():
     load_policy("stock", Settings())
     threads = set(Path("/proc/self/task").iterdir())
     network = load_policy("stock", Settings())
-    network.decide(blank(Observation.layout), blank(Decision.layout))
+    network.decide(blank(Observation), blank(Decision))
     assert set(Path("/proc/self/task").iterdir()) <= threads
     began_s = time.process_time()
     time.sleep(0.3)
