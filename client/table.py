@@ -20,7 +20,7 @@ from visloco.runtime.records import JOINTS, LEGS
 BLOCK_TICKS = 15_000  # A minute is in memory at a time. In Parquet it is one row group.
 _HEADING_COMMAND = ("forward", "sideways", "turn")
 # The names along each axis of these fields. Other fields go by leg, and then by joint or by x, y and z.
-_AXES = {
+_AXES: dict[str, list[Any]] = {
     "quaternion": ["wxyz"],
     "rpy_rad": [("roll", "pitch", "yaw")],
     "request_heading": [_HEADING_COMMAND],
@@ -88,5 +88,5 @@ def _in_words(numbers: NDArray[Any], word: Callable[[int], str]) -> Any:
 
 def _axis_labels(name: str, shape: tuple[int, ...]) -> list[Any]:
     is_vector = any(f"_{frame}_" in name for frame in ("odom", "body", "heading"))
-    by_size: dict[int, Sequence[str]] = {len(LEGS): LEGS, 3: "xyz" if is_vector else JOINTS, 2: "xy"}
+    by_size: dict[int, Any] = {len(LEGS): LEGS, 3: "xyz" if is_vector else JOINTS, 2: "xy"}
     return _AXES.get(name) or [by_size.get(size) or [str(index) for index in range(size)] for size in shape]
