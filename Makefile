@@ -29,5 +29,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/everything: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[dev,export,go2,hw,mujoco,scan,train,view]'
+	$(INSTALL) '.[dev,export,gamepad,go2,hw,mujoco,ros,scan,train,view]'
 	touch $@ .venv/runtime

@@ -32,6 +32,8 @@ SECTIONS = {
     "start": "daemon.start",
     "daemon": "daemon.real_time",
     "recording": "recording.recordings",
+    "export": "interfaces.exports",
+    "ros": "interfaces.bridge",
     "evaluation": "evaluation.courses",
     "training": "commands.training",
     "commands": "commands.starts",

@@ -26,6 +26,8 @@ COMMANDS = {
     "estop": ("operate", "Brake every motor now"),
     "reset": ("operate", "Clear a latched fault; moves nothing"),
     "teleop": ("teleop", "Drive from the keyboard"),
+    "gamepad": ("gamepad", "Drive with a gamepad, or with a Go2's remote"),
+    "ros": ("ros", "Bridge to ROS 2"),
     "view": ("view", "Show a live or recorded run in Rerun"),
     "plot": ("plot", "Draw one page from a recording"),
     "replay": ("replay", "Run a recording through the code again"),

@@ -1,6 +1,5 @@
 """`visloco teleop`: drive from the keyboard."""
 
-import signal
 import sys
 import threading
 import time
@@ -12,6 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from visloco.cli.connection import Host, KeyFile, RobotKey, RunDir, connect
+from visloco.cli.steering import GaitOption, until_interrupted
 from visloco.client import Client, Status, VislocoError
 from visloco.client.dashboard import headline
 from visloco.client.driver import ESTOP_KEY, SPEEDS_MPS, Driver
@@ -30,7 +30,7 @@ KEYS = """Hold a key to walk; let go to stop.
 
 def teleop(
     speed: Annotated[float, typer.Option(help="Forward, m/s; + and - change it.")] = 0.3,
-    gait: Annotated[str | None, typer.Option(help="trot, pace, walk or auto; else the daemon's.")] = None,
+    gait: GaitOption = None,
     run_dir: RunDir = None,
     host: Host = None,
     key_file: KeyFile = None,
@@ -46,9 +46,7 @@ def teleop(
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise InputError("teleop needs a terminal; in a script, use `visloco walk`")
         watcher = _Watcher(connect(*where))
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, signal.default_int_handler)
-        with suppress(KeyboardInterrupt), closing(Driver(client, waiter, speed, gait)) as driver:
+        with until_interrupted(), closing(Driver(client, waiter, speed, gait)) as driver:
             _drive(driver, watcher)
 
 

@@ -5,15 +5,16 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from visloco.client.ros.body import BodyMessages, Motion
 from visloco.client.ros.cdr import TYPES, full_name
-from visloco.client.ros.diagnostics import diagnostics, robot_reports
-from visloco.client.ros.maps import map_points
+from visloco.client.ros.diagnostics import diagnostics, odometry_report, robot_reports
+from visloco.client.ros.maps import map_points, occupancy_grid
 from visloco.client.ros.topics import PUBLISHED, Message, Topic
-from visloco.runtime.recording.channels import GROUND_MAPS, STATUS, TICK_NS, TICKS, Batch
+from visloco.runtime.recording.channels import GROUND_MAPS, STATUS, TICK_NS, TICKS, TRAVERSABILITY, Batch
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.records import State
 
@@ -32,7 +33,7 @@ def write_bag(recording: Recording, folder: Path, every_ticks: int) -> int:
             )
             for topic in PUBLISHED
         }
-        for batch in recording.batches(TICKS, GROUND_MAPS, STATUS):
+        for batch in recording.batches(TICKS, GROUND_MAPS, TRAVERSABILITY, STATUS):
             messages = list(_messages(recording, body, batch, every_ticks))
             if not ticks and len(batch.ticks):
                 messages[:0] = body.fixed(_time_ns(recording, int(batch.ticks["tick"][0])))
@@ -49,8 +50,12 @@ def _messages(recording: Recording, body: BodyMessages, batch: Batch, every_tick
     yield from body.moving(_time_ns(recording, ticks["tick"]), motion)
     for ground in batch.ground_maps:
         yield map_points(_time_ns(recording, int(ground.tick)), ground)
-    for status in batch.statuses:
-        reports = robot_reports(status, batch.ticks[-1].sensors if len(batch.ticks) else None)
+    for grid in batch.traversability:
+        yield occupancy_grid(_time_ns(recording, int(grid.tick)), grid)
+    for status in batch.statuses if len(batch.ticks) else ():
+        tick = batch.ticks[np.abs(batch.ticks["tick"] - status["tick"]).argmin()]
+        odometry = odometry_report(tick.state.odometry_lost, tick.odometry_resets)
+        reports = *robot_reports(status, tick.sensors), odometry
         yield diagnostics(_time_ns(recording, status["tick"]), recording.header.robot, reports)
 
 

@@ -44,6 +44,12 @@ def robot_reports(status: Mapping[str, Any], health: Health | Sensors | None) ->
     ]
 
 
+def odometry_report(lost: bool, resets: int) -> Report:
+    """The frame `odom` never jumps. But after each loss, places that were noted in it no longer hold."""
+    message = "lost, since the robot is being lifted or moved" if lost else "tracking"
+    return Report("odometry", Level.WARN if lost else Level.OK, message, {"resets": resets})
+
+
 def diagnostics(time_ns: int, robot_name: str, reports: Iterable[Report]) -> Message:
     statuses = [
         new(

@@ -3,10 +3,12 @@
 import numpy as np
 
 from visloco.client.ros import topics
-from visloco.client.ros.cdr import encode, header, new
+from visloco.client.ros.cdr import encode, header, new, stamp
+from visloco.client.ros.geometry import UNTURNED, pose
 from visloco.client.ros.topics import ODOM_FRAME, Message
-from visloco.runtime.bus.rings import GroundMap
-from visloco.runtime.bus.topics import UNSEEN_MM, Ground
+from visloco.runtime.bus.rings import GroundMap, TraversabilityMap
+from visloco.runtime.bus.topics import UNSEEN_MM, Ground, Traversability
+from visloco.runtime.terrain_cost import Cost
 
 _FLOAT32 = 7  # This is its number in `sensor_msgs/PointField`.
 _XYZ = [
@@ -38,3 +40,21 @@ def map_points(time_ns: int, ground: Ground | GroundMap) -> Message:
         is_dense=bool(np.isfinite(points_m).all()),
     )
     return Message(time_ns, topics.MAP_POINTS, encode(cloud))
+
+
+def occupancy_grid(time_ns: int, grid: Traversability | TraversabilityMap) -> Message:
+    cost = np.array(grid.cost, np.int8)
+    cost[cost == Cost.DROP] = Cost.OBSTACLE  # By default, Nav2 takes any lower value for free ground.
+    info = new(
+        "nav_msgs/MapMetaData",
+        map_load_time=stamp(time_ns),
+        resolution=grid.cell_m,
+        width=cost.shape[0],
+        height=cost.shape[1],
+        origin=pose(np.append(grid.corner_odom_m, UNTURNED)),
+    )
+    # In ROS, x is the index that changes fastest.
+    message = new(
+        topics.TRAVERSABILITY.kind, header=header(time_ns, ODOM_FRAME), info=info, data=cost.T.ravel()
+    )
+    return Message(time_ns, topics.TRAVERSABILITY, encode(message))

@@ -21,9 +21,10 @@ TF_STATIC = Topic("tf_static", "tf2_msgs/TFMessage", latched=True)
 JOINT_STATES = Topic("joint_states", "sensor_msgs/JointState")
 IMU = Topic("imu", "sensor_msgs/Imu")
 MAP_POINTS = Topic("map_points", "sensor_msgs/PointCloud2")
+TRAVERSABILITY = Topic("traversability", "nav_msgs/OccupancyGrid", latched=True)
 DIAGNOSTICS = Topic("diagnostics", "diagnostic_msgs/DiagnosticArray")
 DESCRIPTION = Topic("robot_description", "std_msgs/String", latched=True)
-PUBLISHED = (ODOM, TF, TF_STATIC, JOINT_STATES, IMU, MAP_POINTS, DIAGNOSTICS, DESCRIPTION)
+PUBLISHED = (ODOM, TF, TF_STATIC, JOINT_STATES, IMU, MAP_POINTS, TRAVERSABILITY, DIAGNOSTICS, DESCRIPTION)
 
 
 class Message(NamedTuple):

@@ -1,15 +1,11 @@
-"""The Go2's DDS types, as its own software declares them.
-
-Every 8-bit field is a `byte`. Cyclone DDS 11 announces a `uint8` as a kind of type that crashes a peer
-of the robot's version, 0.10.2, during discovery.
-"""
+"""The Go2's DDS types, as its own software declares them."""
 
 from typing import Any
 
-from cyclonedds.idl import annotations, make_idl_struct, types
+from cyclonedds.idl import annotations, make_idl_struct
 from cyclonedds.idl.types import array, float32, int16, int32, int64, sequence, uint16, uint32
 
-byte = getattr(types, "byte", types.uint8)  # In 0.10.2 the two are one type, which has only the second name.
+from visloco.runtime.bus.dds import byte
 
 
 def _struct(package: str, name: str, /, **fields: Any) -> Any:

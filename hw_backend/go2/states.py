@@ -4,9 +4,10 @@ import math
 import time
 
 from visloco.hw_backend.go2 import messages
-from visloco.hw_backend.go2.dds import Participant, Reader, Sample
+from visloco.hw_backend.go2.dds import Participant
 from visloco.hw_backend.go2.packets import STATE_CDR, STATE_TOPIC, LowState
 from visloco.hw_backend.link.datagram import Packet, intact
+from visloco.runtime.bus.dds import Reader, Sample
 
 # These are the causes for which a state is dropped, and what each means when nothing else arrives.
 DROPS = {

@@ -114,6 +114,14 @@ class Timing(NamedTuple):
     action_number: int  # The `Footholds.number` in use.
 
 
+class Imu(NamedTuple):
+    time_s: float
+    tick: int
+    quaternion: Vector  # w, x, y, z. Its heading is the IMU's own, and not the odometry's.
+    gyro_body_radps: Vector
+    accel_body_mps2: Vector  # It is +9.81 on z at rest.
+
+
 class Footholds(NamedTuple):
     time_s: float
     number: int
@@ -199,6 +207,7 @@ TOPICS = {
     "torques": Topic(Torques, "control", 250),
     "forces": Topic(Forces, "control", 250),
     "timing": Topic(Timing, "control", 250),
+    "imu": Topic(Imu, "control", 250),
     "footholds": Topic(Footholds, "policy", 20),
     "depth": Topic(Depth, "camera", 60),  # For two cameras: each sends 30 a second.
     "scores": Topic(Scores, "scores", 20),

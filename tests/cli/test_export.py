@@ -14,7 +14,7 @@ from recordings import editing, read_all, recorded_walk, rewrite
 from rosbags.highlevel import AnyReader
 
 from visloco.cli.export import export
-from visloco.client import table
+from visloco.client import Cost, table
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.recording.layouts import leaves
 from visloco.runtime.recording.reader import Recording
@@ -130,6 +130,19 @@ def test_the_imu_the_map_and_the_diagnostics(bag, ticks):
     assert np.median(points_m[:, 2]) == pytest.approx(state["foot_odom_m"][:, 2].min() - 0.02, abs=0.03)
     assert np.median(points_m[:, :2], axis=0) == pytest.approx(state["position_odom_m"][:2], abs=0.6)
     assert "walking" in {array.status[0].message for array in bag["/diagnostics"]}
+
+
+def test_the_grid_is_laid_out_as_ros_does_and_a_drop_is_occupied(tmp_path):
+    def mark(grids):
+        grids["cost"], grids["corner_odom_m"], grids["cell_m"] = -1, (1.0, 2.0, 0.5), 0.25
+        grids["cost"][:, 7, 3], grids["cost"][:, 8, 3] = Cost.DROP, Cost.STEP_ACROSS
+
+    source = rewrite(recorded_walk(), tmp_path / "a.mcap", editing(traversability=mark))
+    export(source, str(tmp_path / "bag"), from_s=4.0, to_s=5.0)
+    grid = read_bag(tmp_path / "bag")["/traversability"][0]
+    (known,) = np.nonzero(grid.data >= 0)
+    assert (known.tolist(), grid.data[known].tolist()) == ([3 * 60 + 7, 3 * 60 + 8], [100, 30])
+    assert [*xyz(grid.info.origin.position), grid.info.resolution] == [1.0, 2.0, 0.5, 0.25]
 
 
 def test_odometry_gives_its_velocity_in_the_body_frame(tmp_path):

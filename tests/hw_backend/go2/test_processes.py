@@ -78,7 +78,7 @@ def test_an_owner_takes_over_stands_and_has_control_killed(tmp_path):
 
 def test_a_peer_of_the_robot_s_version_understands_us():
     """VISLOCO_OLD_DDS_PYTHON names a Python that has cyclonedds 0.10."""
-    from visloco.hw_backend.go2.dds import _LOOPBACK_CONFIG
+    from visloco.runtime.bus.dds import _LOOPBACK_CONFIG
 
     if not (python := os.environ.get("VISLOCO_OLD_DDS_PYTHON")):
         pytest.skip("VISLOCO_OLD_DDS_PYTHON is not set")
