@@ -11,8 +11,8 @@ from visloco.hw_backend.go2.packets import (
     DAMPING_CDR,
     DAMPING_NMSPRAD,
     JOINT_SLOTS,
-    REMOTE_TIMEOUT_FLAG,
     new_command,
+    remote_is_heard,
 )
 from visloco.hw_backend.go2.port import Port
 from visloco.hw_backend.go2.wiring import DRIVING_DAMPING_NMSPRAD, Wiring
@@ -115,12 +115,11 @@ class Go2Link(SupervisedLink):
             for slot, bits in enumerate(motors["fault_bits"].tolist())
             if bits
         }
-        remote_heard = any(state.remote.tobytes()) and not state.bit_flag & REMOTE_TIMEOUT_FLAG
         volts, amperes = round(float(state.power_v), 1), round(float(state.power_a), 1)
         return {
             "battery": {"percent": int(state.battery.percent), "volts": volts, "amperes": amperes},
             "motors": {"hottest_c": int(motors["temperature"].max()), **faults},
-            "remote": {"heard": remote_heard},
+            "remote": {"heard": remote_is_heard(state)},
             "feet": self._feet_details(),
         }
 

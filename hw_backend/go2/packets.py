@@ -170,3 +170,7 @@ def button_mask(button: str) -> int:
 
 
 DAMPING_CDR = COMMAND_CDR.pack(new_command(DAMPING_NMSPRAD).data)
+
+
+def remote_is_heard(state: LowState) -> bool:
+    return any(state.remote.tobytes()) and not state.bit_flag & REMOTE_TIMEOUT_FLAG
