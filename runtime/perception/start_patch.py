@@ -16,6 +16,7 @@ STRIP_MARGIN_M = 0.04  # The strip ahead is this much wider than the feet, on ea
 LOWEST_TRUNK_M = 0.2  # While it rises, the cameras give good images from about this height.
 PLANE_WITHIN_M = 0.04
 MOST_HOLE_CELLS = 12
+VOID_WEIGHT = 4  # A cell that a camera sees right through counts as this many, since noise never causes that.
 
 
 class StartPatch(Record):
@@ -46,11 +47,11 @@ def _floor_plane(robot: Robot, state: State) -> tuple[Vec, Vec, float]:
 
 
 @kernel
-def _is_hole(elevation: ElevationMap, cameras: Records[CameraMemory], floor: Vec) -> bool:
+def _weight_of_hole(elevation: ElevationMap, cameras: Records[CameraMemory], floor: Vec) -> int:
     for camera in range(len(cameras)):
         if seen_through(cameras[camera].latest, floor, 2 * PLANE_WITHIN_M):
-            return True
-    return height_in(elevation, cell_of(floor.x), cell_of(floor.y)) < floor.z - PLANE_WITHIN_M
+            return VOID_WEIGHT
+    return int(height_in(elevation, cell_of(floor.x), cell_of(floor.y)) < floor.z - PLANE_WITHIN_M)
 
 
 @kernel
@@ -81,7 +82,7 @@ def assume_start_patch(
                 floor = middle + away + UP * dot(gradient, away)
                 if filling:
                     assume(elevation, row, column, floor.z)
-                elif _is_hole(elevation, cameras, floor):
-                    holes += 1
+                else:
+                    holes += _weight_of_hole(elevation, cameras, floor)
         if holes > MOST_HOLE_CELLS:
             return

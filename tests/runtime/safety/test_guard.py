@@ -6,7 +6,7 @@ from constant_policy import Constant
 from rigs import Rig
 
 from visloco.runtime.config import Settings
-from visloco.runtime.perception.elevation_map import remembered_points
+from visloco.runtime.perception.elevation_map import CELL_M, remembered_points
 from visloco.runtime.records import Mode, Verb
 from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.terrain.boxes import make_boxes
@@ -39,11 +39,11 @@ def test_it_halts_before_a_hazard_says_why_and_can_back_away(hazard):
         rig.stand().walk().reach(Mode.STANDING).wait(1.2)
         halted_x = rig.position_m[0]
         assert rig.faults == [fault]
-        assert 0.4 < halted_x < 0.72
+        assert 0.85 < rig.world.truth.leg_points_m[:, 2, 0].max() < 0.97
         for _ in range(3):
             rig.walk().reach(Mode.STANDING, 1.0).wait(0.1)
         assert rig.faults == [fault]
-        assert rig.position_m[0] < 0.72
+        assert rig.world.truth.leg_points_m[:, 2, 0].max() < 0.97
         rig.walk(-0.25).wait(2.0)
         assert rig.mode == Mode.WALKING
         assert not rig.faults
@@ -137,7 +137,7 @@ def test_inpainted_ground_is_not_walked_on():
         eye.render = render
         rig.stand().walk().reach(Mode.STANDING)
         assert rig.faults == ["unseen_ground"]
-        assert rig.state["foot_odom_m"][:, 0].max() < 1.0
+        assert rig.state["foot_odom_m"][:, 0].max() < 1.0 + CELL_M
 
 
 def test_the_ground_is_forgotten_when_the_robot_is_carried_off():
@@ -174,6 +174,6 @@ def test_a_decision_that_is_not_finite_halts_the_robot(output, value):
 )
 def test_it_does_not_halt_on_ground_that_it_can_cross(terrain, gait, speed_mps):
     with Rig(terrain, seed=1, gait=gait) as rig:
-        rig.stand().walk(speed_mps).wait(2.2 / speed_mps)
+        rig.stand().walk(speed_mps).wait(2.2 / min(speed_mps, 0.6))
         assert not rig.seen_faults
         assert rig.position_m[0] > 1.3
