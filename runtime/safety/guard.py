@@ -92,7 +92,10 @@ def _safe_speed_mps(
     for ground in range(GROUNDS):
         if path.begins_m[ground] < math.inf:
             there_mps = foot_speed_mps(robot, twist) * _allowed_share(limits, ground, gait, twist)
-            speed_mps = min(speed_mps, _approach_speed_mps(path.begins_m[ground], there_mps, gait))
+            # A foot reaches out for the first step, so the robot must be slow before it gets there.
+            early_m = limits.reach_m if ground >= Ground.STEPS else 0.0
+            before_m = max(path.begins_m[ground] - early_m, 0.0)
+            speed_mps = min(speed_mps, _approach_speed_mps(before_m, there_mps, gait))
     return speed_mps
 
 
