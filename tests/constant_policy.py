@@ -8,7 +8,7 @@ BODY = (0.37, 0, 0, 0, 0, 0, 1, 1)
 
 
 class Constant:
-    scored = False
+    scored, can_trot = False, True
 
     def decide(self, observation, decision):
         decision["foothold"], decision["body"] = 0, BODY

@@ -92,7 +92,7 @@ def _survey_patch(
 class Teacher:
     """Takes the network's place in the policy stage. `cost` is the terrain's part of its last scores."""
 
-    scored = True
+    scored = can_trot = True
 
     def __init__(self, world: World) -> None:
         self.world = world

@@ -33,7 +33,7 @@ class Labeller:
     def __init__(
         self, teacher: Teacher, student: Network | None, fields: tuple[str, ...], cameras: int
     ) -> None:
-        self.scored = student is None or student.scored
+        self.scored, self.can_trot = student is None or student.scored, True
         self.samples: dict[str, list[NDArray[np.float16]]] = defaultdict(list)
         self._teacher, self._student, self._fields, self._cameras = teacher, student, fields, cameras
         self._steps = 0

@@ -100,7 +100,7 @@ class Metadata(_Common):
                 )
 
     def check_gait(self, gait: str, path: Path) -> None:
-        if gait not in (*self.gaits, "auto"):
+        if ("trot" if gait == "auto" else gait) not in self.gaits:
             raise InputError(f"{path}: not trained for the {gait} gait; choose from {', '.join(self.gaits)}")
 
 

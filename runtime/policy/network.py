@@ -70,7 +70,7 @@ class Network:
         self.outputs = self._checked_names("output", self._session.get_outputs(), output_shapes)
         if sorted(self.outputs) not in (["body", "scores"], ["body", "foothold"]):
             raise InputError(f"{path}: a policy gives `body`, and either `scores` or `foothold`")
-        self.scored = "scores" in self.outputs
+        self.scored, self.can_trot = "scores" in self.outputs, "trot" in self.metadata.gaits
         try:
             self._bind(blank(Observation), blank(Decision))
             self.decide(self._observation, self._decision)

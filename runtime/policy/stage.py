@@ -59,7 +59,8 @@ class Workspace(Record):
 class Decider(Protocol):
     """An ONNX network, or in training the teacher."""
 
-    scored: bool  # it fills `scores`, not `foothold`
+    scored: bool  # It fills `scores`, and not `foothold`.
+    can_trot: bool
 
     def decide(self, observation: Observation, decision: Decision) -> None: ...
 
@@ -161,7 +162,7 @@ class PolicyStage:
         self._action, self._network, self._mounts = self.memory.action, network, _mounts(settings)
         workspace.robot = settings.robot.record()
         self.memory.guard.enabled = guard
-        workspace.limits = crossing_limits(self.robot)
+        workspace.limits = crossing_limits(self.robot, network.can_trot)
         self.memory.start_patch.extra_radius_m = settings.safety.blind_reach_m
 
     def step(self, states: Records[State], images: Records[Image]) -> Action:

@@ -71,13 +71,16 @@ class CrossingLimits(Record):
     turn_radps: Annotated[Floats, GROUNDS]
 
 
-def crossing_limits(robot: Robot) -> CrossingLimits:
+def crossing_limits(robot: Robot, can_trot: bool) -> CrossingLimits:
+    """A policy that was not trained to trot keeps its own gait everywhere, at the speed of a trot."""
     limits, speed_scale = blank(CrossingLimits), math.sqrt(robot.length_scale)
     for name, length_m in LENGTHS_M.items():
         setattr(limits, name, length_m * robot.length_scale)
     for ground in Ground:
         backward_mps, sideways_mps, limits.turn_radps[ground] = MANOEUVRES[ground]
-        limits.forward_mps[ground] = [speed_mps * speed_scale for speed_mps in FORWARD_MPS[ground]]
+        speeds_mps = FORWARD_MPS[ground]
+        instead_mps = 0.0 if can_trot else speeds_mps[GAITS.index("trot")]
+        limits.forward_mps[ground] = [(speed_mps or instead_mps) * speed_scale for speed_mps in speeds_mps]
         limits.backward_mps[ground] = backward_mps * speed_scale
         limits.sideways_mps[ground] = sideways_mps * speed_scale
     return limits

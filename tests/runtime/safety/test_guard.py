@@ -7,7 +7,7 @@ from rigs import Rig
 
 from visloco.runtime.config import Settings
 from visloco.runtime.perception.elevation_map import CELL_M, remembered_points
-from visloco.runtime.records import Mode, Verb
+from visloco.runtime.records import GAITS, Mode, Verb
 from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.terrain.boxes import make_boxes
 from visloco.sim_backend.terrain.course import with_floor
@@ -177,3 +177,11 @@ def test_it_does_not_halt_on_ground_that_it_can_cross(terrain, gait, speed_mps):
         rig.stand().walk(speed_mps).wait(2.2 / min(speed_mps, 0.6))
         assert not rig.seen_faults
         assert rig.position_m[0] > 1.3
+
+
+@pytest.mark.parametrize(("can_trot", "gait"), [(True, "trot"), (False, "walk")])
+def test_a_step_changes_the_gait_only_to_one_that_the_policy_knows(can_trot, gait):
+    network = Constant()
+    network.can_trot = can_trot
+    with Rig(ground(PLATFORM, (1.0, 3.0, -0.8, 0.8, 0.1)), network=network, gait="walk") as rig:
+        assert GAITS[rig.stand().walk().wait(2.2).state.gait] == gait
