@@ -1,6 +1,6 @@
 """Real-time episodes of `visloco-runtime --backend hw` against `visloco emulate`, one at a time.
 
-python benchmarks/emulator.py [--episodes 10] [--first-seed 1000000] [--cable clean bad] [--json]
+python benchmarks/emulator.py [--robot go2] [--episodes 10] [--first-seed N] [--cable clean bad] [--json]
 """
 
 import argparse
@@ -9,13 +9,14 @@ import select
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from processes import daemon, emulator
+from processes import VISLOCO, background, daemon, emulator, finish, private_network
 
 from visloco.hw_backend.link.report import LATCHES
 from visloco.runtime.errors import VislocoError
+from visloco.runtime.robot.description import load_robot
 from visloco.sim_backend.terrain.generators import make_course
 
 CABLES = {"clean": [], "bad": ["--loss", 0.02, "--corruption", 0.01], "slow": ["--delay", 0.002]}
@@ -44,13 +45,19 @@ def walk(client, board, limit_s):
     return {"faults": faults}
 
 
-def episode(terrain, seed, cable, policy, folder):
-    report = folder / "report.json"
-    limit_s = 1.5 * make_course(terrain, seed).finish_x / SPEED_MPS + 3
-    with (
-        emulator("--terrain", terrain, "--seed", seed, "--report", report, *cable) as (board, backend),
-        daemon(*backend, "--policy", policy) as running,
-    ):
+def episode(robot, terrain, seed, cable, policy, folder):
+    report, length_scale = folder / "report.json", float(load_robot(robot).record().length_scale)
+    limit_s = 1.5 * make_course(terrain, seed, length_scale).finish_x / SPEED_MPS + 3
+    with ExitStack() as stack:
+        if robot == "go2":
+            stack.enter_context(private_network())
+        board, backend = stack.enter_context(
+            emulator("--robot", robot, "--terrain", terrain, "--seed", seed, "--report", report, *cable)
+        )
+        if robot == "go2":
+            stack.enter_context(background(*VISLOCO, "watchdog", *backend[-2:]))
+            finish(*VISLOCO, "take-over", *backend[-2:])
+        running = stack.enter_context(daemon(*backend, "--policy", policy))
         retry(running.client.stand, 120)
         figures = walk(running.client, board, limit_s)
     judged = json.loads(report.read_text())
@@ -62,6 +69,7 @@ def episode(terrain, seed, cable, policy, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--robot", choices=["laikago", "go2"], default="laikago")
     parser.add_argument("--episodes", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=1_000_000)
     parser.add_argument("--terrain", default="gaps")
@@ -74,7 +82,9 @@ def main():
         episodes = []
         for seed in range(options.first_seed, options.first_seed + options.episodes):
             with tempfile.TemporaryDirectory() as folder:
-                episodes.append(episode(options.terrain, seed, CABLES[name], options.policy, Path(folder)))
+                episodes.append(
+                    episode(options.robot, options.terrain, seed, CABLES[name], options.policy, Path(folder))
+                )
             print(name, episodes[-1], file=sys.stderr)
         finished = sum(each["outcome"] == "finished" for each in episodes)
         results[name] = {"finished": finished, "episodes": episodes}

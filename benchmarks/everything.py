@@ -29,6 +29,7 @@ SECTIONS = {
     "ground": "ground.queries",
     "policy": "stages.policy",
     "link": "link.packet_pair",
+    "go2": "go2_link.packet_pair",
     "start": "daemon.start",
     "daemon": "daemon.real_time",
     "recording": "recording.recordings",

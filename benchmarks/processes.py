@@ -1,6 +1,7 @@
 """Starts the real programs for the benchmarks, and reads what they cost."""
 
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,11 @@ class Running(NamedTuple):
     @property
     def pids(self):
         return {self.supervisor, *self.client.status().processes.values()}
+
+
+def private_network():
+    """DDS is opened only where there is nothing but loopback, as in the tests. It takes root."""
+    return runpy.run_path(Path(__file__).parents[1] / "tests/private_network.py")["private_network"]()
 
 
 @contextmanager

@@ -18,6 +18,8 @@ DROPS = {
 }
 SAME_WRITER_S = 0.1  # After a longer silence, a new writer is the same robot, restarted.
 STAMP_SLACK_S = 0.001
+TICK_BYTES = slice(1100, 1104)  # Reading the field by its name takes far longer.
+NO_TICK = bytearray(4)  # A simulator may leave it at zero.
 
 
 class States:
@@ -30,7 +32,8 @@ class States:
         self.has_crc = False
         self._counters = counters
         self._reader: Reader | None = None
-        self._writer, self._tick, self._written_s, self._drained_s = 0, 0, 0.0, time.monotonic()
+        self._writer, self._written_s, self._drained_s = 0, 0.0, time.monotonic()
+        self._tick = NO_TICK
 
     def listen(self, participant: Participant | None) -> None:
         self._reader = participant.reader(STATE_TOPIC, messages.LowState) if participant else None
@@ -60,7 +63,7 @@ class States:
             self.has_crc = True
         elif self.has_crc:
             return "bad_crc"
-        if self._tick != 0 and packet.fields.tick == self._tick:  # A simulator may leave it at zero.
+        if packet.data[TICK_BYTES] == self._tick != NO_TICK:
             return "frozen_tick"
         return None
 
@@ -70,4 +73,4 @@ class States:
         self.newest_s = min(max(spaced_s, self._drained_s - STAMP_SLACK_S, self.newest_s + 1e-6), now_s)
         self.newest, self._incoming = self._incoming, self.newest
         self._writer, self._written_s = sample.writer, sample.written_s
-        self._tick = int(self.newest.fields.tick)
+        self._tick = self.newest.data[TICK_BYTES]

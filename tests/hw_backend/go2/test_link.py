@@ -6,6 +6,7 @@ import pytest
 from visloco.hw_backend.emulator.cable import Cable
 from visloco.hw_backend.go2 import messages, packets
 from visloco.hw_backend.go2.port import Port
+from visloco.hw_backend.link.datagram import Packet
 from visloco.runtime.config.go2 import Go2
 from visloco.runtime.records import Mode, Verb
 from visloco.sim_backend.injection import robot_faults
@@ -157,3 +158,14 @@ def test_an_absent_interface_is_named_and_waited_for():
     assert "absent0 is absent" in port.problem()
     assert not port.drain()
     assert not port.may_send(0.0)
+
+
+def test_a_frozen_tick_is_dropped_but_a_simulator_may_send_neither_tick_nor_crc(make_bench):
+    bench = make_bench()
+    bench.board.outbound.cable = Cable(loss=1.0)
+    control, state = bench.control(), Packet(packets.LowState)
+    writer = bench.participant().writer(packets.STATE_TOPIC, messages.LowState)
+    bench.meanwhile = lambda: writer.write(packets.STATE_CDR.pack(state.data))
+    assert control.wait(0.2).link.problem() is None
+    state.fields.tick = 1 << 31
+    assert "tick frozen" in control.wait(0.2).link.problem()

@@ -15,7 +15,6 @@ from daemons import Daemon, until, visloco
 from visloco.hw_backend.go2 import messages, packets
 from visloco.hw_backend.go2.dds import Participant
 from visloco.runtime.config.go2 import Go2
-from visloco.runtime.errors import VislocoError
 
 # This is the robot's side, with nothing but message objects. It echoes a command's CRC in its state.
 OLD_PEER = """
@@ -49,7 +48,7 @@ def start(stack, *arguments):
     return stack.enter_context(background(*command, stdout=subprocess.PIPE))
 
 
-def test_an_owner_takes_over_stands_and_has_control_killed(tmp_path):
+def test_an_owner_takes_over_and_must_reset_after_control_was_killed(tmp_path):
     policy = write_constant_policy(tmp_path / "constant.onnx", robot="go2")
     with ExitStack() as stack:
         emulator = start(stack, "emulate", "--robot", "go2", "--battery", 64)
@@ -60,14 +59,15 @@ def test_an_owner_takes_over_stands_and_has_control_killed(tmp_path):
         daemon = stack.enter_context(Daemon(*options).ready())
         until(lambda: "visloco take-over" in daemon.client.status().next)
         assert "is off" in visloco("take-over", "--config", config).stdout
-        with pytest.raises(VislocoError, match="watchdog does not answer"):
-            daemon.client.stand()
+        until(lambda: "watchdog does not answer" in daemon.command("stand").stderr)
         start(stack, "watchdog", "--config", config)
         until(lambda: daemon.client.status().next == "visloco stand")
         assert "percent 64" in daemon.command("status").stdout
         assert daemon.client.latest("health").battery_percent == 64
-        daemon.client.stand()
-        os.kill(daemon.pids["control"], signal.SIGKILL)
+        control = daemon.pids["control"]
+        start(stack, "stand", "--run-dir", daemon.run_dir)
+        until(lambda: not daemon.client.latest("torques").brake)  # A busy computer might not let it finish.
+        os.kill(control, signal.SIGKILL)
         assert daemon.finish() == 1
 
         daemon = stack.enter_context(Daemon(*options).ready())
