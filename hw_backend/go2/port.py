@@ -16,6 +16,7 @@ from visloco.runtime.errors import VislocoError
 COUNTERS = ("commands", "send_errors", "states", *DROPS, *LATCHES, "watchdog_trips", "foreign_commands")
 SILENT = "is silent; check its power, the cable, go2.interface and go2.domain, and that it is an EDU model"
 MAX_SILENCE_S = 0.1
+DISCOVERY_S = 2.0  # A robot that has not been heard so soon after DDS started is no problem yet.
 SECOND_ROBOT_S = 1.0  # It is remembered for this long.
 
 
@@ -35,7 +36,7 @@ class Port:
         self.state_s = self.states.newest_s
         self.session: Session | None = None
         self._settings, self._priority = settings, priority
-        self._why_closed = ""
+        self._why_closed, self._opened_at_s = "", 0.0
         self.reopen()
 
     def may_send(self, now_s: float) -> bool:
@@ -58,9 +59,10 @@ class Port:
         if self.session is None:
             return self._why_closed
         now_s, drop = time.monotonic(), self.states.last_drop
+        discovering = not self.counters["states"] and now_s - self._opened_at_s < DISCOVERY_S
         if now_s - self.states.second_robot_s < SECOND_ROBOT_S:
             drop = "second_robot"
-        elif now_s - self.state_s < MAX_SILENCE_S:
+        elif now_s - self.state_s < MAX_SILENCE_S or discovering:
             return None
         return f"the robot on {self._settings.interface} {DROPS.get(drop or '', SILENT)}"
 
@@ -77,6 +79,7 @@ class Port:
         try:
             self.session = Session(self._settings, self._priority)
             self.states.listen(self.session.participant)
+            self._opened_at_s = time.monotonic()
         except VislocoError as error:
             self._why_closed = str(error)
 

@@ -4,6 +4,7 @@ Nobody knows what a Go2 does when commands stop, so we assume that it keeps the 
 shares nothing with the daemon but a socket. It cannot help if the cable or the whole computer is lost.
 """
 
+import gc
 import logging
 import math
 import os
@@ -90,6 +91,7 @@ class Watchdog:
     def _guard(self, participant: Participant, running: Callable[[], bool]) -> None:
         """Return when we are to end or the interface has changed, but never while the robot sinks."""
         self.attach(participant)
+        gc.freeze()  # A collection now walks only what the loop itself has made.
         log.info("guarding the robot on %s", self._settings.interface)
         logged_trips, check_s = self._trips, 0.0
         while True:

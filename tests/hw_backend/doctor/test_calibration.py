@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from visloco.hw_backend.doctor.calibration import calibrate
+from visloco.hw_backend.doctor.calibration import Calibration, add_foot_scales, calibrate
 from visloco.runtime.camera.floor import tilt_error_deg
 from visloco.runtime.camera.stage import CameraStage
 from visloco.runtime.config import Settings
@@ -138,3 +138,14 @@ def test_a_robot_that_does_not_stand_still_on_four_feet_is_refused(field, where,
     states[field][where] = value
     with pytest.raises(VislocoError, match=cause):
         calibrate(Settings(), states, images)
+
+
+def test_a_go2_s_foot_scales_need_a_zero_and_sound_readings():
+    def scales(counts):
+        result = Calibration({}, {}, [])
+        add_foot_scales(result, counts, [40.0, 40.0, 36.0, 36.0])
+        return result.tables or result.problems[0]
+
+    assert scales([20, 40, 72, 36]) == {"go2": {"foot_force_scale": [2.0, 1.0, 0.5, 1.0]}}
+    assert "walk --speed 0" in scales(None)
+    assert scales([20, 0, 72, 4000]).endswith("FL, RL")

@@ -26,7 +26,7 @@ def test_it_rises_trots_and_sits_by_its_joints_alone_over_a_bad_cable(make_bench
     assert bench.world.truth.position_m[0] > 0.7
     assert contact_from(control) == ["joints"] * 4
     control.order(Verb.SIT)
-    assert (control.reach(Mode.PASSIVE).faults, bench.damped) == ([], True)
+    assert (control.reach(Mode.PASSIVE).wait(0.02).faults, bench.damped) == ([], True)
     assert control.link.port.counters["bad_crc"] > 0 < bench.board.counters["bad_commands"]
 
 

@@ -14,11 +14,14 @@ from daemons import Daemon, until, visloco
 
 from visloco.hw_backend.go2 import messages, packets
 from visloco.hw_backend.go2.dds import Participant
+from visloco.runtime.bus.dds import _LOOPBACK_CONFIG
 from visloco.runtime.config.go2 import Go2
 
+OLD_DDS = Path(__file__).parents[3] / ".venv/dds-0.10"
 # This is the robot's side, with nothing but message objects. It echoes a command's CRC in its state.
 OLD_PEER = """
-import time
+import importlib.metadata, time
+assert importlib.metadata.version("cyclonedds").startswith("0.10")
 from cyclonedds import pub, sub, topic
 from cyclonedds.domain import Domain, DomainParticipant
 from visloco.hw_backend.go2 import messages
@@ -77,14 +80,11 @@ def test_an_owner_takes_over_and_must_reset_after_control_was_killed(tmp_path):
 
 
 def test_a_peer_of_the_robot_s_version_understands_us():
-    """VISLOCO_OLD_DDS_PYTHON names a Python that has cyclonedds 0.10."""
-    from visloco.runtime.bus.dds import _LOOPBACK_CONFIG
-
-    if not (python := os.environ.get("VISLOCO_OLD_DDS_PYTHON")):
-        pytest.skip("VISLOCO_OLD_DDS_PYTHON is not set")
-    source = {"PYTHONPATH": str(Path(__file__).parents[3] / ".ci/path")}
+    if not OLD_DDS.exists():
+        pytest.skip("Cyclone DDS 0.10 is not built; `make test` does that if cyclonedds-dev is installed")
+    source = {"PYTHONPATH": os.pathsep.join([str(OLD_DDS), os.environ.get("PYTHONPATH", "")])}
     with (
-        background(python, "-c", OLD_PEER, stdin=subprocess.PIPE, env=os.environ | source) as peer,
+        background(sys.executable, "-c", OLD_PEER, stdin=subprocess.PIPE, env=os.environ | source) as peer,
         closing(Participant(Go2(interface="lo", domain=1))) as participant,
     ):
         print(_LOOPBACK_CONFIG.replace("\n", ""), file=peer.stdin, flush=True)
