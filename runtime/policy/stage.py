@@ -162,7 +162,7 @@ class PolicyStage:
         self._action, self._network, self._mounts = self.memory.action, network, _mounts(settings)
         workspace.robot = settings.robot.record()
         self.memory.guard.enabled = guard
-        workspace.limits = crossing_limits(self.robot, network.can_trot)
+        self.limits = workspace.limits = crossing_limits(self.robot, network.can_trot)
         self.memory.start_patch.extra_radius_m = settings.safety.blind_reach_m
 
     def step(self, states: Records[State], images: Records[Image]) -> Action:

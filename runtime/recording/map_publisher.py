@@ -9,7 +9,6 @@ from visloco.runtime.policy.contract import HEIGHT, PATCH_CELL_M, SEEN
 from visloco.runtime.policy.stage import PolicyStage
 from visloco.runtime.record_types import Floats, Floats32, blank, blanks
 from visloco.runtime.records import POLICY_PERIOD_S, State
-from visloco.runtime.safety.crossing_limits import crossing_limits
 from visloco.runtime.safety.traversability import GRID_CELL_M, MERGED, Survey, survey_ground
 from visloco.runtime.terrain_cost import GRID_CELLS
 
@@ -25,7 +24,7 @@ class MapPublisher:
         self._stage, self._rings = stage, rings
         self._scores, self._ground = blank(ScoreMap), blank(GroundMap)
         self._surveys, self._traversability = blanks(Survey, 1), blank(TraversabilityMap)
-        self._surveys[0].limits = crossing_limits(stage.robot)
+        self._surveys[0].limits = stage.limits
         self._fill_traversability(self._traversability, 0, blank(State))  # This loads the kernels.
 
     def publish(self, tick: int, number: int, state: State) -> None:
