@@ -58,6 +58,10 @@ def _rows(now: Status, client: Client) -> list[tuple[str, str]]:
         ("daemon", f"{now.backend} backend in {client.endpoint}, up {now.uptime_s:.0f} s, {now.release}"),
         ("priority", "real-time" if now.realtime else "normal"),
     ]
+    if now.delay_s:
+        rows.append(("delay", f"{1000 * now.delay_s:.0f} ms from a reading to its torque"))
+    if now.heading_jumps:
+        rows.append(("heading", f"the robot keeps its own; jumps of the IMU's: {now.heading_jumps}"))
     for name, pid in now.processes.items():
         parts = [f"pid {pid}" if pid else "down"]
         if stage := now.stages.get(name):

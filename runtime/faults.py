@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from visloco.runtime.records import CAMERA_NAMES, LEGS
 
+# Walking tolerates this much delay from a reading to its torque, and this much error in a joint's zero.
+MAX_DELAY_S, MAX_ZERO_ERROR_RAD = 0.026, 0.07
+
 
 class Fault(IntEnum):
     """Bits of `State.faults`, which recordings store. `fault_bit` gives that of one leg or camera."""
@@ -39,6 +42,10 @@ class Fault(IntEnum):
     COLLAPSED = 1 << 44
     NO_FOOTING = 1 << 45
     TOO_STEEP = 1 << 53
+    BLOCKED = 1 << 54
+    PUSHED = 1 << 55
+    SLOW_LINK = 1 << 56
+    JOINT_ZERO = 1 << 57
     LOW_BATTERY = 1 << 60
     OTHER_CONTROLLER = 1 << 61
     WATCHDOG = 1 << 62
@@ -151,6 +158,11 @@ TABLE = {
         "By the readings' time stamps, the control rate over 1 s is under 200 Hz",
         "control ran under 200 Hz; free the computer of other work",
     ),
+    Fault.SLOW_LINK: Row(
+        *_SIT,
+        "For 0.2 s the motors report each torque over 26 ms after the reading that it answers",
+        "the link to the robot is too slow; use a direct Ethernet cable, with no switch or Wi-Fi",
+    ),
     Fault.NO_FOOTING: Row(
         *_SIT,
         "While rising, a foot that should bear weight reads no contact for 0.3 s",
@@ -160,8 +172,23 @@ TABLE = {
     Fault.LIFTED: Row(
         Response.HOLD,
         Clears.ITSELF,
-        "For 48 ms the feet bear under 60 N while something else holds the trunk up; until they bear 100 N",
+        "For 0.12 s feet and legs bear under 60 N while the trunk is held up; until the feet bear 100 N",
         "the robot is off the ground; set it down on its feet",
+    ),
+    Fault.BLOCKED: Row(
+        *_HALT,
+        "An outside force resists the walk: a knock, or 6% of the robot's weight that lasts",
+        "something that the cameras have not seen is in the way; clear it, or go another way",
+    ),
+    Fault.PUSHED: Row(
+        *_HALT,
+        "The trunk is over 0.36 m to the side of the line that was asked for",
+        "the robot has been pushed or has drifted off its line; check the way ahead",
+    ),
+    Fault.JOINT_ZERO: Row(
+        *_PAUSE,
+        "A joint reads beyond its stop, or a leg's zeros are 0.07 rad off, by the rise or by a jump",
+        "a joint's zero is wrong; sit, restart the robot in its start pose, and run `visloco doctor`",
     ),
     Fault.BLOCKED_LEG: Row(
         *_HALT,

@@ -145,3 +145,6 @@ class State(Record):
     foothold_odom_m: Annotated[Floats, 4, 3]  # where the leg is headed
     ground_force_odom_n: Annotated[Floats, 4, 3]  # the MPC's first step
     solver_failures: int  # consecutive ticks without a solution
+    delay_s: float  # From a reading to its torque. It is 0 until the motors have first been driven.
+    heading_jumps: int  # How often the IMU's heading has jumped, unseen by its gyroscope.
+    zero_error_rad: Annotated[Floats, 4]  # How far off the zeros of each leg's joints seem to be.

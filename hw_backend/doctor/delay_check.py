@@ -9,10 +9,10 @@ from visloco.hw_backend.doctor.findings import Finding
 from visloco.hw_backend.doctor.robot_under_test import RobotUnderTest
 from visloco.hw_backend.link.supervision import SEND_PERIOD_S
 from visloco.runtime.daemon.pacer import Pacer
+from visloco.runtime.faults import MAX_DELAY_S
 from visloco.runtime.records import LEGS
 from visloco.runtime.robot.model import THIGH
 
-MAX_DELAY_S = 0.012  # A simulated robot with gears still walks well at this delay.
 PROBED_JOINT = LEGS.index("FR"), THIGH
 PROBE_NM = 1.0  # This is for a robot of the reference size.
 REVERSALS, HOLD_S = 20, 0.04

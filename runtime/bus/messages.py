@@ -10,9 +10,9 @@ from visloco.runtime.bus.ring import Ring
 from visloco.runtime.bus.rings import Rings, Tick
 from visloco.runtime.bus.topics import TOPICS
 from visloco.runtime.errors import VislocoError, check_name
-from visloco.runtime.faults import explain, fault_names
+from visloco.runtime.faults import MAX_ZERO_ERROR_RAD, Fault, explain, fault_names
 from visloco.runtime.record_types import Layout, Record
-from visloco.runtime.records import GAITS, LegState, Mode
+from visloco.runtime.records import GAITS, LEGS, LegState, Mode
 
 _MODES = [mode.name.lower() for mode in Mode]
 _LEG_STATES = [state.name.lower() for state in LegState]
@@ -60,7 +60,14 @@ def condition(tick: Tick | None) -> dict[str, Any]:
     if tick is None:
         return {"mode": "starting", "faults": [], "explanations": []}
     bits = int(tick.state.faults)
-    return {"mode": _MODES[tick.state.mode], "faults": fault_names(bits), "explanations": explain(bits)}
+    explanations = explain(bits)
+    if bits & Fault.JOINT_ZERO:
+        explanations += [
+            f"the zeros of leg {leg} are about {error_rad:.2f} rad off"
+            for leg, error_rad in zip(LEGS, tick.state.zero_error_rad, strict=True)
+            if error_rad > MAX_ZERO_ERROR_RAD
+        ]
+    return {"mode": _MODES[tick.state.mode], "faults": fault_names(bits), "explanations": explanations}
 
 
 @cache

@@ -33,6 +33,8 @@ class Status(NamedTuple):
     # A sentence for each of `speed`, `gait` and `height` that the guard has changed.
     guard: dict[str, str] = {}  # noqa: RUF012
     stepped: bool = False  # Whether this is a simulation whose time passes only when a client asks.
+    delay_s: float = 0.0  # From a reading to its torque. It is 0 until the motors have first been driven.
+    heading_jumps: int = 0  # How often the IMU's heading has jumped. The robot keeps its own.
 
 
 class Robot(NamedTuple):

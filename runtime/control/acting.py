@@ -16,6 +16,7 @@ from visloco.runtime.control.legs import (
 from visloco.runtime.control.limits import limit_torque
 from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.motion import Motion
+from visloco.runtime.control.prediction import mean_to, mean_to_push
 from visloco.runtime.control.steering import Steering
 from visloco.runtime.control.swing import SwingPath, plan_swing, point_at
 from visloco.runtime.control.tuning import Tuning
@@ -32,6 +33,7 @@ def act(memory: Memory, solved: bool) -> None:
     """Exert the MPC's first forces. If it has failed, the forces of the tick before stay."""
     state, estimate, sensors, motion = memory.state, memory.estimate, memory.inputs.sensors, memory.motion
     clock, footholds, robot, tuning = memory.clock, memory.footholds, memory.robot, memory.tuning
+    prediction = memory.prediction
     reaction_n = _plan_swings(memory.paths, clock, footholds, estimate, robot, tuning)
     succeeded = solved
     for leg in range(4):
@@ -43,31 +45,41 @@ def act(memory: Memory, solved: bool) -> None:
         else:
             succeeded = False
 
-        path_error_m = 0.0
-        if motion.holding:
-            q_rad, load_n = vec(motion.held_rad[leg]), vec(motion.held_load_odom_n[leg])
-            wanted_nm = holding_torque(leg, q_rad, load_n, estimate, sensors, robot, tuning)
-        elif airborne(clock, leg):
-            path, landing = memory.paths[leg], clock.leg_state[leg] == LegState.LANDING
-            wanted_nm = swing_torque(leg, path, clock.in_air_s, landing, estimate, sensors, robot, tuning)
-            planned_m = point_at(path, min(clock.in_air_s, clock.swing_s), robot)
-            path_error_m = norm(planned_m - vec(estimate.foot_odom_m[leg]))
-        elif clock.leg_state[leg] == LegState.LOST_CONTACT:
-            stood_m = vec(footholds.lift_off_odom_m[leg])
-            q_rad = contact_search_angles(leg, stood_m, clock.unloaded_s[leg], estimate, robot)
-            wanted_nm = holding_torque(leg, q_rad, ZERO, estimate, sensors, robot, tuning)
-        else:
-            force_n = within_friction(vec(state.ground_force_odom_n[leg]), reaction_n, tuning)
-            wanted_nm = stance_torque(leg, force_n, estimate, sensors, robot, tuning)
-        memory.leg_monitor.path_error_m[leg] = path_error_m
-
+        wanted_nm, ddq_radps2 = _drive_leg(memory, leg, reaction_n)
+        mean_to(prediction, leg, ZERO if state.brake else ddq_radps2)
         if not math.isfinite(norm(wanted_nm)):
             succeeded = False
         _send(state, leg, wanted_nm, motion.strength, sensors, robot)
 
+    mean_to_push(prediction, state.ground_force_odom_n, not (state.brake or motion.holding))
     state.solver_failures = 0 if state.brake or succeeded else state.solver_failures + 1
     _report_trunk(state, sensors, estimate, memory.modes, motion, memory.steering)
     _report_legs(state, sensors, estimate, clock, footholds)
+    state.delay_s, state.heading_jumps = memory.delay.delay_s, estimate.heading_jumps
+    for leg in range(4):
+        state.zero_error_rad[leg] = memory.zeros.error_rad[leg]
+
+
+@kernel
+def _drive_leg(memory: Memory, leg: int, reaction_n: Vec) -> tuple[Vec, Vec]:
+    """The torques for the predicted state, and the joints' accelerations that they are meant to give."""
+    estimate, sensors, motion = memory.prediction.for_legs, memory.prediction.sensors, memory.motion
+    clock, robot, tuning = memory.clock, memory.robot, memory.tuning
+    memory.leg_monitor.path_error_m[leg] = 0.0
+    if motion.holding:
+        q_rad, load_n = vec(motion.held_rad[leg]), vec(motion.held_load_odom_n[leg])
+        return holding_torque(leg, q_rad, load_n, estimate, sensors, robot, tuning)
+    if airborne(clock, leg):
+        path, landing = memory.paths[leg], clock.leg_state[leg] == LegState.LANDING
+        planned_m = point_at(path, min(clock.in_air_s - memory.prediction.ahead_s, clock.swing_s), robot)
+        memory.leg_monitor.path_error_m[leg] = norm(planned_m - vec(estimate.foot_odom_m[leg]))
+        return swing_torque(leg, path, clock.in_air_s, landing, estimate, sensors, robot, tuning)
+    if clock.leg_state[leg] == LegState.LOST_CONTACT:
+        stood_m = vec(memory.footholds.lift_off_odom_m[leg])
+        q_rad = contact_search_angles(leg, stood_m, clock.unloaded_s[leg], estimate, robot)
+        return holding_torque(leg, q_rad, ZERO, estimate, sensors, robot, tuning)
+    force_n = within_friction(vec(memory.state.ground_force_odom_n[leg]), reaction_n, tuning)
+    return stance_torque(leg, force_n, estimate, sensors, robot, tuning), ZERO
 
 
 @kernel

@@ -26,6 +26,9 @@ class Estimate(Record):
     readings: int
     rpy_rad: Annotated[Floats, 3]  # Yaw starts at 0 and is not wrapped.
     yaw_offset_rad: float  # The IMU's yaw, less ours.
+    heading_readings: int  # Those since the start, or since the IMU's heading last jumped.
+    heading_jumps: int
+    heading_error_rad: float  # The IMU's yaw, less ours and the offset, smoothed.
     feet_yaw_rad: float  # The way that the four feet faced when they last moved.
     rotation: Annotated[Floats, 3, 3]  # It turns the body frame into the odometry frame.
     spin_body_radps: Annotated[Floats, 3]

@@ -64,7 +64,7 @@ def update_estimate(
         return
     estimate.time_s = sensors.time_s
     estimate.readings += 1
-    track_attitude(estimate, sensors)
+    track_attitude(estimate, sensors, estimate.step_s < LONGEST_STEP_S)
     _sense_contact(estimate, sensors, threshold_n)
     if resting or first:
         _assume_rest(estimate)

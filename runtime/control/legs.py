@@ -14,7 +14,7 @@ from visloco.runtime.robot.kinematics import joint_angles
 from visloco.runtime.robot.model import GRAVITY_MPS2, Robot
 from visloco.runtime.vectors import UP, ZERO, Vec, cross, level, norm, shorten, unrotate, vec
 
-LEAD_S = 0.005  # The time from a reading to the middle of the tick in which its torque acts.
+LEAD_S = 0.005  # From the predicted state to the middle of the tick in which its torque acts.
 LANDING_PRESS_N = 25.0  # A landing foot presses down, so that it reads contact as soon as it arrives.
 SEARCH_START_M, SEARCH_END_M, SEARCH_MPS = 0.02, 0.2, 0.5
 
@@ -43,8 +43,8 @@ def swing_torque(
     sensors: Sensors,
     robot: Robot,
     tuning: Tuning,
-) -> Vec:
-    """Follow the path. Finite differences of its joint angles give their speeds and accelerations."""
+) -> tuple[Vec, Vec]:
+    """Follow the path. Returns the torques, and the joints' accelerations that they are meant to give."""
     before = _angles_to_reach(leg, point_at(path, time_s - LEAD_S, robot), -LEAD_S, estimate, robot)
     now = _angles_to_reach(leg, point_at(path, time_s, robot), 0.0, estimate, robot)
     soon = _angles_to_reach(leg, point_at(path, time_s + LEAD_S, robot), LEAD_S, estimate, robot)
@@ -54,17 +54,18 @@ def swing_torque(
     feedback = _feedback(leg, now, dq_radps, sensors, tuning)
     press_n = UP * (LANDING_PRESS_N * robot.weight_scale) if landing else ZERO
     gears_nm = _gears(dq_radps, feedforward, feedback, robot, tuning)
-    return _inverse_dynamics(leg, feedforward + feedback, press_n, estimate, sensors, robot) + gears_nm
+    ddq_radps2 = feedforward + feedback
+    return _inverse_dynamics(leg, ddq_radps2, press_n, estimate, sensors, robot) + gears_nm, ddq_radps2
 
 
 @kernel
 def holding_torque(
     leg: int, q_rad: Vec, load_odom_n: Vec, estimate: Estimate, sensors: Sensors, robot: Robot, tuning: Tuning
-) -> Vec:
-    """Hold the joints at these angles while the foot bears this load."""
+) -> tuple[Vec, Vec]:
+    """Hold the joints at these angles while the foot bears this load. It returns as `swing_torque` does."""
     feedback = _feedback(leg, q_rad, ZERO, sensors, tuning)
     gears_nm = _gears(ZERO, ZERO, feedback, robot, tuning)
-    return _inverse_dynamics(leg, feedback, load_odom_n, estimate, sensors, robot) + gears_nm
+    return _inverse_dynamics(leg, feedback, load_odom_n, estimate, sensors, robot) + gears_nm, feedback
 
 
 @kernel

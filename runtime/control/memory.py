@@ -5,13 +5,18 @@ Only the top level of each part of a tick takes the whole of it, and hands each 
 
 from typing import Annotated
 
+from visloco.runtime.control.delay import Delay
 from visloco.runtime.control.estimate import Body, Estimate
 from visloco.runtime.control.footholds import Footholds
 from visloco.runtime.control.gait import GaitClock
+from visloco.runtime.control.joint_zeros import JointZeros
 from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.mpc.active_set import Workspace
 from visloco.runtime.control.mpc.problem import Problem
+from visloco.runtime.control.outside_force import OutsideForce
 from visloco.runtime.control.posture import Posture
+from visloco.runtime.control.prediction import Prediction
+from visloco.runtime.control.reflexes import Reflexes
 from visloco.runtime.control.schedule import Schedule
 from visloco.runtime.control.steering import Steering
 from visloco.runtime.control.swing import SwingPath
@@ -38,6 +43,10 @@ class Memory(Record):
     threshold_now_n: Annotated[Floats, 4]  # It differs from the setting for a foot that has a fault.
     estimate: Estimate
     last_finite_estimate: Estimate
+    delay: Delay
+    zeros: JointZeros
+    outside: OutsideForce
+    reflexes: Reflexes
     monitor: Monitor
     leg_monitor: LegMonitor
     modes: Modes
@@ -50,6 +59,7 @@ class Memory(Record):
     footholds: Footholds
 
     # The MPC
+    prediction: Prediction
     schedule: Schedule
     heading_from_body: Annotated[Floats, 3, 3]
     problem: Problem

@@ -62,9 +62,10 @@ def move(memory: Memory, command: Command) -> None:
     else:
         halting = modes.goal != Mode.WALKING
         gait = gait_to_use(command, action)
-        request = ZERO if halting else requested(command, gait, clock, robot)
-        put(motion.request, request)
-        steering.slowdown = 0.0 if halting else action.slowdown
+        obeying = not (halting or memory.reflexes.faults)
+        request = requested(command, gait, clock, robot) if obeying else vec(memory.reflexes.retreat)
+        put(motion.request, request if obeying else ZERO)
+        steering.slowdown = action.slowdown if obeying else 0.0
         steer(steering, estimate, request, action.yaw_rate_offset_radps, robot, tuning)
         if action.number > 0:
             follow_action(posture, action, command, step_s, robot)

@@ -2,15 +2,19 @@
 
 import math
 
+from visloco.runtime.control.delay import is_too_long, measure_delay
 from visloco.runtime.control.estimator import is_finite, update_estimate
 from visloco.runtime.control.gait import GaitClock
+from visloco.runtime.control.joint_zeros import check_floor, check_stops, has_wrong_zero, undo_jumps
 from visloco.runtime.control.memory import Memory
+from visloco.runtime.control.outside_force import observe_outside_force
+from visloco.runtime.control.reflexes import react
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats
 from visloco.runtime.records import Action, Command, LegState, Mode, Sensors
 from visloco.runtime.safety.inputs import admit_action, admit_reading, check_command
-from visloco.runtime.safety.leg_monitors import monitor_legs
+from visloco.runtime.safety.leg_monitors import monitor_legs, monitor_motors
 from visloco.runtime.safety.modes import Modes, braked, is_up, leg_has_fault, update_mode
 from visloco.runtime.safety.monitors import monitor_robot
 
@@ -27,6 +31,7 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
 
     faults = admit_reading(inputs, sensors, driving, robot)
     if inputs.fresh:
+        undo_jumps(memory.zeros, inputs.sensors, driving)
         # One stamp that lies far ahead must not bar all the later ones.
         estimate.time_s = min(estimate.time_s, inputs.sensors.time_s)
         threshold_n, clock = memory.threshold_now_n, memory.clock
@@ -41,11 +46,18 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
     else:
         estimate.step_s = 0.0
 
+    faults |= _check_link_and_zeros(memory, driving, balancing)
+    if estimate.step_s > 0:
+        leg_state = memory.clock.leg_state
+        observe_outside_force(memory.outside, estimate, inputs.sensors, leg_state, memory.body, robot)
+    faults |= react(memory.reflexes, memory.steering, memory.outside, estimate, modes, robot)
     faults |= admit_action(inputs, action, state, robot)
     faults |= check_command(command)
-    faults |= monitor_robot(memory.monitor, inputs.sensors, state, estimate.step_s, driving, robot)
+    support_n = memory.outside.support_n
+    faults |= monitor_robot(memory.monitor, inputs.sensors, state, support_n, estimate.step_s, driving, robot)
     on_feet = is_up(mode) and balancing
-    faults |= monitor_legs(memory.leg_monitor, inputs.sensors, state, estimate.foot_odom_mps, on_feet, robot)
+    faults |= monitor_motors(memory.leg_monitor, inputs.sensors, memory.delay.due_nm, state.brake, robot)
+    faults |= monitor_legs(memory.leg_monitor, state, estimate.foot_odom_mps, on_feet, robot)
     if not is_up(mode):
         faults &= ~Fault.LIFTED.value  # A robot that lies on its belly has free feet too.
     state.odometry_lost = faults & LOSES_ODOMETRY != 0
@@ -55,6 +67,21 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
         motion.elapsed_s += estimate.step_s
     else:
         motion.elapsed_s, motion.done = 0.0, False
+
+
+@kernel
+def _check_link_and_zeros(memory: Memory, driving: bool, balancing: bool) -> int:
+    sensors, state, zeros, robot = memory.inputs.sensors, memory.state, memory.zeros, memory.robot
+    measure_delay(memory.delay, state.torque_nm, sensors.joint_torque_nm, driving)
+    if not driving:
+        check_stops(zeros, sensors, robot)
+    elif balancing and memory.modes.mode == Mode.RISING:
+        check_floor(zeros, memory.estimate, sensors, robot)
+
+    faults = Fault.JOINT_ZERO.value if has_wrong_zero(zeros, driving) else 0
+    if is_too_long(memory.delay):
+        faults |= Fault.SLOW_LINK.value
+    return faults
 
 
 @kernel

@@ -5,6 +5,7 @@ from visloco.runtime.control.horizon import set_reference, set_state
 from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.motions import move
 from visloco.runtime.control.mpc.active_set import solve
+from visloco.runtime.control.prediction import predict
 from visloco.runtime.control.schedule import plan_contacts
 from visloco.runtime.control.sensing import sense
 from visloco.runtime.jit import kernel
@@ -21,6 +22,7 @@ def tick(memories: Records[Memory], sensors: Sensors, action: Action, command: C
     move(memory, command)
     memory.state.brake = braked(memory.modes.mode)
     memory.state.action_number = memory.inputs.action.number
+    predict(memory.prediction, memory.estimate, memory.inputs.sensors, memory.delay.delay_s, memory.body)
     solved = True
     if not (memory.state.brake or memory.motion.holding):
         _pose_problem(memory)
@@ -33,8 +35,13 @@ def tick(memories: Records[Memory], sensors: Sensors, action: Action, command: C
 @kernel
 def _pose_problem(memory: Memory) -> None:
     problem, schedule, clock, steering = memory.problem, memory.schedule, memory.clock, memory.steering
-    estimate, stepping = memory.estimate, memory.motion.stepping
-    body, robot, tuning = memory.body, memory.robot, memory.tuning
+    prediction, stepping, robot, tuning = (
+        memory.prediction,
+        memory.motion.stepping,
+        memory.robot,
+        memory.tuning,
+    )
+    estimate, sensors, body = prediction.for_mpc, prediction.sensors, prediction.body
     plan_contacts(schedule, clock, memory.footholds, steering, estimate, stepping, body)
-    set_state(problem, memory.heading_from_body, estimate, memory.inputs.sensors, body, robot)
+    set_state(problem, memory.heading_from_body, estimate, sensors, body, robot)
     set_reference(problem, schedule, clock, steering, memory.posture, estimate, stepping, body, robot, tuning)

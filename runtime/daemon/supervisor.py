@@ -58,6 +58,7 @@ class Supervisor:
         names = [*roles, *self._backend.processes()]
         self._processes = {name: Process(name, plan, self._shared, self._release) for name in names}
         self._timings = stage_timings(self._rings, plan.settings.camera.mounted())
+        self._told_of_heading_jump = False
         self._outcome = "fault"  # It stays so unless the run ends in an orderly way.
         self._closing = False
         self._awake_since_s = self._polled_s = self._ticked_s = time.monotonic()
@@ -210,7 +211,11 @@ class Supervisor:
         blocker = self._refusal({"passive": Verb.STAND, "standing": Verb.WALK}.get(mode, Verb.NONE))
         if not blocker and mode == "standing":
             blocker = ". ".join(explanations)
-        identity = self._rings.policy_identity.read_newest()
+        identity, tick = self._rings.policy_identity.read_newest(), self._rings.ticks.newest()
+        heading_jumps = 0 if tick is None else int(tick.state.heading_jumps)
+        if heading_jumps and not self._told_of_heading_jump:
+            self._told_of_heading_jump = True
+            log.warning("the IMU's heading jumped, unseen by its gyroscope; the robot keeps its own heading")
         status = self._mode | {
             "processes": {p.name: p.pid if p.alive else None for p in processes},
             "problems": {p.name: p.problem for p in processes if p.problem},
@@ -226,6 +231,8 @@ class Supervisor:
             "run": self._run,
             "uptime_s": round(now_s - self._started_s, 3),
             "robot": self._plan.settings.robot.name,
+            "delay_s": 0.0 if tick is None else round(float(tick.state.delay_s), 4),
+            "heading_jumps": heading_jumps,
         }
         self._rings.status.write(wire.pack(status))
 

@@ -40,10 +40,10 @@ class LegMonitor(Record):
 
 @kernel
 def monitor_legs(
-    monitor: LegMonitor, sensors: Sensors, state: State, foot_odom_mps: Floats, on_feet: bool, robot: Robot
+    monitor: LegMonitor, state: State, foot_odom_mps: Floats, on_feet: bool, robot: Robot
 ) -> int:
     """Returns the faults. `state` is that of the tick before. `on_feet` means standing or walking."""
-    faults = _motor_faults(monitor, sensors, state, robot)
+    faults = 0
     for leg in range(4):
         found = _foot_faults(monitor, leg, state, vec(foot_odom_mps[leg]), robot) if on_feet else 0
         if found or not on_feet:
@@ -55,12 +55,13 @@ def monitor_legs(
 
 
 @kernel
-def _motor_faults(monitor: LegMonitor, sensors: Sensors, state: State, robot: Robot) -> int:
+def monitor_motors(monitor: LegMonitor, sensors: Sensors, due_nm: Floats, braked: bool, robot: Robot) -> int:
+    """Returns the faults. `due_nm` are the torques that were asked for as long ago as the link's delay."""
     dropouts = doubtful_legs = 0
     for leg in range(4):
         ticks = 0
         for joint in range(3):
-            _check_torque(monitor, leg, joint, sensors, state, robot)
+            _check_torque(monitor, leg, joint, sensors, due_nm[leg, joint], braked, robot)
             ticks = max(ticks, monitor.mismatch_ticks[leg, joint])
             if sensors.motor_fault[leg, joint] != 0:
                 dropouts |= Fault.MOTOR_DROPOUT.value << leg
@@ -75,13 +76,12 @@ def _motor_faults(monitor: LegMonitor, sensors: Sensors, state: State, robot: Ro
 
 @kernel
 def _check_torque(
-    monitor: LegMonitor, leg: int, joint: int, sensors: Sensors, state: State, robot: Robot
+    monitor: LegMonitor, leg: int, joint: int, sensors: Sensors, asked_nm: float, braked: bool, robot: Robot
 ) -> None:
     """A tick on which the torque cannot be judged neither adds to the count nor ends it."""
-    asked_nm = state.torque_nm[leg, joint]
     large = abs(asked_nm) > MIN_CHECKED_TORQUE_NM * robot.torque_scale
     slow = abs(sensors.joint_radps[leg, joint]) < MAX_CHECKED_SPEED_SHARE * robot.speed_limit_radps[joint]
-    if state.brake:
+    if braked:
         monitor.mismatch_ticks[leg, joint] = 0
     elif large and slow:
         if abs(sensors.joint_torque_nm[leg, joint] - asked_nm) > TORQUE_ERROR_SHARE * abs(asked_nm):

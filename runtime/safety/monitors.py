@@ -22,7 +22,7 @@ MOVEMENT_SMOOTHING = 0.25
 SETTLING_S = 0.15
 
 LIFTED_N, LANDED_N = 60.0, 100.0
-LIFTED_TICKS, LANDED_TICKS = 12, 4
+LIFTED_TICKS, LANDED_TICKS = 30, 4
 
 
 class Monitor(Record):
@@ -42,9 +42,18 @@ class Monitor(Record):
 
 @kernel
 def monitor_robot(
-    monitor: Monitor, sensors: Sensors, state: State, step_s: float, driving: bool, robot: Robot
+    monitor: Monitor,
+    sensors: Sensors,
+    state: State,
+    support_n: float,
+    step_s: float,
+    driving: bool,
+    robot: Robot,
 ) -> int:
-    """Returns the faults. `state` is that of the tick before, and `step_s` the time since its reading."""
+    """Returns the faults. `state` is that of the tick before, and `step_s` the time since its reading.
+
+    `support_n` is the weight that the legs bear, by their torques.
+    """
     faults = _hot_motors(monitor, sensors)
     if _battery_is_low(monitor, sensors):
         faults |= Fault.LOW_BATTERY.value
@@ -58,7 +67,7 @@ def monitor_robot(
         faults |= Fault.SOLVER.value
     if _ticks_are_late(monitor, step_s, driving):
         faults |= Fault.LATE_TICKS.value
-    if _is_lifted(monitor, sensors, driving, robot):
+    if _is_lifted(monitor, sensors, support_n, driving, robot):
         faults |= Fault.LIFTED.value
     if _has_just_moved(monitor, sensors) and not driving:
         faults |= Fault.NOT_STILL.value
@@ -127,8 +136,11 @@ def _ticks_are_late(monitor: Monitor, step_s: float, driving: bool) -> bool:
 
 
 @kernel
-def _is_lifted(monitor: Monitor, sensors: Sensors, driving: bool, robot: Robot) -> bool:
-    """In a leap or a fall the feet are free too, but then the accelerometer reads nothing."""
+def _is_lifted(monitor: Monitor, sensors: Sensors, support_n: float, driving: bool, robot: Robot) -> bool:
+    """In a leap or a fall the feet are free too, but then the accelerometer reads nothing.
+
+    In a stumble the robot may come down on its calves or knees, but then the legs' torques show the load.
+    """
     load_n = 0.0
     for leg in range(4):
         load_n += sensors.foot_force_n[leg]
@@ -136,7 +148,8 @@ def _is_lifted(monitor: Monitor, sensors: Sensors, driving: bool, robot: Robot) 
         contradicted, enough_ticks = load_n > LANDED_N * robot.weight_scale, LANDED_TICKS
     else:
         falling = sensors.accel_body_mps2[Z] <= GRAVITY_MPS2 / 2
-        contradicted, enough_ticks = load_n < LIFTED_N * robot.weight_scale and not falling, LIFTED_TICKS
+        free = max(load_n, support_n) < LIFTED_N * robot.weight_scale
+        contradicted, enough_ticks = free and not falling, LIFTED_TICKS
     # Doubt fades twice as fast as it grows.
     monitor.doubt_ticks = monitor.doubt_ticks + 1 if contradicted else max(monitor.doubt_ticks - 2, 0)
     if monitor.doubt_ticks >= enough_ticks:

@@ -1,0 +1,82 @@
+"""Measures the delay from a reading to the torque that answers it.
+
+The motors report their torque. Its changes from tick to tick repeat those of the torques that were sent, a
+few ticks late, and the lag at which the two agree best gives the delay.
+"""
+
+import math
+from typing import Annotated
+
+from visloco.runtime.faults import MAX_DELAY_S
+from visloco.runtime.jit import kernel
+from visloco.runtime.record_types import Floats, Record
+from visloco.runtime.records import CONTROL_PERIOD_S
+
+LAGS = 17
+AVERAGING_S = 0.04  # A delay that grows must be noticed before the trunk begins to shake.
+CLEAR_MATCH = 0.8  # The best lag counts if it leaves under this share of the reported changes unexplained.
+TOO_LONG_S = 0.2
+
+
+class Delay(Record):
+    delay_s: float  # It is 0 until the motors have first been driven.
+    too_long_s: float  # For how long it has been over MAX_DELAY_S.
+    reported_nm: Annotated[Floats, 4, 3]
+    due_nm: Annotated[Floats, 4, 3]  # What the motors should be reporting, by the measured delay.
+    sent_nm: Annotated[Floats, LAGS + 1, 4, 3]  # A ring, with a row for each tick.
+    newest: int
+    mismatch_nm2: Annotated[Floats, LAGS]
+    changes_nm2: float
+
+
+@kernel
+def measure_delay(delay: Delay, sent_nm: Floats, reported_nm: Floats, driving: bool) -> None:
+    """Take in the torques that were sent on the tick before, and those that the motors now report."""
+    delay.newest = (delay.newest + 1) % (LAGS + 1)
+    kept = 1 - CONTROL_PERIOD_S / AVERAGING_S if driving else 0.0
+    delay.changes_nm2 *= kept
+    for lag in range(LAGS):
+        delay.mismatch_nm2[lag] *= kept
+    for leg in range(4):
+        for joint in range(3):
+            _compare_changes(delay, leg, joint, sent_nm[leg, joint], reported_nm[leg, joint])
+    lag_ticks = _best_lag_ticks(delay.mismatch_nm2, delay.changes_nm2)
+    if not driving:
+        delay.too_long_s = 0.0
+    elif lag_ticks >= 0:
+        # The torque came somewhere between two readings, and the middle is taken.
+        delay.delay_s = (lag_ticks + 0.5) * CONTROL_PERIOD_S
+        delay.too_long_s = delay.too_long_s + CONTROL_PERIOD_S if delay.delay_s > MAX_DELAY_S else 0.0
+
+
+@kernel
+def is_too_long(delay: Delay) -> bool:
+    return delay.too_long_s > TOO_LONG_S
+
+
+@kernel
+def _compare_changes(delay: Delay, leg: int, joint: int, sent_nm: float, reported_nm: float) -> None:
+    reported_change_nm = reported_nm - delay.reported_nm[leg, joint]
+    delay.sent_nm[delay.newest, leg, joint], delay.reported_nm[leg, joint] = sent_nm, reported_nm
+    delay.changes_nm2 += reported_change_nm**2
+    due_row = delay.newest - int(delay.delay_s / CONTROL_PERIOD_S)
+    delay.due_nm[leg, joint] = delay.sent_nm[due_row, leg, joint]
+    for lag in range(LAGS):
+        row = delay.newest - lag
+        sent_change_nm = delay.sent_nm[row, leg, joint] - delay.sent_nm[row - 1, leg, joint]
+        delay.mismatch_nm2[lag] += (reported_change_nm - sent_change_nm) ** 2
+
+
+@kernel
+def _best_lag_ticks(mismatch_nm2: Floats, changes_nm2: float) -> float:
+    """The lag between the best one and its better neighbour, or -1 if none stands out."""
+    best = 0
+    for lag in range(LAGS):
+        if mismatch_nm2[lag] < mismatch_nm2[best]:
+            best = lag
+    if not mismatch_nm2[best] < CLEAR_MATCH * changes_nm2:
+        return -1.0
+    later = best == 0 or (best < LAGS - 1 and mismatch_nm2[best + 1] < mismatch_nm2[best - 1])
+    neighbour = best + 1 if later else best - 1
+    off_best_nm, off_neighbour_nm = math.sqrt(mismatch_nm2[best]), math.sqrt(mismatch_nm2[neighbour])
+    return best + (neighbour - best) * off_best_nm / (off_best_nm + off_neighbour_nm)
