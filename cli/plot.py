@@ -22,7 +22,7 @@ def plot(
     from_s: From = 0.0,
     to_s: To = math.inf,
 ) -> None:
-    """Draw footprints on the terrain, velocity, the gait diagram, torques and timing."""
+    """Draw footprints on the terrain, velocity, roll and pitch, the gait diagram, torques and timing."""
     recording, out = Recording(file, from_s, to_s), out or Path(f"{file.stem}.png")
     check_output(out, (".png", ".pdf", ".svg"), file)
     with needs_extra("view"):

@@ -11,6 +11,7 @@ from matplotlib.transforms import Affine2D
 from visloco.client.shapes import LEG_COLOURS, ground_points, turned
 from visloco.client.summary import RunSummary
 from visloco.runtime.record_types import Floats
+from visloco.runtime.recording.missteps import Misstep
 from visloco.runtime.records import LEGS
 
 MARGIN_M = 0.9
@@ -19,11 +20,13 @@ TRACK_M = 0.22  # The side view shows the ground this near to the trunk's path.
 MAX_SPAN_M = 25.0  # Odometry that has jumped further is left out.
 TRUNK_HEIGHT_M = 0.3  # Without footprints, the ground is taken to lie about this far below the trunk.
 ASPECT = 4.4  # The view from above is this much longer than wide.
-INK = "#333333"
+INK, FAULT = "#333333", "#cc0033"
 GROUND_SHADES = LinearSegmentedColormap.from_list("ground", ["#4b5563", "#d9d2c3", "#b9d3a8", "#5f9160"])
 
 
-def draw_footprints(figure: SubFigure, summary: RunSummary, foot_radius_m: float) -> None:
+def draw_footprints(
+    figure: SubFigure, summary: RunSummary, foot_radius_m: float, misstep: Misstep | None
+) -> None:
     """Everything is in the odometry frame, turned so that the walk runs to the right."""
     above, side = figure.subplots(2, sharex=True, height_ratios=(3, 2))
     if summary.last is None or not summary.trail:
@@ -54,6 +57,11 @@ def draw_footprints(figure: SubFigure, summary: RunSummary, foot_radius_m: float
         for leg, (name, colour) in enumerate(zip(LEGS, LEG_COLOURS, strict=True)):
             own_m = feet_m[legs == leg]
             axes.scatter(own_m[:, 0], own_m[:, axis], 16, colour, linewidths=0, label=name, zorder=3)
+        if misstep:
+            wrong_m = _in_view(misstep.sole_odom_m[None], turn_rad)
+            axes.scatter(
+                wrong_m[:, 0], wrong_m[:, axis], 110, FAULT, marker="x", label="went wrong", zorder=4
+            )
         axes.spines[["top", "right"]].set_visible(False)
     low_m, high_m = path_m.min(axis=0) - MARGIN_M, path_m.max(axis=0) + MARGIN_M
     _frame(above, low_m, high_m)
@@ -66,7 +74,7 @@ def draw_footprints(figure: SubFigure, summary: RunSummary, foot_radius_m: float
     above.legend(
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=7,
+        ncols=8,
         columnspacing=1,
         handletextpad=0.2,
         frameon=False,

@@ -5,36 +5,44 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from visloco.client.footprints import draw_footprints
+from visloco.client.footprints import FAULT, draw_footprints
 from visloco.client.shapes import LEG_COLOURS
 from visloco.client.summary import RunSummary
 from visloco.runtime.record_types import Floats
+from visloco.runtime.recording.lead_up import LeadUp, read_lead_up
 from visloco.runtime.recording.reader import Recording
 from visloco.runtime.records import CONTROL_PERIOD_S, JOINTS, LEGS
 
 COLOURS = "#0072b2", "#d55e00", "#009e73"
-FAULT = "#cc0033"
 
 
 def draw_page(recording: Recording, summary: RunSummary) -> Figure:
     robot = recording.load_robot().record()
-    figure = Figure(figsize=(13, 13), layout="constrained")
-    figure.suptitle(_title(recording, summary), x=0.01, ha="left", parse_math=False)
-    halves = figure.add_gridspec(2, height_ratios=(5.2, 7.8))
+    figure = Figure(figsize=(13, 15), layout="constrained")
+    lead_up = _lead_up(recording, summary)
+    misstep = lead_up.misstep if lead_up else None
+    causes = _causes(lead_up) if lead_up else []
+    figure.suptitle(
+        "\n".join([_title(recording, summary), *causes]), size=11, x=0.01, ha="left", parse_math=False
+    )
+    halves = figure.add_gridspec(2, height_ratios=(5.2, 9.3))
     places, times = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-    draw_footprints(places, summary, robot.foot_radius_m)
-    rows = times.subplots(5, sharex=True, height_ratios=(3, 2, 1.6, 3, 3))
+    draw_footprints(places, summary, robot.foot_radius_m, misstep)
+    rows = times.subplots(6, sharex=True, height_ratios=(3, 2, 2.4, 1.6, 3, 3))
     with np.errstate(all="ignore"):
         _draw_velocity(rows[0], rows[1], summary)
-        _draw_gait(rows[2], summary)
-        _draw_torques(rows[3], summary, robot.torque_limit_nm)
-        _draw_timing(rows[4], summary)
+        _draw_attitude(rows[2], summary)
+        _draw_gait(rows[3], summary)
+        _draw_torques(rows[4], summary, robot.torque_limit_nm)
+        _draw_timing(rows[5], summary)
     span_s = np.array([summary.first_tick, summary.last_tick + 1]) * CONTROL_PERIOD_S
     rows[-1].set(xlabel="time into the run, s", xlim=span_s)
     for axes in rows:
         axes.spines[["top", "right"]].set_visible(False)
         for incident in summary.incidents:
             axes.axvline(incident.tick * CONTROL_PERIOD_S, color=FAULT, linewidth=1)
+        if misstep:
+            axes.axvline(misstep.tick * CONTROL_PERIOD_S, color=FAULT, linewidth=1, linestyle=":")
         if axes.get_legend_handles_labels()[0]:
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     for incident in summary.incidents:
@@ -46,6 +54,17 @@ def draw_page(recording: Recording, summary: RunSummary) -> Figure:
             parse_math=False,
         )
     return figure
+
+
+def _lead_up(recording: Recording, summary: RunSummary) -> LeadUp | None:
+    """What led to the page's last fault."""
+    return read_lead_up([recording.path], summary.incidents[-1].tick) if summary.incidents else None
+
+
+def _causes(lead_up: LeadUp) -> list[str]:
+    last = lead_up.ticks[-1]
+    fault = f"{', '.join(lead_up.names.faults(last.state.faults))}, at {last.tick * CONTROL_PERIOD_S:.2f} s"
+    return [f"{label}: {text}" for label, text in [("last fault", fault), *lead_up.rows()]]
 
 
 def _title(recording: Recording, summary: RunSummary) -> str:
@@ -67,6 +86,14 @@ def _draw_velocity(linear: Axes, turning: Axes, summary: RunSummary) -> None:
         axes.plot(times_s, mean[:, 3 + column], color="black", linestyle="--", linewidth=1, label=label)
     linear.set_ylabel("velocity, m/s")
     turning.set_ylabel("rad/s")
+
+
+def _draw_attitude(axes: Axes, summary: RunSummary) -> None:
+    times_s, low, mean, high = summary.attitude_deg.curves()
+    for column, (name, colour) in enumerate(zip(("roll", "pitch"), COLOURS, strict=False)):
+        axes.fill_between(times_s, low[:, column], high[:, column], color=colour, alpha=0.2, linewidth=0)
+        axes.plot(times_s, mean[:, column], color=colour, linewidth=0.7, label=name)
+    axes.set_ylabel("degrees")
 
 
 def _draw_gait(axes: Axes, summary: RunSummary) -> None:

@@ -69,6 +69,7 @@ class RunSummary:
     def __init__(self, recording: Recording) -> None:
         self.velocity = Envelope(6)  # Forward speed, sideways speed and yaw rate, and then their commands.
         self.contact, self.torque, self.control_us = Envelope(4), Envelope(3), Envelope(2)
+        self.attitude_deg = Envelope(2)  # Roll and pitch.
         self.policy_us = Envelope(1, width_ticks=16)
         self.incidents: deque[Change] = deque(maxlen=MAX_INCIDENTS)
         self.footprints: deque[Footprint] = deque(maxlen=MAX_FOOTPRINTS)
@@ -94,6 +95,7 @@ class RunSummary:
         self.late_ticks += int((timing["late_s"] + timing["step_s"] > CONTROL_PERIOD_S).sum())
         yaw_rate = state["angular_velocity_body_radps"][:, 2:]
         self.velocity.add(index, np.hstack([heading_velocity_mps(state), yaw_rate, state["command_heading"]]))
+        self.attitude_deg.add(index, np.degrees(state["rpy_rad"][:, :2]))
         self.contact.add(index, state["contact"])
         self.torque.add(index, np.abs(state["torque_nm"]).max(axis=1))
         self.control_us.add(index, 1e6 * np.column_stack([timing["step_s"], timing["late_s"]]))

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from visloco.runtime.recording.channels import STATUS, TICKS, StoredTick
 from visloco.runtime.recording.events import Change, Changes
 from visloco.runtime.recording.header import Header
+from visloco.runtime.recording.lead_up import describe_command, read_lead_up
 from visloco.runtime.recording.reader import Recording
-from visloco.runtime.records import CONTROL_PERIOD_S
+from visloco.runtime.records import CONTROL_PERIOD_S, Command
 
 CHAIN_TICKS = round(10.0 / CONTROL_PERIOD_S)  # An uncleared fault this near may have led to the next.
 MAX_EVENTS = 24
@@ -20,7 +22,9 @@ class History:
     header: Header
     changes: list[tuple[Change, Change]] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)  # Those of the processes, by tick.
+    commands: dict[int, Command] = field(default_factory=dict)  # As each was at a change, by tick.
     last: StoredTick | None = None
+    paths: list[Path] = field(default_factory=list)
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Incident:
         rows = [
             *(("first cause", cause) for cause in causes or [stopped]),
             ("when", f"{header.time_of(self.tick):%Y-%m-%d %H:%M:%S} UTC, {into_run}, while {self.mode}"),
+            *read_lead_up(self.history.paths, self.tick).rows(),
             ("robot", header.robot),
             *([("already", ", ".join(self.earlier))] if self.earlier else []),
             ("daemon", f"{header.release}, {header.backend} backend, policy {header.policy_sha256[:12]}"),
@@ -55,7 +60,8 @@ class Incident:
             texts += [f"cleared {name}" for name in names.faults(before.raised(change))]
             if change.command_number != before.command_number:
                 outcome = ", refused" if change.refusal else ""
-                texts.insert(0, f"command {names.verbs.get(change.verb)}{outcome}")
+                command = describe_command(self.history.commands[change.tick], names)
+                texts.insert(0, f"command {command}{outcome}")
             if change.mode != before.mode:
                 texts.append(f"mode {names.mode(change.mode)}")
             if texts:
@@ -65,11 +71,14 @@ class Incident:
 
 
 def read_history(recordings: Sequence[Recording]) -> History:
-    history, changes, problems = History(recordings[-1].header), Changes(), set[str]()
+    history = History(recordings[-1].header, paths=[recording.path for recording in recordings])
+    changes, problems = Changes(), set[str]()
     for recording in recordings:
         for batch in recording.batches(TICKS, STATUS):
             if len(ticks := batch.ticks):
-                history.changes += changes.find(ticks)
+                for before, change in changes.find(ticks):
+                    history.changes.append((before, change))
+                    history.commands[change.tick] = ticks[ticks["tick"] == change.tick][0].command
                 history.last = ticks[-1]
             for status in batch.statuses:
                 now = set(status.get("problems", {}).values())
