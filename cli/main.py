@@ -21,6 +21,7 @@ COMMANDS = {
     "echo": ("watch", "Print a topic as JSON lines"),
     "stand": ("operate", "Rise and stand"),
     "walk": ("operate", "Walk"),
+    "goto": ("operate", "Walk to a point"),
     "stop": ("operate", "Stop walking and stand"),
     "sit": ("operate", "Lie down and release the motors"),
     "estop": ("operate", "Brake every motor now"),
@@ -51,6 +52,7 @@ COMMANDS = {
     "install": ("install", "Install or remove the systemd service"),
     "check": ("check", "Check settings and policy against this version"),
 }
+TAKE_SIGNED_ARGUMENTS = ("goto",)  # The -1 of `visloco goto -1 0` is no option.
 
 
 @contextmanager
@@ -113,5 +115,6 @@ def main() -> None:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name, cls=StrictCommand)(command)
+            settings = {"ignore_unknown_options": name in TAKE_SIGNED_ARGUMENTS}
+            app.command(name, cls=StrictCommand, context_settings=settings)(command)
     app()

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from visloco.cli.connection import Host, KeyFile, RobotKey, RunDir, connect, with_client
-from visloco.client import Client, VislocoError
+from visloco.client import Client, State, VislocoError
+from visloco.client.client import GOAL_SPEED_MPS
 from visloco.client.endpoint import find_daemons
+from visloco.client.local_map import Line
 
 
 @with_client
@@ -33,6 +35,25 @@ def walk(
     speed = 0.0 if speed is None and (sideways or turn) else speed
     client.walk(speed, duration, sideways_mps=sideways, turn_radps=turn, gait=gait, on_guard=_mention)
     print("stopped")
+
+
+@with_client
+def goto(
+    client: Client,
+    x: Annotated[float, typer.Argument(help="Metres ahead of where the robot stands.")],
+    y: Annotated[float, typer.Argument(help="Metres to its left.")],
+    yaw: Annotated[
+        float | None, typer.Option(help="The last heading, in rad to the left of the present one.")
+    ] = None,
+    speed: Annotated[float, typer.Option(help="In m/s.")] = GOAL_SPEED_MPS,
+    gait: Annotated[str | None, typer.Option(help="trot, pace, walk or auto; else the daemon's.")] = None,
+) -> None:
+    """Walk to a point, for as long as this command runs."""
+    state = client.latest(State)
+    (x_m, y_m, _), yaw_rad = state.position_odom_m, state.rpy_rad[2]
+    goal_m = Line((x_m, y_m), yaw_rad).point(x, y)
+    client.go_to(*goal_m, None if yaw is None else yaw_rad + yaw, speed_mps=speed, gait=gait)
+    print("arrived")
 
 
 def _mention(sentence: str) -> None:

@@ -1,30 +1,18 @@
 """Watch and drive a running daemon."""
 
-import math
-import time
-from collections.abc import Callable, Generator
-from contextlib import closing
-from pathlib import Path
-from typing import Any, TypeVar, overload
+from collections.abc import Callable, Iterable
+from typing import Any
 
-import zmq
-
-from visloco.client.commander import Commander
-from visloco.client.endpoint import LocalEndpoint, NoDaemonError, TcpEndpoint, find_daemons
-from visloco.runtime import addresses
+from visloco.client.goals import Journey, Walk
+from visloco.client.watcher import Watcher
 from visloco.runtime.bus import wire
-from visloco.runtime.bus.topics import TOPICS, Status, Truth
-from visloco.runtime.errors import InputError, VislocoError, check_name
-
-Message = TypeVar("Message")
+from visloco.runtime.errors import VislocoError
 
 POLL_S = 0.05  # This is well inside a walk's lease.
-QUIET_S = 0.25  # After this much silence, the client checks that the daemon is still there.
 MOTION_S = 30.0  # Rising, stopping or sitting may take this long.
 HEIGHT_CHANGE_S = 1.0
-STEP_TICKS = 25  # A long step is asked for in parts, so that each reply comes soon.
-TICK_S = 1 / TOPICS["state"].rate_hz
-_NAMES = {topic.message: name for name, topic in TOPICS.items()}
+SETTLING_S = 0.4  # After its last step, the trunk takes this long to come to rest over the feet.
+GOAL_SPEED_MPS = 0.375
 _WALK_ENDINGS = {
     "stopped": "another command ended the walk",
     "lapsed": f"the walk ended because the daemon heard nothing from us for {wire.LEASE_S} s",
@@ -32,106 +20,12 @@ _WALK_ENDINGS = {
 }
 
 
-class Client:
+class Client(Watcher):
     """Use each client from one thread only. It outlives restarts of the daemon, but a walk does not.
 
     With no arguments it finds the user's own daemon, or else the service. `timeout_s` bounds the wait
     for each message and each reply. Every failure is a VislocoError that gives the reason.
     """
-
-    def __init__(
-        self,
-        run_dir: Path | str | None = None,
-        *,
-        host: str | None = None,
-        key_file: Path | str | None = None,
-        robot_key: str | None = None,
-        timeout_s: float = 3.0,
-    ) -> None:
-        self.endpoint: LocalEndpoint | TcpEndpoint
-        if host and run_dir:
-            raise InputError("give a run directory or a host, not both")
-        if host:
-            self.endpoint = TcpEndpoint(host, Path(key_file) if key_file else None, robot_key)
-        else:
-            self.endpoint = LocalEndpoint(Path(run_dir)) if run_dir else find_daemons()[0]
-        self.timeout_s = timeout_s
-        self._context = zmq.Context()
-        self._commander = Commander(self._context, self.endpoint, timeout_s)
-
-    def __enter__(self) -> "Client":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Disconnect. Leaving a `with` block does this too."""
-        self._context.destroy(linger=0)
-
-    # Telemetry. A topic is given by its name, or by its message type for the sake of type checkers.
-
-    def status(self) -> Status:
-        """The mode, the faults, what to do next, and how each process is doing."""
-        return self.latest(Status)
-
-    @overload
-    def latest(self, topic: type[Message]) -> Message: ...
-    @overload
-    def latest(self, topic: str) -> Any: ...
-    def latest(self, topic: Any) -> Any:
-        """The topic's present value, never one from before this call."""
-        name = _topic_name(topic)
-        if TOPICS[name].source != "slow" and self._is_stepped():
-            return self._newest(name)
-        with closing(self.stream(topic)) as messages:
-            return next(messages)
-
-    @overload
-    def stream(self, topic: type[Message], /, *, wait: bool = False) -> Generator[Message, None, None]: ...
-    @overload
-    def stream(self, *topics: str | type, wait: bool = False) -> Generator[Any, None, None]: ...
-    def stream(self, *topics: Any, wait: bool = False) -> Generator[Any, None, None]:
-        """Every message of these topics, in order. With `wait` it rides out silence and restarts."""
-        names = [_topic_name(topic) for topic in topics]
-        self.endpoint.probe(addresses.TELEMETRY)
-        with self._context.socket(zmq.SUB) as socket:
-            socket.linger, socket.rcvtimeo = 0, round(QUIET_S * 1000)
-            for name in names:
-                socket.subscribe(name)
-            self.endpoint.connect(socket, addresses.TELEMETRY)
-            quiet_s = 0.0
-            while wait or quiet_s < self.timeout_s:
-                try:
-                    topic, fields = TOPICS.get(socket.recv().decode()), wire.unpack(socket.recv())
-                except zmq.Again:
-                    quiet_s += QUIET_S
-                    if not wait:
-                        self.endpoint.probe(addresses.TELEMETRY)
-                    continue
-                quiet_s = 0.0
-                if topic:  # A daemon of another release may have other topics.
-                    yield _message(topic.message, fields)
-        if "status" in names:
-            raise NoDaemonError(self.endpoint.silence())
-        raise VislocoError(f"no {' or '.join(names)} for {self.timeout_s:g} s; see `visloco status`")
-
-    # Time
-
-    def sleep(self, seconds: float) -> None:
-        """Let the robot's time pass. A stepped simulation runs for that long, to the nearest tick."""
-        if not 0 <= seconds < math.inf:
-            raise InputError(f"cannot sleep for {seconds} s")
-        if not self._is_stepped():
-            time.sleep(seconds)
-            return
-        for left in range(round(seconds / TICK_S), 0, -STEP_TICKS):
-            self._commander.ask("step", ticks=min(left, STEP_TICKS))
-
-    def truth(self) -> Truth:
-        """Where the robot really is, and what harm it has come to. Only a stepped simulation tells."""
-        truth: Truth = _message(Truth, self._commander.ask("step")["message"])
-        return truth
 
     # Commands. Each returns when it has been carried out.
 
@@ -187,13 +81,7 @@ class Client:
         except KeyboardInterrupt:
             self.stop()
             raise
-        ending, first = reply["walk"] or "stopped", reply
-        if ending != "stopped":
-            reply = self._await_mode(
-                "walk", reply, ("standing", "sitting", "passive"), on_the_way=("walking",)
-            )
-        if ending != "done" and (duration_s or ending != "stopped" or reply["mode"] == "fault"):
-            raise _error(_WALK_ENDINGS[ending], first if first["faults"] else reply)
+        self._conclude_walk(reply, may_be_stopped=not duration_s)
 
     def start_walk(
         self,
@@ -215,13 +103,66 @@ class Client:
         """Set the velocity of our walk and keep it alive. False once it is over: this never starts one."""
         return bool(self._steer(speed_mps, sideways_mps, turn_radps)["walk"] == "going")
 
-    def _is_stepped(self) -> bool:
-        if self._commander.stepped is None:
-            self._commander.stepped = self.status().stepped  # A client that may only watch can ask this too.
-        return self._commander.stepped
+    # Goals. Places and headings are in the odometry frame.
 
-    def _newest(self, topic: str) -> Any:
-        return _message(TOPICS[topic].message, self._commander.ask("latest", topic=topic)["message"])
+    def go_to(
+        self,
+        x_m: float,
+        y_m: float,
+        yaw_rad: float | None = None,
+        *,
+        speed_mps: float = GOAL_SPEED_MPS,
+        gait: str | None = None,
+    ) -> None:
+        """Walk to a point and stand there, facing `yaw_rad` if that is given."""
+        self.follow([(x_m, y_m)], yaw_rad, speed_mps=speed_mps, gait=gait)
+
+    def turn_to(self, yaw_rad: float, *, gait: str | None = None) -> None:
+        """Turn on the spot to a heading, by the shorter way."""
+        self.follow([], yaw_rad, gait=gait)
+
+    def follow(
+        self,
+        points_m: Iterable[Iterable[float]],
+        yaw_rad: float | None = None,
+        *,
+        speed_mps: float = GOAL_SPEED_MPS,
+        gait: str | None = None,
+    ) -> None:
+        """Walk through some points, each an x and a y, and stop only at the last."""
+        points = [(float(x_m), float(y_m)) for x_m, y_m in points_m]
+        self._commander.greet()
+        journey = Journey(self._newest, self.latest("robot").description, speed_mps)
+        for walk in journey.walks(points, yaw_rad):
+            self._carry_out(walk, gait)
+            self.sleep(SETTLING_S)
+
+    def _carry_out(self, walk: Walk, gait: str | None) -> None:
+        if (first := next(walk, None)) is None:
+            return
+        self.start_walk(
+            first.forward_mps, sideways_mps=first.sideways_mps, turn_radps=first.turn_radps, gait=gait
+        )
+        is_ours = True
+        try:
+            for velocity in walk:
+                if (reply := self._steer(*velocity))["walk"] != "going":
+                    is_ours = False  # Somebody else may have taken over, and must not be stopped.
+                    self._conclude_walk(reply, may_be_stopped=False)
+                self.sleep(POLL_S)
+        finally:
+            if is_ours:
+                self.stop()
+
+    def _conclude_walk(self, reply: dict[str, Any], may_be_stopped: bool) -> None:
+        """Wait for the last step of a walk that is over, and raise an error if it ended early."""
+        ending, first = reply["walk"] or "stopped", reply
+        if ending != "stopped":
+            reply = self._await_mode(
+                "walk", reply, ("standing", "sitting", "passive"), on_the_way=("walking",)
+            )
+        if ending != "done" and (not may_be_stopped or ending != "stopped" or reply["mode"] == "fault"):
+            raise _error(_WALK_ENDINGS[ending], first if first["faults"] else reply)
 
     def _steer(self, speed_mps: float | None, sideways_mps: float, turn_radps: float) -> dict[str, Any]:
         return self._commander.ask("steer", **_velocity(speed_mps, sideways_mps, turn_radps))
@@ -248,15 +189,6 @@ class Client:
 def _velocity(speed_mps: float | None, sideways_mps: float, turn_radps: float) -> dict[str, float | None]:
     forward_mps = None if speed_mps is None else float(speed_mps)
     return {"speed_mps": forward_mps, "sideways_mps": float(sideways_mps), "turn_radps": float(turn_radps)}
-
-
-def _topic_name(topic: Any) -> str:
-    return _NAMES.get(topic) or check_name("topic", str(topic), TOPICS)
-
-
-def _message(kind: Any, fields: dict[str, Any]) -> Any:
-    """A daemon of another release may send other fields."""
-    return kind(**{name: fields[name] for name in kind._fields if name in fields})
 
 
 def _error(text: str, reply: dict[str, Any]) -> VislocoError:

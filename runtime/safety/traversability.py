@@ -9,7 +9,7 @@ from typing import Annotated
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.perception.elevation_map import CELL_M, ElevationMap, height_in
-from visloco.runtime.perception.support import SupportCache, find_bridge, support_height_m
+from visloco.runtime.perception.support import IN_THE_WAY_M, SupportCache, find_bridge, support_height_m
 from visloco.runtime.record_types import Floats, Integers8, Integers16, Record, Records
 from visloco.runtime.safety.crossing_limits import CrossingLimits
 from visloco.runtime.safety.path_check import RISE_COST
@@ -66,9 +66,10 @@ def _try_to_reach(survey: Survey, elevation: ElevationMap, row: int, column: int
         return
     place = Vec((map_row + 0.5) * CELL_M, (map_column + 0.5) * CELL_M, ground_m)
     bridge = find_bridge(survey.support, elevation, place, limits.bridge_m, limits.step_m, RISE_COST)
-    is_low = _highest_m(elevation, map_row, map_column) <= bridge.top_m + limits.step_over_m
-    if bridge.span_m < math.inf and is_low:
-        _visit(survey, row, column, Cost.STEP_ACROSS.value, ground_m, 0)
+    rise_m = _highest_m(elevation, map_row, map_column) - bridge.top_m
+    if bridge.span_m < math.inf and rise_m <= limits.step_over_m:
+        cost = Cost.RISE.value if rise_m > IN_THE_WAY_M else Cost.STEP_ACROSS.value
+        _visit(survey, row, column, cost, ground_m, 0)
 
 
 @kernel
@@ -78,6 +79,8 @@ def _cost_of_border(survey: Survey, elevation: ElevationMap, row: int, column: i
         return Cost.UNKNOWN.value
     if highest_m > ground_m + survey.limits.step_over_m:
         return Cost.OBSTACLE.value
+    if highest_m > ground_m + IN_THE_WAY_M:
+        return Cost.RISE.value
     return Cost.DROP.value if highest_m < ground_m - survey.limits.step_m else Cost.NO_SUPPORT.value
 
 
