@@ -1,11 +1,11 @@
 """The operator's commands. Each returns when it has been carried out."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from visloco.cli.connection import Host, KeyFile, RobotKey, RunDir, connect, with_client
+from visloco.cli.steering import GaitOption, tell
 from visloco.client import Client, State, VislocoError
 from visloco.client.client import GOAL_SPEED_MPS
 from visloco.client.endpoint import find_daemons
@@ -29,7 +29,7 @@ def walk(
     duration: Annotated[float | None, typer.Option(help="Seconds; else until Ctrl-C or `stop`.")] = None,
     sideways: Annotated[float, typer.Option(help="To the left, m/s.")] = 0.0,
     turn: Annotated[float, typer.Option(help="To the left, rad/s.")] = 0.0,
-    gait: Annotated[str | None, typer.Option(help="trot, pace, walk or auto; else the daemon's.")] = None,
+    gait: GaitOption = None,
 ) -> None:
     """Walk, for as long as this command runs. With --sideways or --turn, --speed is 0 unless given."""
     speed = 0.0 if speed is None and (sideways or turn) else speed
@@ -46,7 +46,7 @@ def goto(
         float | None, typer.Option(help="The last heading, in rad to the left of the present one.")
     ] = None,
     speed: Annotated[float, typer.Option(help="In m/s.")] = GOAL_SPEED_MPS,
-    gait: Annotated[str | None, typer.Option(help="trot, pace, walk or auto; else the daemon's.")] = None,
+    gait: GaitOption = None,
 ) -> None:
     """Walk to a point, for as long as this command runs."""
     state = client.latest(State)
@@ -57,7 +57,7 @@ def goto(
 
 
 def _mention(sentence: str) -> None:
-    print(f"the guard has {sentence}", file=sys.stderr)
+    tell(f"the guard has {sentence}")
 
 
 @with_client

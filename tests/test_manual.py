@@ -35,4 +35,4 @@ def test_the_tutorial(tmp_path):
     assert re.search(r"^command +walk \(0\.\d+ m/s ahead, .* trot\)$", output, re.MULTILINE)
     assert re.search(r"^first foot +[FR][RL] slid ", output, re.MULTILINE)
     assert re.search(r"^map there +ground at a height of 0\.3\d m", output, re.MULTILINE)
-    assert "runs/tune/policy.onnx" in output.rpartition("stock")[2]
+    assert "runs/tune/policy.onnx against stock" in output

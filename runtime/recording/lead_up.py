@@ -61,9 +61,10 @@ class LeadUp:
 def describe_command(command: Command, names: Names) -> str:
     text = str(names.verbs.get(command.verb))
     if command.verb == Verb.WALK:
-        forward_mps, left_mps = command.velocity_heading_mps
+        velocity = np.append(command.velocity_heading_mps, command.yaw_rate_radps)
+        forward_mps, left_mps, turn_radps = velocity.round(2) + 0.0  # Adding zero turns -0.00 into 0.00.
         gait = names.gaits.get(command.gait, "unknown gait")
-        speeds = f"{forward_mps:.2f} m/s ahead, {left_mps:.2f} m/s left, {command.yaw_rate_radps:.2f} rad/s"
+        speeds = f"{forward_mps:.2f} m/s ahead, {left_mps:.2f} m/s left, {turn_radps:.2f} rad/s"
         text += f" ({speeds}, {gait})"
     return text + (f" at a height of {command.height_m:.3g} m" if command.height_m else "")
 
