@@ -11,11 +11,11 @@ from visloco.runtime.control.steering import Steering, restart_path
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
-from visloco.runtime.records import Mode
+from visloco.runtime.records import Action, Mode
 from visloco.runtime.robot.kinematics import hip_ahead_m
 from visloco.runtime.robot.model import GRAVITY_MPS2, Robot
 from visloco.runtime.safety.modes import Modes
-from visloco.runtime.vectors import YAW, ZERO, Vec, dot, level, norm, put, turn_z, vec
+from visloco.runtime.vectors import YAW, ZERO, Vec, dot, level, norm, put, shorten, turn_z, vec
 
 # The robot is blocked by a hard knock, or by a light but lasting press. For each, the resistance above a
 # share of its weight is summed over time. A calf that brushes a stair stays under both.
@@ -26,6 +26,7 @@ SLOWEST_MPS = 0.005
 
 RETREAT_MPS, RETREAT_S = 0.15, 0.45
 OFF_LINE_M = 0.36  # On a field of narrow footholds, the robot may shift by one row of its own accord.
+ROW_SLANT = 0.1  # It may also follow a row that leaves its line by this much for each metre.
 LINE_MPS = 0.05  # A slower command has no line to speak of, so any drift from its place counts.
 CALM_MPS, CALM_S = 0.3, 0.25
 LONGEST_CATCH_S = 1.5
@@ -47,6 +48,7 @@ def react(
     outside: OutsideForce,
     estimate: Estimate,
     modes: Modes,
+    action: Action,
     robot: Robot,
 ) -> int:
     """Returns the faults."""
@@ -59,7 +61,7 @@ def react(
         if _is_blocked(reflexes, _resistance_n(outside, steering, estimate, robot), estimate.step_s, robot):
             reflexes.faults = Fault.BLOCKED.value
             _give_way(reflexes, steering, estimate, robot)
-        elif _is_off_line(reflexes, steering, estimate, robot):
+        elif _is_off_line(reflexes, steering, estimate, action.rough_ground, robot):
             reflexes.faults = Fault.PUSHED.value
             put(steering.point_odom_m, position(estimate))
         return 0
@@ -110,12 +112,16 @@ def _give_way(reflexes: Reflexes, steering: Steering, estimate: Estimate, robot:
 
 
 @kernel
-def _is_off_line(reflexes: Reflexes, steering: Steering, estimate: Estimate, robot: Robot) -> bool:
+def _is_off_line(
+    reflexes: Reflexes, steering: Steering, estimate: Estimate, is_rough: bool, robot: Robot
+) -> bool:
     """To be ahead of the command or behind it is no matter, as long as it is on the same line."""
     asked_mps = turn_z(level(vec(steering.command)), steering.yaw_rad)
     off_m = vec(reflexes.off_line_odom_m) + (level(velocity(estimate)) - asked_mps) * estimate.step_s
     if norm(asked_mps) > LINE_MPS * robot.speed_scale:
         off_m = off_m - asked_mps * (dot(off_m, asked_mps) / dot(asked_mps, asked_mps))
+    if is_rough:
+        off_m = off_m - shorten(off_m, ROW_SLANT * norm(asked_mps) * estimate.step_s)
     put(reflexes.off_line_odom_m, off_m)
     return norm(off_m) > OFF_LINE_M * robot.length_scale
 

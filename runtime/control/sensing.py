@@ -50,7 +50,7 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
     if estimate.step_s > 0:
         leg_state = memory.clock.leg_state
         observe_outside_force(memory.outside, estimate, inputs.sensors, leg_state, memory.body, robot)
-    faults |= react(memory.reflexes, memory.steering, memory.outside, estimate, modes, robot)
+    faults |= react(memory.reflexes, memory.steering, memory.outside, estimate, modes, action, robot)
     faults |= admit_action(inputs, action, state, robot)
     faults |= check_command(command)
     support_n = memory.outside.support_n

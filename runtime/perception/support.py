@@ -97,15 +97,19 @@ def _slope(elevation: ElevationMap, row: int, column: int, height_m: float) -> f
 
 @kernel
 def _is_even(elevation: ElevationMap, row: int, column: int, height_m: float) -> bool:
-    """Whether nothing stands up within two cells, and there is no hole there."""
+    """Whether nothing stands up within two cells, and there is no hole there.
+
+    One high point alone does not count. It is a glimpse of the robot's own calf.
+    """
+    high_points = 0
     for rows in range(-2, 3):
         for columns in range(-2, 3):
             rise_m = height_in(elevation, row + rows, column + columns) - height_m
             if rise_m > IN_THE_WAY_M and abs(rows) + abs(columns) < 4:
-                return False
+                high_points += 1
             if rise_m < -IN_THE_WAY_M and abs(rows) + abs(columns) < 3:
                 return False
-    return True
+    return high_points < 2
 
 
 @kernel

@@ -29,6 +29,8 @@ BRAKING_MPS2 = 1.6  # This is less than control brakes with.
 STANDOFF_M, HAZARD_STANDOFF_M = 0.09, 0.13
 CREEP_M = 0.04  # It slows as if it had to stop this much later, or it would never quite get there.
 LOOK_FURTHER_M = 0.2
+# The robot may walk this far beside the commanded path, and further where rows of piles leave it no choice.
+WEAVING_M, SPARSE_WEAVING_M = 0.07, 0.24
 PATIENCE_S = 0.3  # A way that is blocked for less may have been blocked by a ghost.
 RECALL_S = 0.8  # A kind of ground is not found at every look, so it counts for this long after the last.
 SLOWEST_MPS = 0.005
@@ -48,7 +50,7 @@ class Guard(Record):
     recalled_m: Annotated[Floats, GROUNDS]  # How far ahead each kind of ground was found, less the way since.
     recalled_until_s: Annotated[Floats, GROUNDS]
     asked: Path
-    coasting: Path
+    other: Path  # Room for a second check.
 
 
 @kernel
@@ -177,6 +179,23 @@ def _lacks_foothold(action: Action, state: State) -> bool:
 
 
 @kernel
+def _try_weaving(
+    guard: Guard,
+    robot: Robot,
+    limits: CrossingLimits,
+    cache: SupportCache,
+    elevation: ElevationMap,
+    state: State,
+    length_m: float,
+) -> None:
+    """Take a path that keeps further from the commanded one, if it leads further."""
+    asked, weaving_m = vec(state.request_heading), SPARSE_WEAVING_M * robot.length_scale
+    check_path(guard.other, robot, limits, cache, elevation, state, asked, length_m, weaving_m)
+    if guard.other.free_m > guard.asked.free_m:
+        guard.asked = guard.other
+
+
+@kernel
 def guard_walk(
     action: Action,
     guard: Guard,
@@ -193,7 +212,10 @@ def guard_walk(
     if asked_mps < SLOWEST_MPS:
         return 0
     length_m = stopping_distance_m(max(asked_mps, going_mps), state.gait) + LOOK_FURTHER_M
-    check_path(guard.asked, robot, limits, cache, elevation, state, asked, length_m)
+    check_path(guard.asked, robot, limits, cache, elevation, state, asked, length_m, WEAVING_M)
+    is_sparse = state.time_s < guard.recalled_until_s[Ground.SPARSE.value]
+    if is_sparse and guard.asked.blocker == Blocker.NO_SUPPORT:
+        _try_weaving(guard, robot, limits, cache, elevation, state, length_m)
     _recall_ground(guard, going_mps * POLICY_PERIOD_S, state.time_s)
     fault = _fault_of(guard.asked, elevation, front.latest)
     standoff_m = STANDOFF_M if fault == Fault.UNSEEN_GROUND else HAZARD_STANDOFF_M
@@ -205,19 +227,9 @@ def guard_walk(
 
     turned_mps = foot_speed_mps(robot, going - asked * (going_mps / asked_mps))
     if going_mps > COASTING_MPS and turned_mps > SAME_WAY_SHARE * going_mps and dot(going, asked) > 0:
-        check_path(
-            guard.coasting,
-            robot,
-            limits,
-            cache,
-            elevation,
-            state,
-            going,
-            stopping_distance_m(going_mps, state.gait),
-        )
-        safe_mps = min(
-            safe_mps, _safe_speed_mps(guard.coasting, robot, limits, state.gait, going, STANDOFF_M)
-        )
+        length_m = stopping_distance_m(going_mps, state.gait)
+        check_path(guard.other, robot, limits, cache, elevation, state, going, length_m, WEAVING_M)
+        safe_mps = min(safe_mps, _safe_speed_mps(guard.other, robot, limits, state.gait, going, STANDOFF_M))
     action.slowdown = 1 - min(safe_mps / asked_mps, 1.0)
     _rule_out_gaits(action, guard.asked, limits)
 

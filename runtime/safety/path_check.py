@@ -15,7 +15,7 @@ from visloco.runtime.perception.elevation_map import (
     highest_near,
     lowest_near,
 )
-from visloco.runtime.perception.support import SupportCache, find_bridge, nearest_support
+from visloco.runtime.perception.support import SAME_SURFACE_M, SupportCache, find_bridge, nearest_support
 from visloco.runtime.record_types import Floats, Integers, Record
 from visloco.runtime.records import State
 from visloco.runtime.robot.model import Robot
@@ -27,13 +27,13 @@ from visloco.runtime.vectors import UP, Vec, dot, level, norm, put, shorten, tur
 STATION_M = 0.04
 ON_SUPPORT_M = 0.03  # A foot whose usual place is this near to support can simply stand there.
 RECOVERY_SHARE = 0.4  # A foot that starts off its support must get nearer to it at this rate.
-WEAVING_M = 0.07  # The robot may leave the commanded path by this much, to suit its footholds.
 REJOINING_SHARE = 1.0
 RISE_COST = 0.9  # Each metre of rise shortens the longest step by this much.
 ASIDE_M = 0.07  # Ground is sparse where a foot must step this far aside.
 OBLIQUE, OBLIQUE_OFF_M = 0.65, 0.05  # So it is well inside a gap that is crossed at an angle of this sine.
 WELL_SEEN_M = 0.36  # Further along, the map is too thin to tell sparse ground from plain gaps.
 NARROW_M = 0.15
+TREAD_WITHIN_M = 0.1  # A high point this near to support of its own height is the edge of a step.
 UNEVEN_M, STEEP_M = 0.06, 0.26  # Of the highest foot above the lowest.
 FINDINGS = 4  # It takes so many to establish a kind of ground, since the map has holes and stray points.
 OBSTACLE_POINTS = 2  # A single high point may be noise.
@@ -126,9 +126,13 @@ def _check_foot(
         is_oblique = off_m > OBLIQUE_OFF_M and abs(math.sin(bridge.heading_rad - yaw_rad)) > OBLIQUE
         if is_aside or is_oblique or _is_narrow(cache, elevation, place + way, yaw_rad):
             _meet(path, Ground.SPARSE.value, along_m)
-    if along_m > 0 and highest_m > bridge.top_m + limits.step_over_m:
-        return Blocker.OBSTACLE.value
-    return Blocker.NONE.value
+    if along_m == 0 or highest_m <= bridge.top_m + limits.step_over_m:
+        return Blocker.NONE.value
+    top = level(place) + UP * highest_m
+    is_tread = not math.isnan(nearest_support(cache, elevation, top, TREAD_WITHIN_M, SAME_SURFACE_M).z)
+    return (
+        Blocker.NONE.value if is_tread and highest_m <= ground_m + limits.step_m else Blocker.OBSTACLE.value
+    )
 
 
 @kernel
@@ -150,11 +154,11 @@ def _check_relief(path: Path, robot: Robot, limits: CrossingLimits, along_m: flo
 
 
 @kernel
-def _way_back_to_path(state: State, twist: Vec) -> Vec:
+def _way_back_to_path(state: State, twist: Vec, weaving_m: float) -> Vec:
     """A policy shies away from a brink, so the commanded path is checked, or it would crab along it."""
     ahead, to_path = turn_z(level(twist), state.rpy_rad[2]), vec(state.to_path_odom_m)
     aside = to_path - ahead * (dot(to_path, ahead) / max(dot(ahead, ahead), 1e-9))
-    return (aside - shorten(aside, WEAVING_M)) * min(norm(ahead), 1.0)
+    return (aside - shorten(aside, weaving_m)) * min(norm(ahead), 1.0)
 
 
 @kernel
@@ -176,12 +180,16 @@ def check_path(
     state: State,
     twist: Vec,
     length_m: float,
+    weaving_m: float,
 ) -> None:
-    """Follow a twist for `length_m`, or to the first pose at which the robot could not stand."""
+    """Follow a twist for `length_m`, or to the first pose at which the robot could not stand.
+
+    The robot may stay `weaving_m` beside the commanded path, to suit its footholds.
+    """
     _start(path, robot, state)
     twist = twist * (1 / foot_speed_mps(robot, twist))
     pose, obstacles = Pose(vec(state.position_odom_m), state.rpy_rad[2]), 0
-    to_path = _way_back_to_path(state, twist)
+    to_path = _way_back_to_path(state, twist, weaving_m)
     for station in range(math.ceil(length_m / STATION_M) + 1):
         along_m = station * STATION_M
         for leg in range(4):

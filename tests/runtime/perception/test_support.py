@@ -65,3 +65,11 @@ def test_a_bridge_spans_the_gap_and_its_two_margins(heading_rad, gap_m):
 def test_no_bridge_leads_over_a_cliff(heading_rad):
     ground = mapped(lambda along_m: 0.0 if along_m < -0.03 else -1.0, heading_rad)
     assert find_bridge(*ground, ORIGIN, 0.44, 0.2, 0.0).span_m == math.inf
+
+
+@pytest.mark.parametrize(("points", "bears"), [(1, True), (2, False)])
+def test_one_stray_point_does_not_spoil_support(points, bears):
+    cache, elevation = mapped(lambda along_m: 0.0)
+    for point in range(points):
+        remember(elevation, Vec(1.5 * CELL_M, (point + 0.5) * CELL_M, 0.09), False, 1)
+    assert math.isnan(nearest_support(cache, elevation, ORIGIN, 0.0, 0.2).z) != bears
