@@ -33,7 +33,7 @@ class Client(Watcher):
         """Rise, or stop walking, and stand. A height holds on level ground until the next `stand`."""
         before = self._commander.greet()
         reply = self._commander.ask("stand", **({} if height_m is None else {"height_m": float(height_m)}))
-        self._await_mode("stand", reply, ("standing",), ("rising", "walking", "sitting", "passive"))
+        self._await_mode("stand", reply, ("standing",), ("rising", "walking", "passive"))
         if height_m != (before.get("height_m") or None):
             self.sleep(HEIGHT_CHANGE_S)
 
@@ -179,6 +179,8 @@ class Client(Watcher):
         while reply["mode"] not in done:
             if verb in ("stand", "sit") and reply["obeying"] not in (verb, "stop", "estop"):
                 raise VislocoError(f"{verb} was cut short by {reply['obeying']}")
+            if verb == reply["obeying"] and (refused := reply["refused"]):
+                raise VislocoError(refused["error"], faults=refused["refusal"])
             if reply["mode"] not in on_the_way or (polls_left := polls_left - 1) < 0:
                 raise _error(f"{verb} ended in mode {reply['mode']}", reply)
             self.sleep(POLL_S)

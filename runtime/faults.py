@@ -46,6 +46,8 @@ class Fault(IntEnum):
     PUSHED = 1 << 55
     SLOW_LINK = 1 << 56
     JOINT_ZERO = 1 << 57
+    NO_RESTING_PLACE = 1 << 58
+    UNSTEADY_RISE = 1 << 59
     LOW_BATTERY = 1 << 60
     OTHER_CONTROLLER = 1 << 61
     WATCHDOG = 1 << 62
@@ -169,6 +171,11 @@ TABLE = {
         "foot {} finds no ground to rise on; move the robot, or check that foot's sensor and threshold",
         LEGS,
     ),
+    Fault.UNSTEADY_RISE: Row(
+        *_SIT,
+        "While rising, the trunk tips by 0.2 rad, a foot slides 9 cm, or the weight is not over the feet",
+        "the robot cannot rise from here without toppling; lift it onto level ground",
+    ),
     Fault.LIFTED: Row(
         Response.HOLD,
         Clears.ITSELF,
@@ -269,6 +276,11 @@ TABLE = {
         *_REFUSE,
         "`stand`, while the robot sits down",
         "the robot is sitting down; wait until it lies",
+    ),
+    Fault.NO_RESTING_PLACE: Row(
+        *_REFUSE,
+        "`sit`, where the ground moves, would not bear the belly firmly, or is in the way of the legs",
+        "the robot could not lie safely here and get up again; walk it on a little, or to level ground",
     ),
     Fault.LATCHED: Row(
         *_REFUSE,

@@ -41,6 +41,16 @@ class Verb(IntEnum):
     SIT = 4
     ESTOP = 5
     RESET = 6
+    SHUTDOWN = 7  # A sit that no ground can refuse. Only the supervisor gives it.
+
+
+class Rest(IntEnum):
+    """What the map says about lying down where the robot stands."""
+
+    UNKNOWN = 0
+    SAFE = 1
+    UNSAFE = 2  # A few steps may lead to a better place.
+    HOPELESS = 3
 
 
 class LegState(IntEnum):
@@ -109,6 +119,9 @@ class Action(Record):
     slowdown: float  # The guard takes this share off the command, from 0 to 1.
     gait_ruled_out: Annotated[Flags, len(GAITS)]  # By the guard, for the ground ahead.
     rough_ground: bool  # The guard has found that the ground under the robot or ahead is not level.
+    rest: int  # A value of Rest. Unless it is UNKNOWN, the next two give the trunk's best lying pose.
+    rest_odom_m: Annotated[Floats, 3]
+    rest_rpy_rad: Annotated[Floats, 3]
 
 
 class State(Record):
@@ -119,6 +132,7 @@ class State(Record):
     command_number: int  # the last command that control has looked at
     refusal: int  # the fault for which that command was refused; 0 if it was not
     action_number: int  # the action in use
+    seeks_rest: bool  # It has been told to sit, and steps on to a place where it can.
     brake: bool  # send the motors' brake, not `torque_nm`
     torque_nm: Annotated[Floats, 4, 3]
     odometry_lost: bool  # the robot is lifted or moves while braked, so its position means nothing

@@ -118,6 +118,7 @@ def _report_trunk(
 ) -> None:
     state.time_s, state.tick = sensors.time_s, state.tick + 1
     state.mode, state.faults = modes.mode, modes.faults
+    state.seeks_rest = modes.seeks_rest
     state.command_number, state.refusal = modes.command_number, modes.refusal
     put(state.position_odom_m, position(estimate))
     put(state.rpy_rad, vec(estimate.rpy_rad))

@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
+from visloco.runtime.control.crouch import Crouch
 from visloco.runtime.record_types import Floats, Record
 
 
 class Motion(Record):
     elapsed_s: float  # The time spent in the present mode.
-    done: bool  # The robot has risen, has sat down or has ended its last step.
+    done: bool  # The robot has risen, has sat down, has ended its last step or has come to a stand.
     strength: float  # It scales every torque, so that the motors take up and let go gently.
 
     # Walking
@@ -19,13 +20,11 @@ class Motion(Record):
     held_rad: Annotated[Floats, 4, 3]
     held_load_odom_n: Annotated[Floats, 4, 3]  # What each held leg bears.
 
-    # Rising
+    # Rising and sitting
+    crouch: Crouch
     resting_rad: Annotated[Floats, 4, 3]  # The pose in which the robot lay.
-    tucked: bool  # The feet have come in under the trunk.
-
-    # Sitting
-    folding: bool
+    resting_roll_rad: float
+    tucked: bool  # The feet are where they can bear the trunk.
+    unsteady: bool  # This rise would end in a fall.
+    folding: bool  # It sits by folding its legs, and lets the feet slide.
     releasing: bool
-    slope_rad: float  # The trunk's pitch when it last balanced.
-    balanced_load_odom_n: Annotated[Floats, 4, 3]  # What each leg bore then.
-    unsupported_n: float  # The part of the robot's weight that the feet do not feel.

@@ -13,7 +13,7 @@ from visloco.runtime.control.gait import (
 from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.posture import Posture, follow_action, height_to_hold_m, stand_at
-from visloco.runtime.control.sit_down import fold, sink
+from visloco.runtime.control.sit_down import SEEKING_MPS, SETTLING_S, sit
 from visloco.runtime.control.stand_up import hang, rest, rise
 from visloco.runtime.control.steering import Steering, restart_path, steer
 from visloco.runtime.control.tuning import Tuning
@@ -27,11 +27,11 @@ from visloco.runtime.control.walking import (
     step_on,
 )
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Command, Mode, Sensors
+from visloco.runtime.records import TROT, Command, Mode, Rest, Sensors
 from visloco.runtime.robot.kinematics import standing_height_m
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.modes import braked
-from visloco.runtime.vectors import ZERO, Z, put, vec
+from visloco.runtime.vectors import ZERO, Vec, Z, put, vec
 
 
 @kernel
@@ -46,24 +46,27 @@ def move(memory: Memory, command: Command) -> None:
     _begin_tick(motion, sensors)
 
     if braked(mode):
-        rest(motion, sensors)
+        rest(motion, sensors, estimate)
     elif mode == Mode.RISING:
-        rise(motion, posture, estimate, sensors, state, lifted, robot)
+        rise(motion, posture, estimate, sensors, lifted, body, robot)
     elif mode == Mode.SITTING:
-        sink(motion, posture, estimate, sensors, state, modes, lifted, body, robot)
-        if motion.folding:
-            fold(motion, estimate, lifted, robot)
+        sit(motion, estimate, action, lifted, body, robot)
     elif lifted:
         hang(motion, step_s, robot)
         motion.done = True
     elif mode == Mode.STANDING:
         stand_at(posture, height_to_hold_m(standing_height_m(robot), command, action, robot), step_s, robot)
         _hold_heading(steering, estimate, robot, tuning)
+        motion.done = motion.elapsed_s >= SETTLING_S
     else:
-        halting = modes.goal != Mode.WALKING
+        halting = modes.goal != Mode.WALKING and not modes.seeks_rest
         gait = gait_to_use(command, action)
+        if modes.seeks_rest:
+            gait, request = TROT, Vec(SEEKING_MPS * robot.speed_scale, 0.0, 0.0)
+        else:
+            request = requested(command, gait, clock, robot)
         obeying = not (halting or memory.reflexes.faults)
-        request = requested(command, gait, clock, robot) if obeying else vec(memory.reflexes.retreat)
+        request = request if obeying else vec(memory.reflexes.retreat)
         put(motion.request, request if obeying else ZERO)
         steering.slowdown = action.slowdown if obeying else 0.0
         steer(steering, estimate, request, action.yaw_rate_offset_radps, robot, tuning)
@@ -76,7 +79,7 @@ def move(memory: Memory, command: Command) -> None:
             motion.stepping = needs_step and next_beat_chosen(footholds, clock)
         else:
             change_gait_when_ready(clock, gait, steering, robot)
-            motion.stepping = True
+            motion.stepping = not (modes.seeks_rest and action.rest == Rest.SAFE)
         motion.done = not motion.stepping and not any_airborne(clock)
         if motion.stepping:
             step_on(motion, clock, has_somewhere_to_step(clock, footholds, action, estimate, body, robot))
@@ -95,6 +98,7 @@ def _begin_tick(motion: Motion, sensors: Sensors) -> None:
     if not motion.holding:
         for leg in range(4):
             put(motion.held_rad[leg], vec(sensors.joint_rad[leg]))
+            put(motion.held_load_odom_n[leg], ZERO)
     motion.holding = motion.stepping = False
     put(motion.request, ZERO)
 

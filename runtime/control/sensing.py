@@ -2,6 +2,7 @@
 
 import math
 
+from visloco.runtime.control.crouch import locate_by_footholds
 from visloco.runtime.control.delay import is_too_long, measure_delay
 from visloco.runtime.control.estimator import is_finite, update_estimate
 from visloco.runtime.control.gait import GaitClock
@@ -9,6 +10,7 @@ from visloco.runtime.control.joint_zeros import check_floor, check_stops, has_wr
 from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.outside_force import observe_outside_force
 from visloco.runtime.control.reflexes import react
+from visloco.runtime.control.sit_down import has_been_moved, sitting_faults
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats
@@ -19,7 +21,6 @@ from visloco.runtime.safety.modes import Modes, braked, is_up, leg_has_fault, up
 from visloco.runtime.safety.monitors import monitor_robot
 
 UNTRUSTED_FOOT = Fault.FOOT_SENSOR.value | Fault.BLOCKED_LEG.value
-LOSES_ODOMETRY = Fault.LIFTED.value | Fault.NOT_STILL.value
 
 
 @kernel
@@ -36,8 +37,10 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
         estimate.time_s = min(estimate.time_s, inputs.sensors.time_s)
         threshold_n, clock = memory.threshold_now_n, memory.clock
         _set_thresholds(threshold_n, memory.contact_threshold_n, modes, clock)
-        feet_fixed = balancing and mode == Mode.STANDING
+        feet_fixed = (balancing and mode == Mode.STANDING) or motion.crouch.planted
         update_estimate(estimate, inputs.sensors, threshold_n, clock.stance, not balancing, feet_fixed, robot)
+        if motion.crouch.planted:
+            locate_by_footholds(motion.crouch, estimate)
         if is_finite(estimate):
             memory.last_finite_estimate = estimate
         else:
@@ -60,7 +63,10 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
     faults |= monitor_legs(memory.leg_monitor, state, estimate.foot_odom_mps, on_feet, robot)
     if not is_up(mode):
         faults &= ~Fault.LIFTED.value  # A robot that lies on its belly has free feet too.
-    state.odometry_lost = faults & LOSES_ODOMETRY != 0
+    faults |= sitting_faults(motion, modes, inputs.action, estimate, robot)
+    state.odometry_lost = has_been_moved(motion, mode, faults, memory.monitor.lifted, estimate, robot)
+    if state.odometry_lost:
+        motion.crouch.planted = False
 
     update_mode(modes, command, faults, motion.done, inputs.sensors.time_s)
     if modes.mode == mode:

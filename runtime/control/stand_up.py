@@ -1,16 +1,27 @@
 """Lying, getting up, and holding a pose in the air.
 
-The robot first tucks its feet under its trunk by their positions. Then the MPC lifts the trunk.
+A robot that has sat down gets up on the same footholds. One that has been laid down first tucks its feet
+under its trunk by their positions, and then the MPC lifts it.
 """
 
-from visloco.runtime.control.estimate import Estimate
+from visloco.runtime.control.crouch import (
+    Crouch,
+    feet_astray,
+    hold_pose,
+    plant,
+    present_pose,
+    set_lying,
+    wanted_pose,
+)
+from visloco.runtime.control.estimate import Body, Estimate, centre_of_mass
 from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.posture import Posture, stand_at
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import Sensors, State
+from visloco.runtime.records import Sensors
 from visloco.runtime.robot.kinematics import foot_position, joint_angles, standing_height_m
+from visloco.runtime.robot.lying import Pose, pose_of_feet, support_margin_m
 from visloco.runtime.robot.model import SIDE, Robot
-from visloco.runtime.vectors import PITCH, UP, ZERO, Vec, level, norm, put, shorten, vec
+from visloco.runtime.vectors import PITCH, ROLL, UP, YAW, ZERO, Vec, level, norm, put, shorten, vec
 
 TAKE_UP_S = 0.5  # The motors take this long to reach their full strength.
 HELD_RADPS = 1.2
@@ -18,17 +29,21 @@ ARRIVED_RAD = 0.01
 TUCKED_WITHIN_M = Vec(0.25, 0.16, 0.06)  # A foot this near its place under the hip stays where it is.
 SPLAYED_RAD = 0.6
 TUCKING_MPS = 0.2
-LOAD_SMOOTHING_S = 0.15
+
+LOADING_S, LIFTING_S = 0.4, 1.6
+STEEP_RAD = 0.3
+TIPPING_RAD = 0.2
+ASTRAY_M = 0.09
+OVERHANG_M = 0.03  # The weight may start this far beyond the feet, since the belly still bears the rest.
 
 
 @kernel
-def rest(motion: Motion, sensors: Sensors) -> None:
-    """Forget the last rise and the last sit, and note how the legs lie."""
-    motion.strength = motion.unsupported_n = motion.slope_rad = 0.0
-    motion.tucked = motion.folding = motion.releasing = False
+def rest(motion: Motion, sensors: Sensors, estimate: Estimate) -> None:
+    """Forget the last rise, and note how the robot lies."""
+    motion.strength, motion.resting_roll_rad = 0.0, estimate.rpy_rad[ROLL]
+    motion.tucked = motion.unsteady = motion.folding = motion.releasing = False
     for leg in range(4):
         put(motion.held_load_odom_n[leg], ZERO)
-        put(motion.balanced_load_odom_n[leg], ZERO)
         put(motion.resting_rad[leg], vec(sensors.joint_rad[leg]))
 
 
@@ -38,21 +53,54 @@ def rise(
     posture: Posture,
     estimate: Estimate,
     sensors: Sensors,
-    state: State,
     lifted: bool,
+    body: Body,
     robot: Robot,
 ) -> None:
     if motion.elapsed_s == 0.0:
-        rest(motion, sensors)
+        rest(motion, sensors, estimate)
+        _plan_rise(motion.crouch, estimate, robot)
     motion.strength = min(motion.elapsed_s / TAKE_UP_S, 1.0)
-    if not motion.tucked:
+    if motion.crouch.planted:
+        _rise_on_footholds(motion, estimate, body, robot)
+    elif not motion.tucked:
         motion.tucked = _tuck(motion, estimate.step_s, robot) and motion.strength == 1.0
     elif lifted:
         motion.done = hang(motion, estimate.step_s, robot)
     else:
         stand_at(posture, standing_height_m(robot), estimate.step_s, robot)
-        note_balance(motion, estimate, state)
         motion.done = posture.height_m == standing_height_m(robot)
+        motion.unsteady = abs(estimate.rpy_rad[ROLL]) > abs(motion.resting_roll_rad) + TIPPING_RAD
+
+
+@kernel
+def _plan_rise(crouch: Crouch, estimate: Estimate, robot: Robot) -> None:
+    """On a stair, tucking would pull the feet off their treads. So they stay wherever they lie."""
+    if not crouch.planted and abs(estimate.rpy_rad[PITCH]) > STEEP_RAD:
+        feet = pose_of_feet(estimate.foot_odom_m, estimate.rpy_rad[YAW])
+        plant(crouch, estimate, Pose(feet.position_m + UP * standing_height_m(robot), feet.rpy_rad))
+    set_lying(crouch, present_pose(estimate))
+    crouch.progress, crouch.bearing = 1.0, 0.0
+
+
+@kernel
+def _rise_on_footholds(motion: Motion, estimate: Estimate, body: Body, robot: Robot) -> None:
+    """The feet go back to their footholds and take the weight. Then the trunk goes up as it came down."""
+    crouch, step_s = motion.crouch, estimate.step_s
+    motion.holding = True
+    if crouch.bearing == 1.0:
+        crouch.progress = max(crouch.progress - step_s / LIFTING_S, 0.0)
+    elif motion.strength == 1.0:
+        crouch.bearing = min(crouch.bearing + step_s / LOADING_S, 1.0)
+    hold_pose(crouch, motion.held_rad, motion.held_load_odom_n, estimate, body, robot)
+
+    tipped = norm(level(wanted_pose(crouch).rpy_rad - vec(estimate.rpy_rad))) > TIPPING_RAD
+    lost_footing = crouch.bearing == 1.0 and feet_astray(crouch, estimate, ASTRAY_M * robot.length_scale) > 0
+    margin_m = support_margin_m(estimate.foot_odom_m, centre_of_mass(estimate, body), estimate.rpy_rad[PITCH])
+    off_balance = crouch.bearing > 0 and margin_m < -OVERHANG_M * robot.length_scale
+    motion.unsteady = tipped or lost_footing or off_balance
+    if crouch.progress == 0.0 and not motion.unsteady:
+        crouch.planted, motion.tucked = False, True
 
 
 @kernel
@@ -105,13 +153,3 @@ def _tucking_path(robot: Robot, leg: int, resting_rad: Vec, elapsed_s: float) ->
 @kernel
 def _under_hip(robot: Robot, leg: int) -> Vec:
     return vec(robot.hip_body_m[leg]) + Vec(0.0, SIDE[leg] * robot.thigh_offset_m, 0.0)
-
-
-@kernel
-def note_balance(motion: Motion, estimate: Estimate, state: State) -> None:
-    """Remember the slope and the legs' loads while the MPC balances, since folding starts from them."""
-    motion.slope_rad = estimate.rpy_rad[PITCH]
-    share = estimate.step_s / LOAD_SMOOTHING_S
-    for leg in range(4):
-        asked_n, smooth_n = vec(state.ground_force_odom_n[leg]), vec(motion.balanced_load_odom_n[leg])
-        put(motion.balanced_load_odom_n[leg], smooth_n + (asked_n - smooth_n) * share)

@@ -199,10 +199,12 @@ class CommandServer:
         reply |= {"error": error and str(error), "exit_status": error.exit_status if error else 0}
         reply |= {"refusal": error.faults if error else [], "stepped": self._plan.stepped, "message": message}
         tick = self._rings.ticks.newest()
-        reply |= condition(tick) | {"obeying": "none", "walk": None, "height_m": 0.0}
+        reply |= condition(tick) | {"obeying": "none", "refused": None, "walk": None, "height_m": 0.0}
         reply["guard"] = guard_notices(self._rings, tick)
         if request and tick is not None:
             reply["obeying"] = Verb(tick.command.verb).name.lower()
+            if refused := _error_of(int(tick.state.refusal)):
+                reply["refused"] = {"error": str(refused), "refusal": refused.faults}
             reply["height_m"] = float(tick.command.height_m)
             if self._holder and self._holder.client == request.client:
                 reply["walk"] = self._walk(self._holder, tick)

@@ -154,13 +154,13 @@ class Supervisor:
             tick = self._rings.ticks.newest()
             if tick is None:
                 return
-            sit_given = tick.command.verb == Verb.SIT and not tick.state.refusal
+            sit_given = tick.command.verb == Verb.SHUTDOWN and not tick.state.refusal
             # A command that was on its way when the shutdown began could still make a braked robot rise.
             nothing_on_its_way = sit_given or now_s > began_s + 2 * POLL_PERIOD_S
             if tick.state.brake and nothing_on_its_way:
                 return
             if not sit_given and tick.state.mode != Mode.SITTING:
-                self._server.submit(Verb.SIT)
+                self._server.submit(Verb.SHUTDOWN)
             while time.monotonic() < now_s + POLL_PERIOD_S:
                 self._poll()
 

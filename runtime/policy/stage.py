@@ -25,6 +25,7 @@ from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.camera_monitor import MAX_IMAGE_AGE_S, CameraMonitor, camera_faults, note_image
 from visloco.runtime.safety.crossing_limits import CrossingLimits, crossing_limits
 from visloco.runtime.safety.guard import Guard, guard_walk, is_catching_push
+from visloco.runtime.safety.resting_place import RestingPlaces, choose_resting_place
 from visloco.runtime.vectors import vec
 
 HISTORY_TICKS = 64
@@ -52,6 +53,7 @@ class Workspace(Record):
     limits: CrossingLimits
     memory: PolicyMemory
     support: SupportCache
+    resting_places: RestingPlaces
     observation: Observation
     decision: Decision
 
@@ -140,6 +142,7 @@ def _conclude(
     set_footholds(action, decision, scored, guarded, robot, support, elevation, state)
     set_body(action, decision.body, robot)
     _keep(memory.last, decision)
+    choose_resting_place(action, workspace.resting_places, elevation, state, robot)
     if not guard.enabled:
         return
     action.faults = camera_faults(memory.camera_monitor, mounts, state, MAX_IMAGE_AGE_S)

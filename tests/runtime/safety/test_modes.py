@@ -73,3 +73,40 @@ def test_nothing_moves_unasked_and_nothing_outlasts_a_fault(ticks, begin_walking
             assert modes["goal"] == Mode.PASSIVE
         if before == Mode.FAULT:
             assert mode == (Mode.PASSIVE if obeyed == Verb.RESET else Mode.FAULT)
+
+
+def told_to_sit(verb=Verb.SIT):
+    """The modes of a standing robot, and a function that runs ticks on which its place is not safe."""
+    modes, command = blank(Modes), blank(Command)
+    modes.mode = modes.goal = Mode.STANDING
+    command.number, command.verb = 1, verb
+
+    def run(ticks, present=Fault.NO_RESTING_PLACE, verb=None):
+        if verb:
+            command.number, command.verb = command.number + 1, verb
+        for _ in range(ticks):
+            done = modes.mode == Mode.STANDING or (modes.mode == Mode.WALKING and not modes.seeks_rest)
+            update_mode(modes, command, int(present), done, 0.0)
+        return modes.mode, modes.refusal
+
+    return run
+
+
+def test_a_sit_at_an_unsafe_place_steps_on_for_a_while_and_is_then_refused():
+    run = told_to_sit()
+    assert run(700) == (Mode.WALKING, 0)
+    assert run(100) == (Mode.STANDING, Fault.NO_RESTING_PLACE)
+    assert run(10, present=0)[0] == Mode.STANDING  # A refused sit does not happen later.
+
+
+def test_a_stop_or_a_halting_fault_ends_the_steps_to_a_resting_place():
+    for options in ({"verb": Verb.STOP}, {"present": Fault.NO_RESTING_PLACE | Fault.DROP}):
+        run = told_to_sit()
+        assert run(10)[0] == Mode.WALKING
+        assert run(3, **options) == (Mode.STANDING, Fault.NO_RESTING_PLACE)
+
+
+def test_no_ground_refuses_a_forced_sit():
+    assert told_to_sit(Verb.SHUTDOWN)(800) == (Mode.SITTING, 0)
+    assert told_to_sit(Verb.NONE)(800, Fault.NO_RESTING_PLACE | Fault.HOT_MOTOR) == (Mode.SITTING, 0)
+    assert told_to_sit()(2, Fault.NO_RESTING_PLACE | Fault.POWER) == (Mode.SITTING, 0)

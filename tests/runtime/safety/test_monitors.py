@@ -10,6 +10,7 @@ from visloco.runtime.config import Settings
 from visloco.runtime.control.limits import LARGEST_CHANGE
 from visloco.runtime.records import LEGS, Mode, Verb
 from visloco.runtime.robot.description import load_robot
+from visloco.runtime.safety.modes import LONGEST_SEEKING_S
 from visloco.sim_backend.campaign.daemon_under_test import TOPPLED_COSINE
 from visloco.sim_backend.injection import robot_faults
 from visloco.sim_backend.world import HANGING_RAD
@@ -194,7 +195,7 @@ def test_it_rises_from_however_its_legs_lie(pose):
 def test_it_sits_slowly_on_rough_ground_and_rises_again(terrain, seed):
     with Rig(terrain, seed) as rig:
         rig.stand().walk().wait(3.5).order(Verb.SIT)
-        standing_m = rig.reach(Mode.SITTING, 2.0).position_m
+        standing_m = rig.reach(Mode.SITTING, 2.0 + LONGEST_SEEKING_S).position_m
         while rig.mode == Mode.SITTING:
             assert rig.wait(0.02).world.truth["velocity_mps"][2] > -0.45
         assert rig.wait(1.0).mode == Mode.PASSIVE
@@ -208,7 +209,7 @@ def test_it_lies_down_without_toppling(terrain):
     upright = 0
     for seed in range(6):
         with Rig(terrain, seed) as rig:
-            rig.stand().walk().wait(3.2 + 0.1 * seed).order(Verb.SIT)
+            rig.stand().walk().wait(3.2 + 0.1 * seed).order(Verb.SHUTDOWN)
             rig.pilot = rig.camera_rig = None
             upright += rig.wait(6.5).world.truth["rotation"][2, 2] > TOPPLED_COSINE
     assert upright >= 5
