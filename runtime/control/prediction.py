@@ -22,8 +22,20 @@ from visloco.runtime.faults import MAX_DELAY_S
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.records import CONTROL_PERIOD_S, Sensors
-from visloco.runtime.robot.model import GRAVITY_MPS2
-from visloco.runtime.vectors import UP, ZERO, Vec, cross, norm, put, rotate, set_rotation, unrotate, vec
+from visloco.runtime.robot.model import CALF, GRAVITY_MPS2, HIP, THIGH
+from visloco.runtime.vectors import (
+    UP,
+    ZERO,
+    Vec,
+    clamp,
+    cross,
+    norm,
+    put,
+    rotate,
+    set_rotation,
+    unrotate,
+    vec,
+)
 
 # The four legs' joints are the first four parts. The trunk moves in `odom`, and turns in `body`.
 TRUNK_MOVING, TRUNK_TURNING, PARTS = 4, 5, 6
@@ -31,6 +43,8 @@ HARMLESS_S = 0.006
 # The trunk alone answers a quick torque, and an MPC that counted on the legs' inertia would shake it under
 # delay. For each second of the prediction, the inverse inertia about each axis grows by this share.
 LIGHTENING_PER_S = (150.0, 30.0, 30.0)
+LEARNING_S = 2.0
+RESPONSE_MARGIN, LEAST_RESPONSE = 1.25, 0.3  # A leg whose response is underrated shakes.
 LONGEST_PREDICTION_S = 1.5 * MAX_DELAY_S  # This is enough to sit down with.
 
 
@@ -43,6 +57,10 @@ class Prediction(Record):
     sensors: Sensors
     meant: Annotated[Floats, LAGS, PARTS, 3]  # A ring of the accelerations that each tick asked for.
     newest: int
+    # For hip, thigh and knee, these sums say what share of the meant acceleration a free leg really gets.
+    got: Annotated[Floats, 3]
+    asked: Annotated[Floats, 3]
+    last_radps: Annotated[Floats, 4, 3]
 
 
 @kernel
@@ -51,10 +69,15 @@ def predict(prediction: Prediction, estimate: Estimate, sensors: Sensors, delay_
     delay_s = min(delay_s, LONGEST_PREDICTION_S)
     # A short delay is left as it is. Past that, the prediction soon catches up with the whole delay.
     prediction.ahead_s = ahead_s = max(min(2 * (delay_s - HARMLESS_S), delay_s - CONTROL_PERIOD_S / 2), 0.0)
+    _learn_response(prediction, estimate, sensors, delay_s)
     prediction.sensors = sensors
     for leg in range(4):
         dq = vec(sensors.joint_radps[leg])
         turned_rad, gained_radps = _still_to_come(prediction, leg, delay_s)
+        turned_rad, gained_radps = (
+            _as_joints_respond(prediction, turned_rad),
+            _as_joints_respond(prediction, gained_radps),
+        )
         put(prediction.sensors.joint_rad[leg], vec(sensors.joint_rad[leg]) + dq * ahead_s + turned_rad)
         put(prediction.sensors.joint_radps[leg], dq + gained_radps)
 
@@ -94,6 +117,37 @@ def mean_to_push(prediction: Prediction, ground_force_odom_n: Floats, balancing:
     mean_to(
         prediction, TRUNK_TURNING, rotate(body.inverse_inertia_body, unrotate(coming.rotation, moment_nm))
     )
+
+
+@kernel
+def _learn_response(prediction: Prediction, estimate: Estimate, sensors: Sensors, delay_s: float) -> None:
+    """Rotors that the robot's file leaves out make a leg slower than it is meant to be."""
+    due = prediction.newest - int(delay_s / CONTROL_PERIOD_S)
+    for joint in range(3):
+        prediction.got[joint] *= 1 - CONTROL_PERIOD_S / LEARNING_S
+        prediction.asked[joint] *= 1 - CONTROL_PERIOD_S / LEARNING_S
+        for leg in range(4):
+            meant, now_radps = prediction.meant[due, leg, joint], sensors.joint_radps[leg, joint]
+            if not estimate.contact[leg]:
+                prediction.got[joint] += meant * (now_radps - prediction.last_radps[leg, joint])
+                prediction.asked[joint] += meant**2 * estimate.step_s
+            prediction.last_radps[leg, joint] = now_radps
+
+
+@kernel
+def _as_joints_respond(prediction: Prediction, meant: Vec) -> Vec:
+    return Vec(
+        meant.x * _response(prediction, HIP),
+        meant.y * _response(prediction, THIGH),
+        meant.z * _response(prediction, CALF),
+    )
+
+
+@kernel
+def _response(prediction: Prediction, joint: int) -> float:
+    if prediction.asked[joint] <= 0:
+        return 1.0
+    return clamp(RESPONSE_MARGIN * prediction.got[joint] / prediction.asked[joint], LEAST_RESPONSE, 1.0)
 
 
 @kernel

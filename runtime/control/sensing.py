@@ -84,7 +84,8 @@ def _check_link_and_zeros(memory: Memory, driving: bool, balancing: bool) -> int
     elif balancing and memory.modes.mode == Mode.RISING:
         check_floor(zeros, memory.estimate, sensors, robot)
 
-    faults = Fault.JOINT_ZERO.value if has_wrong_zero(zeros, driving) else 0
+    # Feet may slide early in a rise, so only the whole of it counts.
+    faults = Fault.JOINT_ZERO.value if has_wrong_zero(zeros, driving) and is_up(memory.modes.mode) else 0
     if is_too_long(memory.delay):
         faults |= Fault.SLOW_LINK.value
     return faults
