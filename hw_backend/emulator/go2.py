@@ -93,7 +93,7 @@ class Go2Board:
 
     def report(self, sensors: Sensors, now_s: float) -> None:
         self._sensors = sensors
-        self._fill(sensors, now_s)
+        self._fill(sensors)
         self.outbound.put(bytes(self.state.data), now_s)
         self.counters["states"] += 1
         for _, data in self.outbound.arrivals(now_s):
@@ -135,7 +135,7 @@ class Go2Board:
         torque_nm: Floats = (motors["mode"] == packets.DRIVE_MODE) * (motors["tau"] + spring_nm + damping_nm)
         return torque_nm.reshape(4, 3)
 
-    def _fill(self, sensors: Sensors, now_s: float) -> None:
+    def _fill(self, sensors: Sensors) -> None:
         state = self.state.fields
         imu, motors = state.imu, state.motors[JOINT_SLOTS]
         imu.quaternion[:], imu.rpy[:] = sensors.quaternion, euler_angles(sensors.quaternion)
@@ -147,7 +147,7 @@ class Go2Board:
         state.foot_counts[:] = (zero + sensors.foot_force_n / self.foot_scale).clip(
             0, packets.MAX_FOOT_COUNTS
         )
-        state.tick = round(1000 * now_s) % 2**32
+        state.tick = round(1000 * sensors.time_s) % 2**32
         state.remote.buttons = self._estop_mask if sensors.estop else 0
         seal(self.state.words)
 

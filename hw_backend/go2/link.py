@@ -48,7 +48,6 @@ class Go2Link(SupervisedLink):
         self._torque_cdr = self._damping_cdr = DAMPING_CDR
         self._dampings_owed = 0
         self._answering = False  # A reading has been taken, and no command has answered it yet.
-        self._decoded_s = 0.0
         super().__init__(Port(settings, priority), SEND_GAP_S, STATE_GAP_S, publish)
 
     def read(self, sensors: Sensors) -> None:
@@ -140,8 +139,7 @@ class Go2Link(SupervisedLink):
         return details
 
     def _decode(self, sensors: Sensors) -> bool:
-        step_s, self._decoded_s = self.port.state_s - self._decoded_s, self.port.state_s
-        return self.wiring.decode(self.port.states.newest.fields, sensors, step_s)
+        return self.wiring.decode(self.port.states.newest.fields, sensors, self.port.states.step_s)
 
     def _encode(self, state: State) -> bool:
         finite = self.wiring.encode(state, self._torque)

@@ -18,6 +18,9 @@ DROPS = {
 }
 SAME_WRITER_S = 0.1  # After a longer silence, a new writer is the same robot, restarted.
 STAMP_SLACK_S = 0.001
+# The stamps creep forward until the promptest states arrive on time, whichever clock is faster.
+CREEP = 1.001
+TICK_S, MAX_STEP_TICKS = 0.001, 100
 TICK_BYTES = slice(1100, 1104)  # Reading the field by its name takes far longer.
 NO_TICK = bytearray(4)  # A simulator may leave it at zero.
 
@@ -26,6 +29,7 @@ class States:
     def __init__(self, counters: dict[str, int]) -> None:
         self.newest, self._incoming = Packet(LowState), Packet(LowState)
         self.newest_s = -math.inf  # It arrived at this time, on the monotonic clock.
+        self.step_s = 0.0  # By the robot's own clock, it was read this long after the one before.
         self.last_drop: str | None = None
         self.second_robot_s = -math.inf
         # Nobody knows whether a real robot fills in the CRC, so it counts once one has been right.
@@ -68,9 +72,11 @@ class States:
         return None
 
     def _keep(self, sample: Sample, now_s: float) -> None:
-        """The robot's clock spaces the readings truly. It may be set wrong or step, so ours bounds it."""
-        spaced_s = self.newest_s + sample.written_s - self._written_s
+        """The robot's clocks space the readings truly. They may be set wrong or step, so ours bounds them."""
+        tick = self._incoming.data[TICK_BYTES]
+        ticks = int.from_bytes(tick, "little") - int.from_bytes(self._tick, "little")
+        self.step_s = ticks * TICK_S if 0 < ticks < MAX_STEP_TICKS else sample.written_s - self._written_s
+        spaced_s = self.newest_s + self.step_s * CREEP
         self.newest_s = min(max(spaced_s, self._drained_s - STAMP_SLACK_S, self.newest_s + 1e-6), now_s)
         self.newest, self._incoming = self._incoming, self.newest
-        self._writer, self._written_s = sample.writer, sample.written_s
-        self._tick = self.newest.data[TICK_BYTES]
+        self._writer, self._written_s, self._tick = sample.writer, sample.written_s, tick

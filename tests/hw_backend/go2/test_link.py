@@ -169,3 +169,15 @@ def test_a_frozen_tick_is_dropped_but_a_simulator_may_send_neither_tick_nor_crc(
     assert control.wait(0.2).link.problem() is None
     state.fields.tick = 1 << 31
     assert "tick frozen" in control.wait(0.2).link.problem()
+
+
+def test_readings_are_spaced_by_the_robot_s_tick_and_not_by_their_arrival(make_bench):
+    bench = make_bench()
+    port = bench.control().wait(0.1).link.port
+    steps_s = []
+    for pause_s in (0.0027, 0.0052, 0.0021, 0.004):
+        bench.sleep(pause_s)
+        assert port.drain()
+        assert bench.now_s - 0.007 < port.state_s <= bench.now_s
+        steps_s.append(port.states.step_s)
+    assert steps_s == pytest.approx([0.002, 0.004, 0.004, 0.004])
