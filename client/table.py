@@ -56,7 +56,7 @@ def _write(recording: Recording, open_writer: Callable[[Any], Any]) -> int:
 def _blocks(recording: Recording) -> Iterator[Records[Any]]:
     """The ticks have just the fields of the file. Zeros for those that it lacks would look like readings."""
     batches = recording.batches(TICKS, as_stored=True)
-    stored = (batch.ticks.tobytes() for batch in batches if TICKS in batch.records)
+    stored = (batch.ticks.view(np.uint8).data for batch in batches if TICKS in batch.records)
     layout, block = recording.layouts[TICKS], bytearray()
     for part in itertools.chain(stored, [None]):
         block += part or b""

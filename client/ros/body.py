@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from visloco.client.ros import topics
+from visloco.client.ros.attitude import in_body_frame, quaternions
 from visloco.client.ros.cdr import Template, encode, header, new
 from visloco.client.ros.geometry import POSE_NUMBERS, UNTURNED, pose, quaternion, transforms, vector
 from visloco.client.ros.topics import ODOM_FRAME, Message
@@ -69,9 +69,9 @@ class BodyMessages:
         numbers = np.concatenate([column.reshape(len(times_ns), -1) for column in motion], axis=1)
         if not (finite := np.isfinite(numbers).all(axis=1)).all():
             return self.moving(times_ns[finite], Motion(*(column[finite] for column in motion)))
-        attitude = Rotation.from_euler("xyz", motion.rpy_rad.astype(float))
-        trunk = motion.position_odom_m, attitude.as_quat()
-        velocity_body_mps = np.einsum("nji,nj->ni", attitude.as_matrix(), motion.velocity_odom_mps)
+        rpy_rad = motion.rpy_rad.astype(float)
+        trunk = motion.position_odom_m, quaternions(rpy_rad)
+        velocity_body_mps = in_body_frame(rpy_rad, motion.velocity_odom_mps)
         half_rad = motion.joint_rad[..., None] / 2
         joint_turns = np.concatenate([np.sin(half_rad) * JOINT_AXES, np.cos(half_rad)], axis=-1)
         imu = motion.quaternion[:, _W_LAST], motion.gyro_body_radps, motion.accel_body_mps2

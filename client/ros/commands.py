@@ -35,9 +35,11 @@ class Commands:
         self._heard_s, self._stepped_s = -math.inf, time.monotonic()
 
     def run(self, done: threading.Event) -> None:
-        while not done.wait(MIN_GAP_S):
-            self._wait(RENEW_S)
+        while not done.is_set():
+            has_message = self._wait(RENEW_S)
             self.step(time.monotonic())
+            if has_message:  # A pause after a mere renewal would only hold up the next message.
+                done.wait(MIN_GAP_S)
 
     def step(self, now_s: float) -> None:
         # What piled up while we were kept waiting is stale.

@@ -37,7 +37,7 @@ class Node:
         more = [Policy.Reliability.Reliable(0)] if reliable else []
         return self._participant.reader(*self._describe(topic), DEPTH, *_policies(topic), *more)
 
-    def waiter(self, readers: Iterable[Reader]) -> Callable[[float], object]:
+    def waiter(self, readers: Iterable[Reader]) -> Callable[[float], bool]:
         return self._participant.waiter(readers)
 
     def close(self) -> None:

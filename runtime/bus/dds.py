@@ -103,14 +103,17 @@ class Participant:
         self._entities.append(sub.DataReader(self._participant, Topic(self._participant, topic, kind), qos))
         return Reader(self._entities[-1], depth)
 
-    def waiter(self, readers: Iterable[Reader]) -> Callable[[float], object]:
-        """A function that waits at most so many seconds for any of these readers to have a sample."""
+    def waiter(self, readers: Iterable[Reader]) -> Callable[[float], bool]:
+        """A function that waits at most so many seconds for any of these readers to have a sample.
+
+        It returns whether one has.
+        """
         conditions = [core.ReadCondition(reader.entity, _EVERY_SAMPLE) for reader in readers]
         waitset = core.WaitSet(self._participant)
         for condition in conditions:
             waitset.attach(condition)
         self._entities += *conditions, waitset
-        return lambda timeout_s: waitset.wait(round(timeout_s * 1e9))
+        return lambda timeout_s: bool(waitset.wait(round(timeout_s * 1e9)))
 
     def close(self) -> None:
         while self._entities:

@@ -3,6 +3,7 @@
 import math
 import time
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -90,3 +91,10 @@ def test_a_command_that_is_too_fast_keeps_its_curve(asked):
     assert used <= 1
     share = math.hypot(*velocity) / (math.hypot(*asked) or 1)
     assert velocity == pytest.approx([share * speed for speed in asked])
+
+
+def test_the_bridge_pauses_after_a_message_but_not_after_a_renewal(rig):
+    done = Mock(**{"is_set.side_effect": [False, False, False, True]})
+    rig.peer.drive(0.3)
+    rig.commands.run(done)
+    assert (rig.daemon.take_verbs(), done.wait.call_count) == (["walk"], 1)
