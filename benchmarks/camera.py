@@ -100,7 +100,7 @@ def frames(options):
     }
     times_us = {name: time_stage(frame) for name, frame in (real | simulated).items()}
     for name, row in times_us.items():
-        beside = tuple(Figure(peer, row[peer], "µs") for peer in LEAST_RATIOS)
+        beside = tuple(Figure(f"OpenCV {peer}", row[peer], "µs") for peer in LEAST_RATIOS)
         yield Figure(f"{name} to 32 × 24", row["visloco"], "µs", beside)
     for peer, least in LEAST_RATIOS.items() if real else ():
         ratio = min(times_us[name][peer] / times_us[name]["visloco"] for name in real)

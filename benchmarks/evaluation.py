@@ -56,7 +56,7 @@ def courses(options):
             results[course.name].append(run_trial(replace(trial, ground=course, seed=seed)))
     scores = {name: score(runs) for name, runs in results.items()}
     for name, entry in scores.items():
-        beside = (Figure(f"finished, of {EPISODES}:", entry.successes),)
+        beside = (Figure("finished", entry.successes, f"of {EPISODES}"),)
         yield Figure(name, entry.realtime_factor, "× real time", beside, at_least=15)
     kept = min(scores[kind[-1].name].realtime_factor / scores[kind[0].name].realtime_factor for kind in kinds)
     yield Figure("Speed lost from the smallest course to the largest", 100 * (1 - kept), "%", at_most=20)

@@ -17,6 +17,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from figures import Figure, Options, markdown, rows_of
+from published import publish
 
 from visloco.runtime.recording.header import machine
 
@@ -41,7 +42,6 @@ SECTIONS = {
     "crossings": "daemon.crossings",
 }
 ON_REQUEST = {"crossings"}
-PAGE_HEADING = "\n## Figures\n"
 
 
 def run_section(name, options):
@@ -62,20 +62,11 @@ def computer():
     return f"{names[0]}, {os.cpu_count()} cores, Python {platform.python_version()}, {machine()}"
 
 
-def refresh(page, rows):
-    """The sections that were not run keep their rows."""
-    text, _, table = page.read_text().partition(PAGE_HEADING)
-    before = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines() if "|" in line]
-    kept = [row for row in before if row[0] in SECTIONS.keys() - {section for section, *_ in rows}]
-    rows = sorted([*kept, *rows], key=lambda row: list(SECTIONS).index(row[0]))
-    page.write_text(f"{text}{PAGE_HEADING}\n{computer()}.\n\n{markdown(rows)}")
-
-
 def parse():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; else all but the last")
     parser.add_argument("--json", type=Path, default=ROOT / "build/benchmarks.json", metavar="FILE")
-    parser.add_argument("--publish", action="store_true", help="put the figures into docs/performance.md")
+    parser.add_argument("--publish", action="store_true", help="update the table in docs/performance.md")
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", metavar="DIR")
     parser.add_argument("--policy", default="stock")
     parser.add_argument(
@@ -100,10 +91,9 @@ def main():
         arguments.json.write_text(
             json.dumps({"version": 1, "computer": computer(), "sections": sections}, default=float)
         )
-    rows = rows_of(results)
-    print(f"{computer()}.\n\n{markdown(rows)}", end="")
+    print(f"{computer()}.\n\n{markdown(rows_of(results))}", end="")
     if arguments.publish:
-        refresh(ROOT / "docs/performance.md", rows)
+        publish(ROOT / "docs/performance.md", computer(), results)
 
 
 if __name__ == "__main__":

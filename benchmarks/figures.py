@@ -48,6 +48,9 @@ class Figure:
             f"{value:,.0f} {self.unit}".strip() if value >= 999 else f"{value:.{digits}g} {self.unit}".strip()
         )
 
+    def others(self) -> str:
+        return "; ".join(f"{other.name} {other.quantity(other.value)}" for other in self.beside)
+
 
 def _cells(section: str, figure: Figure) -> Sequence[str]:
     bounds = {"≥": figure.at_least, "≤": figure.at_most}
@@ -57,7 +60,7 @@ def _cells(section: str, figure: Figure) -> Sequence[str]:
         figure.quantity(figure.value),
         "".join(f"{sign} {figure.quantity(bound)}" for sign, bound in bounds.items() if bound is not None),
         {True: "met", False: "**missed**", None: ""}[figure.met],
-        "; ".join(f"{other.name} {other.quantity(other.value)}" for other in figure.beside),
+        figure.others(),
     )
 
 

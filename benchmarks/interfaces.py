@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from figures import SEED, Figure
-from processes import RUNTIME, VISLOCO, background, cpu_s, daemon, finish
+from processes import RUNTIME, VISLOCO, background, cpu_s, daemon, finish, private_network
 from recording import write_hour
 
 from visloco.runtime.recording.reader import Recording
@@ -37,15 +37,14 @@ def export(hour, kind, out):
     processor_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     size_mb = sum(path.stat().st_size for path in out.parent.rglob("*")) / 1e6
     shutil.rmtree(out.parent)
-    beside = Figure("processor", processor_s, "s"), Figure("file", size_mb, "MB")
-    yield Figure(f"Export of an hour as {kind}: time", took_s, "s", beside, at_most=60)
+    beside = Figure("CPU", processor_s, "s"), Figure("memory", peak_mb, "MB"), Figure("file", size_mb, "MB")
+    yield Figure(f"Export of an hour as {kind}", took_s, "s", beside, at_most=60)
     yield Figure(f"Export of an hour as {kind}: peak memory", peak_mb, "MB", at_most=500)
 
 
 def bridge(options):
     """A peer hears every topic, and sends a slightly different `cmd_vel` 20 times a second."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    from private_network import private_network
     from ros_peer import Peer
 
     with tempfile.TemporaryDirectory() as folder, private_network(), closing(Peer()) as peer:

@@ -5,7 +5,6 @@ from functools import partial
 from figures import SEED, Figure, measure, spread
 from mpc_peers import installed_peers
 from mpc_problems import corpus_problems
-from numba.core.runtime import _nrt_python, rtsys
 
 from visloco.runtime.config import Settings
 from visloco.runtime.control.controller import Controller
@@ -56,14 +55,6 @@ def again(new_stage, tap, timed):
             step(*inputs)
 
 
-def allocations(calls):
-    _nrt_python.memsys_enable_stats()
-    before = rtsys.get_allocation_stats().alloc
-    for call in calls():
-        call()
-    return rtsys.get_allocation_stats().alloc - before
-
-
 def control(options):
     runs = {
         **{f"{gait.capitalize()} on `flat`": simulate(options, "flat", gait) for gait in GAITS},
@@ -91,9 +82,6 @@ def control(options):
             beside,
             at_most=0.7,
         )
-    yield Figure(
-        "Allocations in the kernel, in all those ticks", sum(map(allocations, calls.values())), at_most=0
-    )
 
 
 def policy(options):

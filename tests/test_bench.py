@@ -33,15 +33,19 @@ def test_a_broken_section_says_why_and_the_next_one_runs(tmp_path):
     assert pair["name"] in result.stdout
 
 
-def test_publishing_marks_each_target_and_keeps_the_rows_of_other_sections(everything, tmp_path):
+def test_publishing_keeps_the_rows_of_other_sections_and_no_stale_ones(everything, tmp_path, capsys):
     figure, page = everything.Figure, tmp_path / "page.md"
-    page.write_text("# Method\n\n## Figures\n")
-    first = {"link": [figure("old", 1)], "tick": [figure("slow", 2, "ms", at_most=1)]}
-    for sections in (first, {"link": [figure("quick", 99.95, "%", (figure("peer", 1200),), at_least=99.9)]}):
-        everything.refresh(page, everything.rows_of(sections))
-    lines = [" ".join(line.split()) for line in page.read_text().splitlines()]
-    assert (lines[0], len(lines)) == ("# Method", 10)
-    assert lines[-2:] == [
-        "| tick | slow | 2 ms | ≤ 1 ms | **missed** | |",
-        "| link | quick | 99.95 % | ≥ 99.9 % | met | peer 1,200 |",
+    page.write_text("# Performance\n\n## Figures\n\n## Method\n\n| a | table |\n")
+    delay, cost = "`cmd_vel` to the control tick, p99", "The ROS 2 bridge while walking"
+    tick = figure("Tick, p99", 2, "ms", (figure("p50", 1, "ms"),), at_most=1)
+    first = {"ros": [figure(delay, 9, "ms"), figure(cost, 4, "%")], "daemon": [tick, figure("minor", 1)]}
+    everything.publish(page, "One computer", first)
+    capsys.readouterr()
+    everything.publish(page, "One computer", {"ros": [figure(delay, 7, "ms")]})
+    assert [line for line in page.read_text().splitlines() if line] == [
+        *("# Performance", "## Figures", "One computer.", "| Figure | Measured | Section |", "|---|---|---|"),
+        "| A control tick in the daemon, p99 | 2 ms (p50 1 ms) | `daemon` |",
+        "| From `cmd_vel` to the control tick, p99 | 7 ms | `ros` |",
+        *("## Method", "| a | table |"),
     ]
+    assert cost in capsys.readouterr().err
