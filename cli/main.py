@@ -113,6 +113,8 @@ def main() -> None:
             continue
         command = getattr(importlib.import_module(f"visloco.cli.{module}"), name.replace("-", "_"))
         if isinstance(command, typer.Typer):
+            for subcommand in command.registered_commands:
+                subcommand.cls = StrictCommand
             app.add_typer(command, name=name)
         else:
             settings = {"ignore_unknown_options": name in TAKE_SIGNED_ARGUMENTS}

@@ -30,6 +30,15 @@ def test_help_is_easy_to_find(module, word, arguments, status):
     assert (word in done.stdout + done.stderr, done.returncode) == (True, status)
 
 
+@pytest.mark.parametrize(
+    "words", ["policy check stock --robot", "robot check go2 --seed", "course import yard.ply --out"]
+)
+def test_a_subcommand_refuses_a_repeated_option(words):
+    *command, option = words.split()
+    done = run(VISLOCO, *command, option, 1, option, 2)
+    assert (done.returncode, f"{option} was given 2 times" in done.stderr) == (2, True)
+
+
 def test_a_full_disk_gets_one_line():
     with open("/dev/full", "w") as full:  # noqa: PTH123
         done = run(VISLOCO, "--version", stdout=full)
