@@ -4,7 +4,7 @@ import importlib
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -22,7 +22,7 @@ from visloco.runtime.extras import needs_extra
 from visloco.runtime.records import GAIT_CHOICES
 from visloco.sim_backend.evaluation.judge import BENCHMARK_SPEED_MPS
 from visloco.sim_backend.evaluation.scores import Result
-from visloco.sim_backend.evaluation.trial import Trial, run_trials, warm_up
+from visloco.sim_backend.evaluation.trial import Trial, run_trials, run_trials_on, warm_up
 from visloco.sim_backend.simulation import choose_simulation
 from visloco.sim_backend.terrain.course import Course
 from visloco.sim_backend.terrain.course_file import load_course
@@ -63,6 +63,9 @@ def eval(
     episodes: Annotated[int, typer.Option(help="On each course.")] = 100,
     first_seed: Annotated[int, typer.Option(help="Tune on seeds below the default.")] = PUBLISHED_FIRST_SEED,
     jobs: Annotated[int | None, typer.Option(help="Processes.", show_default="one for each core")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the episodes on this Dask scheduler's workers.")
+    ] = None,
     min_success: Annotated[
         float, typer.Option(help="Exit with 1 if a course scores less, from 0 to 1.")
     ] = 0.0,
@@ -107,7 +110,7 @@ def eval(
         _make_folder(record)
 
     trials = [replace(first, seed=first_seed + offset) for first in firsts for offset in range(episodes)]
-    results, count = _run(trials, jobs), len(grounds) * episodes
+    results, count = _run(trials, jobs, scheduler), len(grounds) * episodes
     runs = [PolicyRun(trials[at], results[at : at + count], episodes) for at in range(0, len(results), count)]
     if as_json:
         print(json.dumps(json_report(runs, trace)), flush=True)
@@ -149,13 +152,24 @@ def _progress() -> Progress:
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _run(trials: Sequence[Trial], jobs: int) -> list[Result]:
+def _results(trials: Sequence[Trial], jobs: int, scheduler: str | None) -> Iterator[Result]:
+    if scheduler is None:
+        yield from run_trials(trials, jobs)
+        return
+    with needs_extra("train"):
+        from visloco.policies.training.cluster import dask_workers
+    with dask_workers(scheduler) as cluster:
+        yield from run_trials_on(cluster, trials)
+
+
+def _run(trials: Sequence[Trial], jobs: int, scheduler: str | None) -> list[Result]:
     results, failures = [], 0
     with _progress() as progress:
         task = progress.add_task("compiling", total=len(trials))
-        warm_up(trials[0])
+        if scheduler is None:
+            warm_up(trials[0])
         progress.reset(task, description="0 failed")
-        for result in run_trials(trials, jobs):
+        for result in _results(trials, jobs, scheduler):
             results.append(result)
             if not result.success:
                 failures += 1

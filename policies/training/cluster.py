@@ -1,4 +1,4 @@
-"""Rollouts on a Dask cluster."""
+"""Episodes on a Dask cluster, for training and for evaluation."""
 
 import asyncio
 import logging
@@ -43,4 +43,4 @@ def dask_workers(address: str) -> Iterator[Executor]:
         try:
             yield client.get_executor(pure=False)
         except (CancelledError, KilledWorker) as error:
-            raise VislocoError(f"{address}: the cluster lost an episode; run this again to resume") from error
+            raise VislocoError(f"{address}: the cluster lost an episode; run this again") from error

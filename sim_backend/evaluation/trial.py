@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from visloco.runtime.config import Settings
@@ -12,7 +14,7 @@ from visloco.runtime.policy.stage import PolicyStage
 from visloco.sim_backend.evaluation.episode import BENCHMARK_SPEED_MPS, Episode
 from visloco.sim_backend.evaluation.scores import Result
 from visloco.sim_backend.evaluation.trace import Trace
-from visloco.sim_backend.evaluation.workers import map_on_workers
+from visloco.sim_backend.evaluation.workers import map_on_cluster, map_on_workers
 from visloco.sim_backend.simulation import Simulation
 from visloco.sim_backend.terrain.course import Course, redraw_floor
 from visloco.sim_backend.terrain.generators import make_course
@@ -45,6 +47,7 @@ class Trial:
     native: tuple[int, int] | None = None
     # These fields of `Conditions` take the place of the seed's draw, as in {"delay_s": 0.02}.
     conditions: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    model: bytes | None = field(default=None, repr=False)  # The policy, for a computer that lacks its file.
 
     def course(self) -> Course:
         if isinstance(self.ground, str):
@@ -52,7 +55,11 @@ class Trial:
         return redraw_floor(self.ground, self.seed)
 
     def network(self) -> "Network":
-        return _load_policy_once(self.policy, self.settings)
+        if self.model is None:
+            return _load_policy_once(self.policy, self.settings)
+        from visloco.runtime.policy.network import Network
+
+        return Network(self.model, Path(self.policy))  # A worker's threads must not share one.
 
     def check(self) -> None:
         """Refuse a policy that does not suit the robot, or a gait that it was not trained for."""
@@ -122,3 +129,12 @@ def play(episode: Episode, seed: int, started_s: float) -> Result:
 def run_trials(trials: Sequence[Trial], jobs: int) -> Iterator[Result]:
     """The results come in order, and are the same for any number of jobs. Call `warm_up` first."""
     return map_on_workers(run_trial, trials, jobs, partial(warm_up, trials[0]))
+
+
+def run_trials_on(cluster: Executor, trials: Sequence[Trial]) -> Iterator[Result]:
+    """The results come in order. The workers need no files, since each trial carries its policy."""
+    from visloco.runtime.policy.network import read_model
+
+    read_once = cache(read_model)
+    sent = (replace(trial, model=read_once(trial.network().path)) for trial in trials)
+    return map_on_cluster(run_trial, sent, cluster)

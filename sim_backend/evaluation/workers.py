@@ -4,8 +4,9 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import TypeVar
@@ -14,6 +15,8 @@ from visloco.runtime.errors import VislocoError
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
+
+MAX_IN_FLIGHT = 512  # A cluster's scheduler keeps every waiting job in its memory.
 
 
 def map_on_workers(
@@ -25,6 +28,19 @@ def map_on_workers(
         return
     with local_workers(jobs, prepare) as pool:
         yield from pool.map(work, items)
+
+
+def map_on_cluster(
+    work: Callable[[Job], Answer], items: Iterable[Job], cluster: Executor
+) -> Iterator[Answer]:
+    """Yield the answers in order."""
+    waiting: deque[Future[Answer]] = deque()
+    for item in items:
+        waiting.append(cluster.submit(work, item))
+        if len(waiting) == MAX_IN_FLIGHT:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -64,6 +65,25 @@ def test_json_is_the_same_from_one_process_or_two(evaluate, policy):
     assert (json.loads(run.stdout)["episodes"], run.stderr) == (report["episodes"], b"")
 
 
+def test_a_cluster_gives_the_same_episodes_without_the_files(evaluate, policy, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    shutil.copy(policy, "mine.onnx")
+    options = "--course", "short.toml", "--policy", "mine.onnx", "--json"
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        local_directory=tmp_path,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+    ) as cluster:
+        monkeypatch.chdir(tmp_path)
+        status, out, _ = evaluate(*options, "--scheduler", cluster.scheduler_address)
+    assert (status, json.loads(out)["episodes"]) == (0, json.loads(evaluate(*options)[1])["episodes"])
+
+
 def test_table_and_exit_status(evaluate):
     status, out, error = evaluate(
         "--terrain", "Piles, gaps", "--course", "short.toml", "--min-success", "0.9"
@@ -118,6 +138,7 @@ def test_draws_the_footprints(evaluate):
         (["--conditions", "wet"], "paper, field"),
         (["--conditions", "field", "--physics", "PyBullet"], "runs in MuJoCo"),
         (["--speed", "0.2", "--speed=0.3"], "--speed was given 2 times"),
+        (["--scheduler", "nonsense://"], "not an address"),
         (["--trace"], "needs --json"),
         (["--record", "short.toml"], "cannot make this folder"),
         (["--native", "1x1"], "480x270"),
