@@ -3,6 +3,7 @@
 Message objects would cost about ten times as much, so this calls the functions that lie under them.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -73,6 +74,8 @@ class Reader:
 
 class Participant:
     def __init__(self, interface: str, domain: int) -> None:
+        if os.environ.get("VISLOCO_NO_DDS"):  # The tests set it where they cannot shut the network out.
+            raise VislocoError("DDS is forbidden, since VISLOCO_NO_DDS is set")
         config = _CONFIG.format(interface=f"name={quoteattr(interface)}", general="", discovery="")
         config = _LOOPBACK_CONFIG if interface == LOOPBACK_INTERFACE else config
         try:

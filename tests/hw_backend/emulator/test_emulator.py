@@ -185,7 +185,6 @@ def test_printed_settings_read_back_the_same(tmp_path, changes):
         ("--loss", 2),
         ("--delay", "nan"),
         ("--terrain", "lava"),
-        ("--robot", "go2"),
         ("--robot", "unitree"),
         ("--physics", "ode"),
     ],

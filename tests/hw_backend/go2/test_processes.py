@@ -101,6 +101,11 @@ def test_a_peer_of_the_robot_s_version_understands_us():
         assert state.tick == packets.new_command(packets.DAMPING_NMSPRAD).fields.crc
 
 
+def test_no_command_opens_dds_where_it_is_forbidden():
+    done = visloco("emulate", "--robot", "go2", "--duration", 0, env=os.environ | {"VISLOCO_NO_DDS": "1"})
+    assert (done.returncode, done.stderr.count("\n"), "forbidden" in done.stderr) == (1, 1, True)
+
+
 @pytest.mark.parametrize(
     ("command", "text", "cause"),
     [
