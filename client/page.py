@@ -14,6 +14,7 @@ from visloco.runtime.recording.reader import Recording
 from visloco.runtime.records import CONTROL_PERIOD_S, JOINTS, LEGS
 
 COLOURS = "#0072b2", "#d55e00", "#009e73"
+LABEL_SHARE = 0.02  # A fault's label covers this much of the time axis.
 
 
 def draw_page(recording: Recording, summary: RunSummary) -> Figure:
@@ -45,15 +46,26 @@ def draw_page(recording: Recording, summary: RunSummary) -> Figure:
             axes.axvline(misstep.tick * CONTROL_PERIOD_S, color=FAULT, linewidth=1, linestyle=":")
         if axes.get_legend_handles_labels()[0]:
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
-    for incident in summary.incidents:
+    for tick, faults in _fault_labels(summary).items():
         rows[0].annotate(
-            ", ".join(recording.header.names.faults(incident.faults)),
-            (incident.tick * CONTROL_PERIOD_S, 1),
+            ", ".join(recording.header.names.faults(faults)),
+            (tick * CONTROL_PERIOD_S, 1),
             xycoords=("data", "axes fraction"),
             **{"color": FAULT, "rotation": 90, "ha": "right", "va": "top", "in_layout": False},
             parse_math=False,
         )
     return figure
+
+
+def _fault_labels(summary: RunSummary) -> dict[int, int]:
+    """The faults to name at each tick. Those whose labels would overlap share the first one's."""
+    labels: dict[int, int] = {}
+    width_ticks, tick = LABEL_SHARE * (summary.last_tick - summary.first_tick), 0
+    for incident in summary.incidents:
+        if not labels or incident.tick > tick + width_ticks:
+            tick = incident.tick
+        labels[tick] = labels.get(tick, 0) | incident.faults
+    return labels
 
 
 def _lead_up(recording: Recording, summary: RunSummary) -> LeadUp | None:

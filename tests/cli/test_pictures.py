@@ -1,6 +1,7 @@
 """`plot`, `view` and `video`, with no display."""
 
 import os
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -88,6 +89,14 @@ def test_view_saves_all_that_it_shows(tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
     drawn = ("odom/robot/legs", "odom/remembered", "odom/scores", "odom/choices", "odom/forces", "scores/RL")
     assert {f"/{name}" for name in (*drawn, "depth/front", "depth/rear")} <= entities(tmp_path / "a.rrd")
+
+
+def test_faults_that_are_close_in_time_share_a_label():
+    pytest.importorskip("matplotlib")
+    from visloco.client.page import _fault_labels
+
+    incidents = [SimpleNamespace(tick=tick, faults=bits) for tick, bits in ((5, 1), (900, 2), (910, 4))]
+    assert _fault_labels(SimpleNamespace(first_tick=0, last_tick=1000, incidents=incidents)) == {5: 1, 900: 6}
 
 
 @pytest.mark.parametrize("command", ["plot", "view", "replay", "incident"])
