@@ -6,7 +6,7 @@ from typing import Any
 from visloco.client.goals import Journey, Walk
 from visloco.client.watcher import Watcher
 from visloco.runtime.bus import wire
-from visloco.runtime.errors import VislocoError
+from visloco.runtime.errors import InputError, VislocoError
 
 POLL_S = 0.05  # This is well inside a walk's lease.
 MOTION_S = 30.0  # Rising, stopping or sitting may take this long.
@@ -130,7 +130,10 @@ class Client(Watcher):
         gait: str | None = None,
     ) -> None:
         """Walk through some points, each an x and a y, and stop only at the last."""
-        points = [(float(x_m), float(y_m)) for x_m, y_m in points_m]
+        try:
+            points = [(float(x_m), float(y_m)) for x_m, y_m in points_m]
+        except (TypeError, ValueError):
+            raise InputError("each point must be just an x and a y, as in [(1, 0), (2, 1)]") from None
         self._commander.greet()
         journey = Journey(self._newest, self.latest("robot").description, speed_mps)
         for walk in journey.walks(points, yaw_rad):

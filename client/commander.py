@@ -86,5 +86,8 @@ class Commander:
         self.stepped = reply.get("stepped", False)
         if reply["error"]:
             kind = InputError if reply["exit_status"] == InputError.exit_status else VislocoError
-            raise kind(reply["error"], faults=reply.get("refusal", ()))
+            faults = reply.get("refusal", [])
+            if "latched" in faults:  # That alone would not tell a script which fault it is.
+                faults += reply["faults"]
+            raise kind(reply["error"], faults=faults)
         return reply

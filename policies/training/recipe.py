@@ -103,7 +103,8 @@ class Recipe(Section):
     network: Literal["stock", "paper", "blind", "heuristic", "pmtg"] = "stock"
     without: Literal["memory", "foothold-height"] | None = None  # This is for ablations.
     seed: Annotated[int, quantity(0, 999_999)] = 0
-    start_from: str | None = None  # A shipped policy or an exported file, of the same network.
+    # This is a shipped policy or an exported file, of the same network.
+    start_from: Annotated[str, Field(min_length=1)] | None = None
     robot: str = DEFAULT_ROBOT
     physics: Literal["pybullet", "mujoco"] | None = None
     conditions: Literal["paper", "field"] = "paper"

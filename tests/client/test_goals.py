@@ -38,6 +38,9 @@ def test_it_reaches_points_and_headings_on_level_ground():
         for bad in ({"x_m": math.nan}, {"yaw_rad": math.inf}, {"speed_mps": 0.0}):
             with pytest.raises(InputError):
                 robot.go_to(**{"x_m": 1.0, "y_m": 0.0} | bad)
+        for points in ([1.0, 0.0], [(1.0, 0.0, 0.0)]):
+            with pytest.raises(InputError, match="just an x and a y"):
+                robot.follow(points)
         x_m, y_m, _ = robot.truth().position_m  # It has moved a little while it rose.
         result = visloco("goto", -0.1, -0.3, "--yaw", -1.5, "--run-dir", robot.endpoint.run_dir)
         assert (result.returncode, result.stdout, result.stderr) == (0, "arrived\n", "")
@@ -45,6 +48,10 @@ def test_it_reaches_points_and_headings_on_level_ground():
         robot.turn_to(math.tau)
         robot.follow([(0.6, -0.3), (1.1, 0.0)], 0.5)
         assert_stands_at(robot, 1.1, 0.0, 0.5)
+        robot.estop()
+        with pytest.raises(VislocoError) as refused:
+            robot.stand()
+        assert refused.value.faults == ["latched", "estop"]
 
 
 def test_it_passes_a_post_takes_a_step_squarely_and_halts_at_a_wall(tmp_path):

@@ -38,6 +38,7 @@ def test_the_docs_give_every_key():
     [
         (FLAT, "nothing to train"),
         ("[dagger]", "task is required"),
+        ('start_from = ""\n[ars]\n' + FLAT, "start_from = ''"),
         ("version = 2\n[dagger]\n" + FLAT, "reads version 1"),
         ("[dagger]\nround = 3\n" + FLAT, "did you mean rounds"),
         ("[dagger]\nrounds = 1\n" + FLAT, "from 2 to"),
