@@ -6,6 +6,7 @@ at the angles that the trunk's pose asks for, and bears its share of the weight.
 
 from typing import Annotated
 
+from visloco.runtime.control.delay import holding_pace
 from visloco.runtime.control.estimate import POSITION, Body, Estimate, centre_of_mass, position
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
@@ -125,8 +126,9 @@ def hold_pose(
 @kernel
 def _righting_nm(pose: Pose, estimate: Estimate, robot: Robot) -> Vec:
     """Held legs are too soft to keep the trunk from tipping. The moment is in the odometry frame."""
-    wanted = (pose.rpy_rad - vec(estimate.rpy_rad)) * RIGHTING_PER_S2
-    wanted = wanted - vec(estimate.spin_body_radps) * RIGHTING_PER_S
+    pace = holding_pace(estimate.delay_s)
+    wanted = (pose.rpy_rad - vec(estimate.rpy_rad)) * (RIGHTING_PER_S2 * pace**2)
+    wanted = wanted - vec(estimate.spin_body_radps) * (RIGHTING_PER_S * pace)
     legs_kg, hip = 4 * robot.link_mass_kg[:2].sum(), vec(robot.hip_body_m[0])
     roll_kgm2 = robot.trunk_inertia_kgm2[X, X] + legs_kg * hip.y**2
     pitch_kgm2 = robot.trunk_inertia_kgm2[Y, Y] + legs_kg * hip.x**2 / 2

@@ -16,6 +16,7 @@ LAGS = 17
 AVERAGING_S = 0.04  # A delay that grows must be noticed before the trunk begins to shake.
 CLEAR_MATCH = 0.8  # The best lag counts if it leaves under this share of the reported changes unexplained.
 TOO_LONG_S = 0.2
+FIRM_HOLD_S = 0.014  # Up to this delay, a pose is held with the full gains.
 
 
 class Delay(Record):
@@ -52,6 +53,15 @@ def measure_delay(delay: Delay, sent_nm: Floats, reported_nm: Floats, driving: b
 @kernel
 def is_too_long(delay: Delay) -> bool:
     return delay.too_long_s > TOO_LONG_S
+
+
+@kernel
+def holding_pace(delay_s: float) -> float:
+    """The share of its natural frequency at which a pose can be held without shaking.
+
+    A held leg may press on the ground, and then prediction cannot make up for the delay.
+    """
+    return FIRM_HOLD_S / max(delay_s, FIRM_HOLD_S)
 
 
 @kernel

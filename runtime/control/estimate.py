@@ -23,6 +23,7 @@ class Body(Record):
 class Estimate(Record):
     time_s: float
     step_s: float  # The time since the reading before, or 0 if this one is not new.
+    delay_s: float  # From a reading to the torque that answers it.
     readings: int
     rpy_rad: Annotated[Floats, 3]  # Yaw starts at 0 and is not wrapped.
     yaw_offset_rad: float  # The IMU's yaw, less ours.

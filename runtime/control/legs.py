@@ -4,6 +4,7 @@ The PD gains are accelerations, turned into torques by the leg's own dynamics. P
 stiff enough for the thigh make the light calf oscillate under a few milliseconds of delay.
 """
 
+from visloco.runtime.control.delay import holding_pace
 from visloco.runtime.control.estimate import Estimate, position, velocity
 from visloco.runtime.control.swing import SwingPath, point_at
 from visloco.runtime.control.tuning import Tuning
@@ -51,7 +52,7 @@ def swing_torque(
     later = _angles_to_reach(leg, point_at(path, time_s + 2 * LEAD_S, robot), 2 * LEAD_S, estimate, robot)
     dq_radps = (soon - before) * (0.5 / LEAD_S)
     feedforward = (later - soon * 2.0 + now) * LEAD_S**-2
-    feedback = _feedback(leg, now, dq_radps, sensors, tuning)
+    feedback = _feedback(leg, now, dq_radps, 1.0, sensors, tuning)
     press_n = UP * (LANDING_PRESS_N * robot.weight_scale) if landing else ZERO
     gears_nm = _gears(dq_radps, feedforward, feedback, robot, tuning)
     ddq_radps2 = feedforward + feedback
@@ -63,7 +64,7 @@ def holding_torque(
     leg: int, q_rad: Vec, load_odom_n: Vec, estimate: Estimate, sensors: Sensors, robot: Robot, tuning: Tuning
 ) -> tuple[Vec, Vec]:
     """Hold the joints at these angles while the foot bears this load. It returns as `swing_torque` does."""
-    feedback = _feedback(leg, q_rad, ZERO, sensors, tuning)
+    feedback = _feedback(leg, q_rad, ZERO, holding_pace(estimate.delay_s), sensors, tuning)
     gears_nm = _gears(ZERO, ZERO, feedback, robot, tuning)
     return _inverse_dynamics(leg, feedback, load_odom_n, estimate, sensors, robot) + gears_nm, feedback
 
@@ -104,9 +105,10 @@ def _angles_to_reach(leg: int, foot_odom_m: Vec, ahead_s: float, estimate: Estim
 
 
 @kernel
-def _feedback(leg: int, q_rad: Vec, dq_radps: Vec, sensors: Sensors, tuning: Tuning) -> Vec:
+def _feedback(leg: int, q_rad: Vec, dq_radps: Vec, pace: float, sensors: Sensors, tuning: Tuning) -> Vec:
     """The joints' accelerations that bring them to these angles and speeds."""
-    stiffness, damping = tuning.swing_radps**2, 2 * tuning.swing_damping_ratio * tuning.swing_radps
+    natural_radps = pace * tuning.swing_radps
+    stiffness, damping = natural_radps**2, 2 * tuning.swing_damping_ratio * natural_radps
     error_rad, error_radps = q_rad - vec(sensors.joint_rad[leg]), dq_radps - vec(sensors.joint_radps[leg])
     return error_rad * stiffness + error_radps * damping
 

@@ -19,6 +19,7 @@ def tick(memories: Records[Memory], sensors: Sensors, action: Action, command: C
     """Run the whole tick. If this returns False, the caller solves `memory.problem` and calls `act`."""
     memory = memories[0]  # Numba takes an array from Python far more quickly than a large record.
     sense(memory, sensors, action, command)
+    memory.estimate.delay_s = memory.delay.delay_s
     move(memory, command)
     memory.state.brake = braked(memory.modes.mode)
     memory.state.action_number = memory.inputs.action.number

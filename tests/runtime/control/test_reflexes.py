@@ -140,6 +140,15 @@ def test_it_sits_when_the_link_turns_slow():
         assert (robot.state.mode, fault_names(robot.faults)) == (Mode.PASSIVE, ["slow_link"])
 
 
+@pytest.mark.parametrize("delay_s", [0.02, 0.025, 0.032])
+@pytest.mark.parametrize("name", ["laikago", "go2"])
+def test_it_sits_without_shaking_over_a_slow_link(name, delay_s):
+    with standing(description=load_robot(name)) as robot:
+        robot.world.set_delay(delay_s)
+        robot.reach(Verb.SIT, Mode.PASSIVE)
+        assert robot.controller.memory.monitor.power_w < 20
+
+
 def named_legs(robot):
     tick = blank(Tick)
     tick.state = robot.state
