@@ -35,7 +35,9 @@ OVERHANG_SAMPLES = 1  # The belly must be borne further than this ahead of its m
 CHECKED_PROGRESS = (0.6, 0.8, 1.0)
 CALF_SHARES = (0.0, 0.3, 0.6)  # Of the way from the knee to the foot.
 TOUCHING_M = 0.025
-TREAD_SAMPLES, RUN_SAMPLES = 1, 3  # The tread is measured so far beyond the corner, and so far before it.
+# The tread is measured so far beyond the trunk's lower corner, and so far before it. The corner lands up to
+# 4 cm further downhill than planned, and the trunk slides if it misses the tread.
+TREAD_SAMPLES, RUN_SAMPLES = 2, 3
 
 # Each of these alone makes a risk of 1, and a place is safe below that.
 TEETER_M = 0.025  # The ground under the belly's middle is this much higher than that which bears its ends.
