@@ -167,6 +167,20 @@ def _in_view(view: View, point_course_m: Floats) -> Vec:
 
 
 @kernel
+def _holds_eye(centre: Vec, axes: Axes, size: Vec) -> bool:
+    offset = Vec(abs(dot(axes[0], centre)), abs(dot(axes[1], centre)), abs(dot(axes[2], centre)))
+    return max(offset - size * 0.5) < 0
+
+
+@kernel
+def _cover_lens(canvas: Floats32) -> None:
+    """A camera has no body, so one under the belly sinks into the ground. It must not see what is below."""
+    for v in range(canvas.shape[0]):
+        for u in range(canvas.shape[1]):
+            canvas[v, u] = 1 / NEAR_M
+
+
+@kernel
 def _draw_boxes(canvas: Floats32, lens: Lens, view: View, boxes: Records[Box]) -> None:
     for box in boxes:
         centre, size = _in_view(view, box.centre_m), vec(box.size_m)
@@ -176,6 +190,8 @@ def _draw_boxes(canvas: Floats32, lens: Lens, view: View, boxes: Records[Box]) -
                 rotate(view.axes_course, vec(box.rotation[:, 1])),
                 rotate(view.axes_course, vec(box.rotation[:, 2])),
             )
+            if _holds_eye(centre, axes, size):
+                _cover_lens(canvas)
             _draw_box(canvas, lens, centre, axes, size)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pybullet
 import pytest
-from camera_scenes import FLOOR, ROBOT, piles, pose, random_pose
+from camera_scenes import FLOOR, ROBOT, piles, pose, random_pose, terrain_of
 from scipy.spatial.transform import Rotation
 
 from visloco.runtime.config import Settings
@@ -111,6 +111,13 @@ def test_legs_agree_with_marching_along_each_ray(seed):
     ours_m = 1 / camera.inverse_depth(truth, FLOOR._replace(boxes=FLOOR.boxes[:0])).clip(1 / FAR_M)
     assert np.sum(marched_m < 1) > 10
     assert np.sum(np.abs(ours_m - marched_m) > 0.001) <= 4
+
+
+def test_a_camera_that_has_sunk_into_the_floor_does_not_see_the_pit_below():
+    slab_and_pit = terrain_of(((0, 0, -0.05), (4, 4, 0.1), 0), ((0, 0, -1.1), (9, 9, 1), 0))
+    camera = SimCamera(Settings().camera.rear, 1, 0, ROBOT)
+    assert not camera.render(pose((0, 0, 0.08)), slab_and_pit).depth.any()
+    assert camera.render(pose((0, 0, 0.4)), slab_and_pit).depth.any()
 
 
 def test_boxes_out_of_view_change_nothing():
