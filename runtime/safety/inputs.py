@@ -99,6 +99,7 @@ def _is_plausible(sensors: Sensors, robot: Robot) -> bool:
         and SHORTEST_QUATERNION < quaternion_length < LONGEST_QUATERNION
         and norm(vec(sensors.gyro_body_radps)) < MAX_GYRO_RADPS
         and norm(vec(sensors.accel_body_mps2)) < MAX_ACCEL_MPS2
+        and math.isfinite(sensors.battery_percent + sensors.battery_v + sensors.battery_a)
     )
 
 

@@ -44,8 +44,8 @@ def _judge_stream(link: Go2Link, counts: dict[str, int], ticks: int) -> Finding:
 
 def _judge_battery(robot: RobotUnderTest) -> Finding:
     sensors = robot.sensors
-    if sensors.battery_percent == 0:
-        text = "the robot reports no charge, so a low battery will not make it sit"
+    if not 0 < sensors.battery_percent <= 100:
+        text = "the robot reports no charge from 1 to 100%, so a low battery will not make it sit"
         return Finding("battery", False, text)
     return Finding("battery", True, f"{sensors.battery_percent:.0f}%, at {sensors.battery_v:.1f} V")
 

@@ -11,7 +11,7 @@ from visloco.runtime.control.controller import Controller
 from visloco.runtime.control.step_timer import slow_computer
 from visloco.runtime.faults import fault_names
 from visloco.runtime.record_types import blank
-from visloco.runtime.records import Action, Command, Mode, Sensors, State, Verb
+from visloco.runtime.records import GAIT_CHOICES, Action, Command, Mode, Sensors, State, Verb
 from visloco.runtime.robot.description import load_robot
 
 ROBOT = load_robot("laikago").record()
@@ -39,7 +39,11 @@ def rig():
 
 @pytest.mark.parametrize("field", float_fields(Sensors))
 def test_one_nan_is_ridden_out_many_latch_and_reset_recovers(rig, field):
-    rig.tamper = lambda sensors: spoil(sensors, field, np.nan) if rig.ticks % 20 == 0 else None
+    def heal(sensors):
+        """The simulator writes every reading anew but the battery's."""
+        sensors["battery_percent"] = sensors["battery_v"] = sensors["battery_a"] = 50.0
+
+    rig.tamper = lambda sensors: spoil(sensors, field, np.nan) if rig.ticks % 20 == 0 else heal(sensors)
     assert rig.wait(0.3).mode == Mode.WALKING
     rig.tamper = lambda sensors: spoil(sensors, field, np.nan)
     assert rig.reach(Mode.FAULT, 0.04).faults == ["state_implausible"]
@@ -47,7 +51,7 @@ def test_one_nan_is_ridden_out_many_latch_and_reset_recovers(rig, field):
     assert rig.order(Verb.STAND) == "latched"
     assert not rig.order(Verb.RESET)
     assert rig.order(Verb.STAND) == "state_implausible"
-    rig.tamper = lambda sensors: None
+    rig.tamper = heal
     assert rig.wait(0.5).mode == Mode.PASSIVE
     assert rig.stand().walk().wait(0.5).mode == Mode.WALKING
 
@@ -125,7 +129,8 @@ def test_an_action_out_of_range_never_reaches_a_leg(rig, field, value):
 
 
 @pytest.mark.parametrize(
-    ("field", "value"), [("yaw_rate_radps", np.nan), ("velocity_heading_mps", 9), ("gait", 3)]
+    ("field", "value"),
+    [("yaw_rate_radps", np.nan), ("velocity_heading_mps", 9), ("gait", len(GAIT_CHOICES)), ("gait", -1)],
 )
 def test_a_command_out_of_range_halts(rig, field, value):
     rig.command[field] = value
