@@ -109,7 +109,7 @@ class Scene:
         states = ticks["state"]
         values = {
             "velocity": np.hstack([heading_velocity_mps(states), states["command_heading"][:, :2]]),
-            "foot_force": states["foot_force_n"],
+            "foot_force": states["foot_force_n"].copy(),
             "torque": np.abs(states["torque_nm"]).max(axis=1),
         }
         times = [rr.TimeColumn(TIMELINE, duration=ticks["tick"] * CONTROL_PERIOD_S)]
@@ -124,7 +124,8 @@ class Scene:
                 self._stream.log("events", rr.TextLog(text, level="WARN" if change.faults else "INFO"))
 
     def _show_robot(self, state: State) -> None:
-        log, position_m = self._stream.log, state.position_odom_m
+        # Stored records are packed, and Rerun aborts on an array that is not aligned. A copy is aligned.
+        log, position_m, feet_m = self._stream.log, state.position_odom_m.copy(), state.foot_odom_m.copy()
         rotation, joint_rad = np.empty((3, 3)), state.joint_rad.tolist()
         set_rotation(rotation, Vec(*state.rpy_rad.tolist()))
         legs_body_m = [
@@ -135,11 +136,11 @@ class Scene:
         log("odom/robot", rr.Transform3D(translation=position_m, mat3x3=rotation))
         log("odom/robot/legs", rr.LineStrips3D(np.array(legs_body_m), radii=0.012, colors=LEG_RGB))
         feet_rgb = np.where(state.contact[:, None], LEG_RGB, 90).astype(np.uint8)
-        log("odom/feet", rr.Points3D(state.foot_odom_m, radii=self._robot.foot_radius_m, colors=feet_rgb))
+        log("odom/feet", rr.Points3D(feet_m, radii=self._robot.foot_radius_m, colors=feet_rgb))
         forces_m = state.ground_force_odom_n * FORCE_M_PER_N
         log(
             "odom/forces",
-            rr.Arrows3D(origins=state.foot_odom_m, vectors=forces_m, colors=(0, 220, 140), radii=0.006),
+            rr.Arrows3D(origins=feet_m, vectors=forces_m, colors=(0, 220, 140), radii=0.006),
         )
 
     def _show_choice(self, action: Action) -> None:
