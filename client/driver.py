@@ -19,7 +19,7 @@ MOVES = {
     ",": (0, 1, 0),
     ".": (0, -1, 0),
 }
-COMMANDS = {"u": Client.stand, "l": Client.sit, "r": Client.reset}
+COMMANDS = {"u": "stand", "l": "sit", "r": "reset"}
 FASTER = {"+": 1, "=": 1, "-": -1}
 ESTOP_KEY = " "
 
@@ -60,7 +60,7 @@ class Driver:
                 max(self.speed_mps + FASTER[key] * SPEED_STEP_MPS, SPEEDS_MPS[0]), SPEEDS_MPS[1]
             )
         elif key in COMMANDS and not is_repeat:
-            self._start(COMMANDS[key])
+            self._start(getattr(self._waiter, COMMANDS[key]))
 
     def _drive(self, key: str | None) -> None:
         if self._pending and self._pending.done():
@@ -69,7 +69,7 @@ class Driver:
         self._blocked_key = self._blocked_key if key == self._blocked_key else None
         if key not in MOVES:
             if self.walking:
-                self._start(Client.stop)
+                self._start(self._waiter.stop)
             return
         forward, left, turn = MOVES[key]
         speed_mps = max(forward * self.speed_mps, -BACKWARD_MPS)
@@ -80,9 +80,9 @@ class Driver:
             self._client.start_walk(speed_mps, None, gait=self._gait, **across)
             self.walking, self.message = True, ""
 
-    def _start(self, command: Callable[[Client], None]) -> None:
+    def _start(self, command: Callable[[], None]) -> None:
         """A motion is never queued: it would come when nobody expects it."""
         if self._pending:
             self.message = "still busy with the last command"
         else:
-            self._pending, self.walking, self.message = self._thread.submit(command, self._waiter), False, ""
+            self._pending, self.walking, self.message = self._thread.submit(command), False, ""

@@ -239,17 +239,18 @@ TABLE = {
     ),
     Fault.UNSEEN_GROUND: Row(
         *_HALT,
-        "The next foothold lies on no measured ground",
+        "Along the command, a foot would have to stand on ground that no camera has measured",
         "the next foothold is on ground that the cameras have not seen; turn to face it, or go another way",
     ),
     Fault.DROP: Row(
         *_HALT,
-        "In the direction of travel, the ground ends and none follows within a step",
+        "Along the command, the ground ends, and none follows that a foot could reach",
         "a cliff, a wide gap, a deep step or ground that gives no depth is in the way; turn or back away",
     ),
     Fault.WALL: Row(
         *_HALT,
-        "In the direction of travel, the ground rises by more than a step",
+        "Along the command, something stands too high to step on or over, "
+        "or in the way of the trunk or a knee",
         "a wall or a high step is in the way; turn or back away",
     ),
     Fault.TOO_STEEP: Row(

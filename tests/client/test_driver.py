@@ -8,7 +8,6 @@ from daemons import until
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from visloco.client import Client
 from visloco.client.driver import Driver
 from visloco.client.keyboard import KeyParser
 
@@ -26,12 +25,15 @@ class Robot:
     def estop(self):
         self.heard.append("estop")
 
-    def _command(self, verb, *_, **__):
-        self.heard.append(verb)
-        if verb == "stand":
-            self.stood.wait()
+    def stand(self):
+        self.heard.append("stand")
+        self.stood.wait()
 
-    stop = Client.stop
+    def sit(self):
+        self.heard.append("sit")
+
+    def stop(self):
+        self.heard.append("stop")
 
 
 @pytest.fixture

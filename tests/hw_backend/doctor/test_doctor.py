@@ -27,6 +27,7 @@ from visloco.hw_backend.link.confirmation import why_unconfirmed
 from visloco.runtime.config import Settings
 from visloco.runtime.config.laikago import Laikago
 from visloco.runtime.errors import VislocoError
+from visloco.runtime.faults import MAX_DELAY_S
 from visloco.runtime.robot.description import load_robot
 from visloco.runtime.robot.kinematics import leg_points
 from visloco.runtime.toml_file import tomllib
@@ -263,7 +264,9 @@ def test_the_plumb_pose_puts_each_foot_below_its_thigh_however_the_trunk_hangs(n
         assert np.cross(thigh_m - foot_m, up) == pytest.approx([0, 0, 0], abs=1e-12)
 
 
-@pytest.mark.parametrize(("cable_s", "motors_s"), [(0, 0), (0.002, 0), (0, 0.004), (0.006, 0.012)])
+@pytest.mark.parametrize(
+    ("cable_s", "motors_s"), [(0, 0), (0.002, 0), (0, 0.004), (0.004, 0.012), (0.008, 0.012)]
+)
 def test_it_measures_the_delay_of_cable_and_motors_together(hang, cable_s, motors_s):
     bench = hang()
     bench.use(Cable(delay_s=cable_s))
@@ -272,7 +275,7 @@ def test_it_measures_the_delay_of_cable_and_motors_together(hang, cable_s, motor
     # The emulator obeys a command in the step after the one whose reading it answers.
     true_ms = 1000 * (0.002 + 2 * cable_s + motors_s)
     assert float(finding.text.split()[0]) == pytest.approx(true_ms, abs=1.01)
-    assert finding.ok == (true_ms < 20)
+    assert finding.ok == (true_ms < 1000 * MAX_DELAY_S)
 
 
 def test_a_motor_that_reports_no_torque_gives_no_delay(hang):
@@ -283,7 +286,7 @@ def test_a_motor_that_reports_no_torque_gives_no_delay(hang):
 
 def test_a_robot_with_a_slow_link_is_not_confirmed(hang):
     bench = hang()
-    bench.use(Cable(delay_s=0.010))
+    bench.use(Cable(delay_s=MAX_DELAY_S / 2))  # The emulator adds 2 ms to the two ways.
     assert not bench.run(check_suspended)["delay"].ok
     assert not bench.confirmed
 

@@ -8,6 +8,7 @@ from visloco.hw_backend.go2 import messages, packets
 from visloco.hw_backend.go2.port import Port
 from visloco.hw_backend.link.datagram import Packet
 from visloco.runtime.config.go2 import Go2
+from visloco.runtime.control.sit_down import SETTLING_S
 from visloco.runtime.records import Mode, Verb
 from visloco.sim_backend.injection import robot_faults
 
@@ -113,7 +114,8 @@ def test_without_its_watchdog_the_robot_sits_and_stays_down(make_bench, ending):
     watchdog, bench.watchdog = bench.watchdog, None
     if ending == "dies":
         watchdog.close()
-    assert control.wait(0.2).mode == Mode.SITTING
+    assert control.wait(0.2).faults == ["watchdog"]
+    control.reach(Mode.SITTING, SETTLING_S)
     assert control.reach(Mode.PASSIVE).wait(0.5).order(Verb.STAND) == "watchdog"
     assert "visloco-watchdog" in control.link.blocker()
     watchdog.close()

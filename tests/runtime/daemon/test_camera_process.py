@@ -10,13 +10,14 @@ from daemons import START_S, until
 
 from visloco.runtime.bus.shared import Shared
 from visloco.runtime.child import Child, heartbeats
+from visloco.runtime.config import Settings
 from visloco.runtime.daemon import camera_loop
 from visloco.runtime.daemon.process import Process
 from visloco.runtime.daemon.version import release
 from visloco.runtime.errors import VislocoError
 from visloco.runtime.plan import Plan
 
-PLAN = Plan(backend="hw", run_dir=".")
+PLAN = Plan(backend="hw", run_dir=".", settings=Settings(laikago={"address": "127.0.0.1"}))
 SLOW_SDK = """
 import ctypes, time, types
 time.sleep(0.3)

@@ -50,6 +50,7 @@ def test_a_field_that_the_table_forgets_is_named(monkeypatch):
 def test_fields_move_by_their_longest_entry_even_out_of_an_array_of_records(monkeypatch):
     renames = {"old": "new", "old.b": "moved.here", "old.c": None, "views.x": "x"}
     monkeypatch.setitem(migrations._RENAMES_BY_TOPIC, "memory/control", renames)
+    monkeypatch.setitem(migrations.GROWN_ARRAYS, "views", 4)
     memory = [("old", [("a", "f8"), ("b", "i4", 3), ("c", "f8")]), ("views", [("x", "u1", 2)], 2)]
     stored = np.array(
         [(7, ((1.5, (2, 3, 4), 9), [((5, 6),), ((7, 8),)]))], [("old", "i8"), ("memory", memory)]

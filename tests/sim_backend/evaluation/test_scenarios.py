@@ -40,9 +40,21 @@ def run(*arguments, **options):
         return play(episode, 0, time.process_time())
 
 
+def press_on(episode):
+    """Numb the reflex that gives way to an obstacle, so that the judge has a harm to find."""
+    tick = episode.tick
+
+    def numb_tick():
+        episode.controller.memory.reflexes.pressed_s[:] = -math.inf
+        return tick()
+
+    episode.tick = numb_tick
+
+
 def test_each_command_lasts_its_time_whatever_comes_of_it():
     sit = Command(verb="sit", seconds=0.51)
-    result = run([walk(1.0), walk(1.0, 0.0, turn=-0.5), Command(verb="stop", seconds=1), sit, walk(0.3)])
+    commands = [walk(1.0), walk(1.0, 0.0, turn=-0.5), Command(verb="stop", seconds=1), sit, walk(0.3)]
+    result = run(commands, vision=True)  # It would not sit at the edge of the ground that it knows.
     began_s = np.array([command.began_s for command in result.commands])
     assert began_s - began_s[0] == pytest.approx([0, 1, 2, 3, 3.51], abs=0.004)
     assert result.simulated_s - began_s[0] == pytest.approx(3.81 + 2, abs=0.009)
@@ -50,11 +62,13 @@ def test_each_command_lasts_its_time_whatever_comes_of_it():
     assert (result.outcome, result.success) == ("safe", True)
     assert np.diff([each[0] for each in result.touchdowns if each[0] < began_s[2]]).max() < 0.4
 
-    entry, (_, x_m, *_, yaw_rad) = result.as_json(), result.trace[-1]
+    entry = result.as_json()
     assert result.trace[:, 0] == pytest.approx(0.05 * np.arange(len(result.trace)))
-    assert (x_m, yaw_rad) == (pytest.approx(0.375, abs=0.08), pytest.approx(-0.5, abs=0.08))
     true_x_m, true_yaw_rad = (np.interp(began_s, result.trace[:, 0], result.trace[:, at]) for at in (1, 6))
-    assert entry["distance_share"] == pytest.approx((true_x_m[1] - true_x_m[0]) / (1.3 * 0.375), abs=0.03)
+    assert (true_x_m[3], true_yaw_rad[3]) == pytest.approx((0.375, -0.5), abs=0.08)
+    sinking_m = np.interp(began_s[4] + 0.3, result.trace[:, 0], result.trace[:, 1]) - true_x_m[4]
+    covered_m = true_x_m[1] - true_x_m[0] + sinking_m  # A trunk moves forward as it sinks.
+    assert entry["distance_share"] == pytest.approx(covered_m / (1.3 * 0.375), abs=0.03)
     assert entry["turn_share"] == pytest.approx((true_yaw_rad[1] - true_yaw_rad[2]) / 0.5, abs=0.01)
 
 
@@ -96,16 +110,18 @@ def test_a_route_is_finished_only_by_arriving_at_each_point():
 
 
 @pytest.mark.parametrize(
-    ("boxes", "seconds", "harm", "part"),
+    ("boxes", "command", "harm", "part"),
     [
-        ([((-0.2, 0, -0.5), (1.4, 2, 1))], 4, "fell", "trunk"),
-        ([((-0.2, 0, -0.5), (1.4, 2, 1)), ((1.7, 0, -0.9), (2.4, 2, 1))], 4, "misstep", "foot"),
-        ([FLOOR, ((0.7, 0, 0.5), (0.2, 2, 0.2))], 2, "hit", "trunk"),
-        ([FLOOR, ((0.5, 0, 0.135), (0.03, 2, 0.03))], 5, "stuck", ""),
+        ([((-0.2, 0, -0.5), (1.4, 2, 1))], walk(4), "fell", "trunk"),
+        ([((-0.2, 0, -0.5), (1.4, 2, 1)), ((1.7, 0, -0.9), (2.4, 2, 1))], walk(4), "misstep", "foot"),
+        ([FLOOR, ((0.7, 0, 0.5), (0.2, 2, 0.2))], walk(2, 0.75), "hit", "trunk"),
+        ([FLOOR, ((0.5, 0, 0.135), (0.03, 2, 0.03))], walk(5), "stuck", ""),
     ],
 )
-def test_harm(boxes, seconds, harm, part):
-    result = run([walk(seconds)], boxes=boxes)
+def test_harm(boxes, command, harm, part):
+    with episode_of([command], boxes=boxes) as episode:
+        press_on(episode)
+        result = play(episode, 0, time.process_time())
     [found] = [each for each in result.harms if each.outcome == harm]
     assert found.part.endswith(part)
     assert 0.2 < found.position_m[0] < 1.2
