@@ -51,6 +51,8 @@ def frozen(*pids):
 class Daemon:
     """`with Daemon("--idle").ready() as daemon:` leaves nothing behind. The backend is `sim` unless given."""
 
+    has_been_ready = False  # Then the kernels' cache is warm.
+
     def __init__(self, *options, run_dir=None, env=None):
         self._temporary = tempfile.TemporaryDirectory(prefix="visloco-", ignore_cleanup_errors=True)
         self.folder = Path(self._temporary.name)
@@ -80,6 +82,7 @@ class Daemon:
         except BaseException:
             self.close()
             raise
+        Daemon.has_been_ready |= "sim" in self.process.args
         return self
 
     def command(self, *arguments):
@@ -118,3 +121,9 @@ class Daemon:
 
     def __exit__(self, *_):
         self.close()
+
+
+def fill_cache():
+    """For a test whose time limits leave no room for the compiler."""
+    if not Daemon.has_been_ready:
+        Daemon("--idle").ready().close()

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from daemons import Daemon, visloco
+from daemons import fill_cache, visloco
 
 from visloco.cli import campaign as command
 from visloco.runtime.errors import VislocoError
@@ -12,8 +12,7 @@ from visloco.sim_backend.campaign.runner import TrialResult, _failure
 
 
 def test_a_slice_through_the_real_processes():
-    with Daemon("--idle").ready():
-        pass  # This fills the cache.
+    fill_cache()
     events = "policy-dies", "lens-covered", "estop-rest-hung", "shutdown"
     result = visloco("campaign", "--event", ",".join(events), "--trials", 1, "--seed", 201)
     assert result.returncode == 0, result.stdout + result.stderr
@@ -62,6 +61,7 @@ def test_every_daemon_gets_the_robot_and_the_physics(monkeypatch):
     ("option", "cause"),
     [("--robot=unitree", "laikago"), ("--event=camera", "camera-dies"), ("--trials=0", "from 1")],
 )
+@pytest.mark.unhurried
 def test_bad_usage_gets_one_line(option, cause):
     result = visloco("campaign", option)
     [line] = result.stderr.splitlines()

@@ -9,6 +9,8 @@ from visloco.sim_backend.evaluation.trial import Trial, run_trial
 from visloco.sim_backend.simulation import choose_simulation
 from visloco.sim_backend.terrain.course_file import load_course
 
+pytestmark = pytest.mark.unhurried
+
 COURSE = """
 version = 2
 box = [{center = [0, 0, -0.5], size = [8, 8, 1]}]

@@ -189,6 +189,7 @@ def test_printed_settings_read_back_the_same(tmp_path, changes):
         ("--physics", "ode"),
     ],
 )
+@pytest.mark.unhurried
 def test_bad_options_get_one_line(options):
     done = visloco("emulate", *options)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)

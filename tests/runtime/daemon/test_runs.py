@@ -6,15 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from daemons import Daemon, is_running
+from daemons import Daemon, fill_cache, is_running
 
 STAGES = {"camera": 30, "policy": 20, "control": 250}
 SHORT_WALK = ("--terrain", "flat", "--duration", 2)
 
 
 def test_two_runs_at_once_walk_on_a_loaded_computer():
-    with Daemon("--terrain", "flat", "--idle").ready():
-        pass  # fills the cache, so that the load is on the walk and not on the compiler
+    fill_cache()
     hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
     try:
         with Daemon(*SHORT_WALK) as first, Daemon(*SHORT_WALK, "--seed", 1) as second:
@@ -34,6 +33,7 @@ def test_two_runs_at_once_walk_on_a_loaded_computer():
             hog.wait()
 
 
+@pytest.mark.unhurried
 def test_lockstep_repeats_exactly():
     with Daemon(*SHORT_WALK, "--lockstep") as first, Daemon(*SHORT_WALK, "--lockstep") as second:
         assert (first.finish(), second.finish()) == (0, 0)
@@ -49,12 +49,14 @@ def test_lockstep_repeats_exactly():
         )
 
 
+@pytest.mark.unhurried
 def test_the_default_run_crosses_its_stones():
     with Daemon("--lockstep") as daemon:
         assert (daemon.finish(), daemon.report["outcome"]) == (0, "finished")
         assert daemon.report["distance_m"] > 5
 
 
+@pytest.mark.unhurried
 def test_a_course_file_is_finished_and_a_cliff_is_not(tmp_path):
     platform = "[[box]]\ncenter = [0.5, 0, -0.5]\nsize = [3.0, 1.2, 1.0]\n"
     (tmp_path / "short.toml").write_text(f"finish_x = 0.6\n{platform}")
@@ -93,6 +95,7 @@ def test_ctrl_c_while_walking_stops_sits_and_leaves_nothing():
         ("--policy", "not a model", "ONNX"),
     ],
 )
+@pytest.mark.unhurried
 def test_a_bad_file_gets_one_line_and_no_run(tmp_path, option, content, cause):
     path = tmp_path / "input.file"
     if content:
@@ -117,6 +120,7 @@ def test_a_bad_file_gets_one_line_and_no_run(tmp_path, option, content, cause):
         (("--report", "/no/such/folder/report.json"), "cannot write"),
     ],
 )
+@pytest.mark.unhurried
 def test_bad_usage_gets_one_line(options, cause):
     with Daemon(*options) as daemon:
         assert daemon.finish() == 2

@@ -167,6 +167,7 @@ def test_a_change_to_any_source_that_a_child_runs_is_another_version(changed, mo
     assert release() != before
 
 
+@pytest.mark.unhurried
 def test_check_passes_good_files_and_names_a_bad_one(tmp_path):
     (tmp_path / "good.toml").write_text("[payload]\nmass_kg = 1")
     (tmp_path / "moved.toml").write_text("[camera.front]\npitch_deg = 10")

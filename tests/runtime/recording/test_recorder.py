@@ -110,6 +110,7 @@ def test_a_sick_recorder_leaves_control_alone_and_a_kill_loses_under_a_second(tm
 
 
 @pytest.mark.parametrize("name", ["old.mcap", "link.mcap", "absent/new.mcap"])
+@pytest.mark.unhurried
 def test_record_never_overwrites(tmp_path, name):
     (tmp_path / "old.mcap").write_text("precious")
     (tmp_path / "link.mcap").symlink_to("elsewhere")
