@@ -160,7 +160,7 @@ def test_the_documented_example_exports_a_policy_that_crosses_gaps(path, monkeyp
 
 
 def test_the_docs_give_every_tensor_range_and_key():
-    shapes = {name: input_shape(name, cameras=2) for name in Observation.layout.names}
+    shapes = {name: input_shape(name, cameras="cameras") for name in Observation.layout.names}
     shapes |= {name: Decision.layout[name].shape for name in Decision.layout.names}
     for name, shape in shapes.items():
         assert f"| `{name}` | {', '.join(map(str, shape))} |" in DOCS
