@@ -9,12 +9,14 @@ from visloco.policies.training.pilots import RecipeEpisode
 from visloco.policies.training.recipe import MAX_PAYLOAD_KG, Randomise, Recipe
 from visloco.runtime.config import Settings
 from visloco.runtime.config.control import Payload
+from visloco.runtime.faults import Fault
 from visloco.runtime.records import GAITS, POLICY_PERIOD_S, Mode, Verb
 
 HELD_OUT_SEED = 990_000  # Training stays below it, and the benchmark starts at 1,000,000.
 STEERED_S, LONGEST_S = 14.0, 120.0
 PUSH_EVERY_S, STEER_EVERY_S, PUSH_S = 4.0, 2.0, 0.1
 PAYLOAD_HEIGHT_M = (0.1, 0.22)
+HALTS_AFTER_A_PUSH = Fault.BLOCKED.value | Fault.PUSHED.value
 
 # Each random command has a forward speed, a sideways speed and a turn, and may leave any of them at zero.
 LOWEST_COMMAND, HIGHEST_COMMAND, COMMAND_SHARES = (-0.2, -0.2, -0.6), (0.5, 0.2, 0.6), (0.8, 0.4, 0.5)
@@ -66,11 +68,20 @@ class TrainingEpisode(RecipeEpisode):
         self.speed_mps = random.uniform(min(task.speed_mps), max(task.speed_mps))
         super().__init__(recipe, course, seed, settings, self.speed_mps, task.gait)
         self.ignore = ("halted", "timeout") if self.steered else ()
-        self.outcome = "unfinished"
+        self.outcome, self._was_pushed = "unfinished", False
 
     @property
     def succeeded(self) -> bool:
         return self.judge.is_success(self.outcome)
+
+    def tick(self) -> str | None:
+        """The controller may halt after a push, which is no fault of the policy, so the walk starts again."""
+        outcome = super().tick()
+        if outcome == "halted" and self._was_pushed and self.state.faults & HALTS_AFTER_A_PUSH:
+            self._was_pushed = False
+            self.send(Verb.WALK)
+            return None
+        return outcome
 
     def steps(self) -> Iterator[None]:
         """Run to the end or to the first harm, pausing after each policy step. Then `outcome` is set."""
@@ -88,6 +99,7 @@ class TrainingEpisode(RecipeEpisode):
         if self._push_ns and random.uniform() < POLICY_PERIOD_S / PUSH_EVERY_S:
             force_n, angle_rad = random.uniform(0, self._push_ns / PUSH_S), random.uniform(0, math.tau)
             self.world.push((force_n * math.cos(angle_rad), force_n * math.sin(angle_rad), 0.0), PUSH_S)
+            self._was_pushed = True
         if self.steered and random.uniform() < POLICY_PERIOD_S / STEER_EVERY_S:
             self._steer()
 
