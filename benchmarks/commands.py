@@ -13,6 +13,8 @@ from visloco.policies.training.checkpoint import load_checkpoint
 RECIPE = """
 network = "stock"
 start_from = "{policy}"
+rehearsal = 0
+comparison = {{ episodes = 1, inherited_tasks = false }}
 dagger = {{ rounds = 3, episodes = 6, teacher_rounds = 1, steps = 100, learning_rate = 0.0003 }}
 ars = {{ iterations = 1, directions = 3, check_episodes = 1 }}
 task = [{{ terrain = "stones" }}]

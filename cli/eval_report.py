@@ -53,10 +53,10 @@ def print_tables(runs: Sequence[PolicyRun]) -> None:
             f"{trial.policy}, {trial.gait} at {trial.speed_mps:g} m/s, seeds from {trial.seed}; "
             f"{body} in {trial.simulation.physics}, {trial.simulation.conditions} conditions"
         )
-        console.print(Text(title), _table([_score_row(results) for results in run.by_course()]))
+        console.print(Text(title), table_of([_score_row(results) for results in run.by_course()]))
     for run in others:
         rows = [_difference_row(name, difference) for name, difference in run.differences(base)]
-        console.print(Text(f"{run.trial.policy} against {base.trial.policy}, seed for seed"), _table(rows))
+        console.print(Text(f"{run.trial.policy} against {base.trial.policy}, seed for seed"), table_of(rows))
 
 
 def _policy_json(run: PolicyRun, trace: bool) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def _difference_row(name: str, difference: Difference) -> dict[str, str]:
     }
 
 
-def _table(rows: Sequence[dict[str, str]]) -> Table:
+def table_of(rows: Sequence[dict[str, str]]) -> Table:
     """A column that is empty in every row is left out."""
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)

@@ -14,7 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from visloco.cli.main import INTERRUPTED
 from visloco.cli.simulation_options import ConditionsOption, PhysicsOption, RobotOption
-from visloco.policies.training.checkpoint import Entry, claim
+from visloco.policies.training.checkpoint import claim
 from visloco.policies.training.recipe import Recipe, load_recipe
 from visloco.runtime.errors import InputError, VislocoError
 from visloco.runtime.extras import install_command
@@ -74,7 +74,9 @@ def _workers(jobs: int, scheduler: str | None) -> AbstractContextManager[Executo
 def _train(recipe: Recipe, folder: Path, command: str, jobs: int, scheduler: str | None) -> None:
     import torch
 
+    from visloco.cli.train_report import comparison_table, describe_inheritance, describe_loss, describe_round
     from visloco.policies.training.ars import ars
+    from visloco.policies.training.comparison import compare
     from visloco.policies.training.curves import draw_curves
     from visloco.policies.training.dagger import dagger
     from visloco.policies.training.run import POLICY, Run
@@ -83,6 +85,8 @@ def _train(recipe: Recipe, folder: Path, command: str, jobs: int, scheduler: str
     run, console = Run(recipe, folder, command), Console(highlight=False, markup=False, soft_wrap=True)
     if run.history:
         console.print(f"Resuming {folder} after {_round_name(run)}")
+    for line in describe_inheritance(run):
+        console.print(line)
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with (
         _workers(jobs, scheduler) as pool,
@@ -94,12 +98,15 @@ def _train(recipe: Recipe, folder: Path, command: str, jobs: int, scheduler: str
             part, description=activity, completed=done, total=total
         )
         for entry in chain(dagger(run, pool), ars(run, pool)):
-            console.print(f"{_round_name(run)}: {_describe(entry)}")
+            console.print(f"{_round_name(run)}: {describe_round(entry)}")
             draw_curves(run.history, folder / CURVES)
             progress.advance(whole)
             progress.reset(part)
-    if not (folder / POLICY).exists():
-        run.write_policy(POLICY)
+        console.print("Episodes finished before and after training, on held-out seeds:")
+        comparison = compare(run, pool)
+    console.print(comparison_table(comparison), soft_wrap=False)
+    if comparison.is_worse:
+        raise VislocoError(describe_loss(run))
     console.print(f"Done: {folder / POLICY}, with its learning curves in {folder / CURVES}")
 
 
@@ -112,7 +119,7 @@ def _planned(recipe: Recipe) -> dict[str, int]:
 
 def _rounds_left(run: "Run") -> int:
     left = sum(max(count - run.rounds_done(stage), 0) for stage, count in _planned(run.recipe).items())
-    return left + (run.recipe.ars is not None)
+    return left + (run.recipe.ars is not None) + 1  # The held-out check and the comparison count too.
 
 
 def _round_name(run: "Run") -> str:
@@ -121,15 +128,3 @@ def _round_name(run: "Run") -> str:
         return "the held-out check"
     name = {"dagger": "DAgger round", "ars": "ARS iteration"}[stage]
     return f"{name} {run.rounds_done(stage)}/{_planned(run.recipe)[stage]}"
-
-
-def _describe(entry: Entry) -> str:
-    parts = [f"{entry['episodes']} episodes" + (f" by the {entry['walker']}" if "walker" in entry else "")]
-    for key, text in (("finished", "{:.0%} finished"), ("loss", "loss {:.3f}"), ("reward", "reward {:.3f}")):
-        if entry.get(key) is not None:
-            before = f" (before ARS {text.format(entry['before'][key])})" if "before" in entry else ""
-            parts.append(text.format(entry[key]) + before)
-    parts.append(f"{entry['seconds']:.0f} s")
-    if "kept" in entry:
-        parts.append("so the search is " + ("kept" if entry["kept"] else "dropped"))
-    return ", ".join(parts)

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import onnx
 import torch
@@ -12,9 +12,16 @@ from visloco.runtime.policy.metadata import KEY, Metadata
 
 
 def export(
-    network: torch.nn.Module, inputs: Sequence[str], outputs: Sequence[str], metadata: Metadata
+    network: torch.nn.Module,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    metadata: Metadata,
+    properties: Mapping[str, str] | None = None,
 ) -> bytes:
-    """`inputs` and `outputs` name the arguments and results of `forward`, in order."""
+    """`inputs` and `outputs` name the arguments and results of `forward`, in order.
+
+    `properties` are further keys for the file's ONNX metadata.
+    """
     example = tuple(torch.zeros(1, *input_shape(name, len(metadata.mounts))) for name in inputs)
     buffer = io.BytesIO()
     with warnings.catch_warnings():
@@ -36,5 +43,5 @@ def export(
         shape.ClearField("dim")
         for size in result.shape:
             shape.dim.add().dim_value = size
-    onnx.helper.set_model_props(model, {KEY: metadata.model_dump_json()})
+    onnx.helper.set_model_props(model, {KEY: metadata.model_dump_json(), **(properties or {})})
     return bytes(model.SerializeToString())

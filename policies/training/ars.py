@@ -9,7 +9,7 @@ import numpy as np
 from visloco.policies.training.ars_rollouts import ScoredRollout, scored_rollout
 from visloco.policies.training.checkpoint import Arrays, Entry
 from visloco.policies.training.recipe import Ars
-from visloco.policies.training.run import BEFORE_ARS, POLICY, SEARCHED, Run
+from visloco.policies.training.run import BEFORE_ARS, SEARCHED, Run
 from visloco.policies.training.training_episode import HELD_OUT_SEED
 from visloco.runtime.record_types import Floats
 
@@ -48,11 +48,11 @@ def _iterate(run: Run, pool: Executor, plan: Ars) -> Entry:
     random, model = run.random(), run.onnx()
     searched = "" if run.from_scratch else run.network.searched
     weights = {name: array for name, array in run.weights().items() if name.startswith(searched)}
-    directions = random.normal(size=(plan.directions, sum(array.size for array in weights.values())))
-    seeds = random.integers(HELD_OUT_SEED, size=plan.directions).tolist()
+    episodes = run.draw_episodes(random, plan.directions)
+    directions = random.normal(size=(len(episodes), sum(array.size for array in weights.values())))
     futures = [
-        pool.submit(scored_rollout, run.recipe, seed, model, _moved(weights, sign * plan.sigma * direction))
-        for seed, direction in zip(seeds, directions, strict=True)
+        pool.submit(scored_rollout, recipe, seed, model, _moved(weights, sign * plan.sigma * direction))
+        for (recipe, seed), direction in zip(episodes, directions, strict=True)
         for sign in (1, -1)
     ]
     rollouts = run.gather(futures)
@@ -74,7 +74,7 @@ def _check(run: Run, pool: Executor, plan: Ars) -> Entry:
     kept = new["finished"] >= old["finished"] and new["reward"] >= old["reward"]
     if not kept:
         run.take_weights(before, run.folder / BEFORE_ARS)
-    return run.finish_round(POLICY, stage="check", **new, before=old, kept=kept)
+    return run.finish_round(run.result_name, stage="check", **new, before=old, kept=kept)
 
 
 def ars(run: Run, pool: Executor) -> Iterator[Entry]:

@@ -25,6 +25,7 @@ class Checkpoint(NamedTuple):
     recipe: dict[str, Any]
     history: list[Entry]  # There is one for each finished round.
     weights: Arrays
+    accepted: Entry | None = None  # The last comparison that the run's policy passed.
 
 
 @contextmanager
@@ -72,8 +73,9 @@ def _damaged(path: Path) -> InputError:
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    header = {"version": FORMAT_VERSION, "recipe": checkpoint.recipe, "history": checkpoint.history}
-    write_arrays(path, {"header": json.dumps(header), **checkpoint.weights})
+    recipe, history, weights, accepted = checkpoint
+    header = {"version": FORMAT_VERSION, "recipe": recipe, "history": history, "accepted": accepted}
+    write_arrays(path, {"header": json.dumps(header), **weights})
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
@@ -86,6 +88,6 @@ def load_checkpoint(path: Path) -> Checkpoint:
             return Checkpoint(
                 header["recipe"] | {"robot": "laikago"}, header["history"], rename_layers(weights)
             )
-        return Checkpoint(header["recipe"], header["history"], weights)
+        return Checkpoint(header["recipe"], header["history"], weights, header.get("accepted"))
     except (KeyError, TypeError, ValueError) as error:
         raise _damaged(path) from error

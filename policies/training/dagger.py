@@ -11,8 +11,7 @@ import torch
 from visloco.policies.training.checkpoint import Entry, read_arrays, write_arrays
 from visloco.policies.training.dagger_rollouts import LabelledRollout, Samples, labelled_rollout
 from visloco.policies.training.recipe import Dagger
-from visloco.policies.training.run import POLICY, Run
-from visloco.policies.training.training_episode import HELD_OUT_SEED
+from visloco.policies.training.run import Run
 from visloco.runtime.errors import VislocoError
 
 WARM_UP_STEPS = 30  # Adam starts afresh in each round, so a checkpoint needs only the weights.
@@ -68,8 +67,8 @@ def dagger(run: Run, pool: Executor) -> Iterator[Entry]:
     for index in range(done, plan.rounds):
         random = run.random()
         student = run.onnx() if index >= plan.teacher_rounds else None
-        seeds = random.integers(HELD_OUT_SEED, size=plan.episodes).tolist()
-        futures = [pool.submit(labelled_rollout, run.recipe, seed, student, fields) for seed in seeds]
+        episodes = run.draw_episodes(random, plan.episodes)
+        futures = [pool.submit(labelled_rollout, recipe, seed, student, fields) for recipe, seed in episodes]
         loss = _fit(run, plan, kept, index, random) if kept else None
         rollouts = run.gather(futures)
         samples = _join(rollouts)
@@ -77,7 +76,7 @@ def dagger(run: Run, pool: Executor) -> Iterator[Entry]:
         write_arrays(_samples_path(run, index), samples)
         finished = [rollout.succeeded for rollout in rollouts if not rollout.steered]
         entry = run.finish_round(
-            POLICY,
+            run.result_name,
             stage="dagger",
             walker="student" if student else "teacher",
             episodes=len(rollouts),

@@ -17,6 +17,7 @@ from visloco.sim_backend.terrain.course import Course, redraw_floor
 from visloco.sim_backend.terrain.course_file import load_course
 from visloco.sim_backend.terrain.generators import TERRAINS, make_course
 
+MAX_TASKS = 1000
 MAX_PAYLOAD_KG = 6
 SAMPLED_SEEDS = 20  # This many courses of a terrain show which gaits its commands ask for.
 
@@ -62,6 +63,12 @@ class Task(Section):
             return redraw_floor(self._loaded, seed)
         return make_course(str(self.terrain), seed, length_scale)
 
+    def summary(self) -> str:
+        """Such as `stones, trot at 0.3-0.45 m/s`."""
+        speeds = "-".join(f"{speed_mps:g}" for speed_mps in sorted(set(self.speed_mps)))
+        pushed = ", pushed" if self.push_ns else ""
+        return f"{self.terrain or self.course}, {self.gait} at {speeds} m/s{pushed}"
+
     def gaits(self) -> set[str]:
         """The task's own gait, and those that its courses' commands name."""
         seeds = range(SAMPLED_SEEDS if self.make_course(0).commands else 0)
@@ -98,6 +105,13 @@ class Ars(Section):
     check_episodes: Annotated[int, quantity(1, 10_000)] = 60  # They run before and after the search.
 
 
+class Comparing(Section):
+    """The comparison of the new policy with the old, which ends every run."""
+
+    episodes: Annotated[int, quantity(1, 1000)] | None = None  # On each task, to begin with.
+    inherited_tasks: bool = True  # The starting policy's tasks are compared too.
+
+
 class Recipe(Section):
     version: Literal[1] = 1
     network: Literal["stock", "paper", "blind", "heuristic", "pmtg"] = "stock"
@@ -105,16 +119,24 @@ class Recipe(Section):
     seed: Annotated[int, quantity(0, 999_999)] = 0
     # This is a shipped policy or an exported file, of the same network.
     start_from: Annotated[str, Field(min_length=1)] | None = None
+    rehearsal: Annotated[float, quantity(0, 10)] = 1.0  # Episodes of its tasks, for each of the recipe's.
     robot: str = DEFAULT_ROBOT
     physics: Literal["pybullet", "mujoco"] | None = None
     conditions: Literal["paper", "field"] = "paper"
-    task: Annotated[list[Task], Field(min_length=1, max_length=1000)]
+    task: Annotated[list[Task], Field(min_length=1, max_length=MAX_TASKS)]
     randomise: Randomise = Randomise()
     dagger: Dagger | None = None
     ars: Ars | None = None
+    comparison: Comparing = Comparing()
+    _folder: Path = PrivateAttr(Path())
     # These travel with the recipe, so workers need no robot file.
     _settings: Settings = PrivateAttr(default_factory=Settings)
     _simulation: Simulation = PrivateAttr(default_factory=Simulation)
+
+    @property
+    def folder(self) -> Path:
+        """The recipe's paths are from here."""
+        return self._folder
 
     @property
     def settings(self) -> Settings:
@@ -124,20 +146,37 @@ class Recipe(Section):
     def simulation(self) -> Simulation:
         return self._simulation
 
-    def simulated_with(self, settings: Settings, simulation: Simulation) -> "Recipe":
+    def only(self, task: Task) -> "Recipe":
+        """The same recipe, with this task in place of its own."""
+        return self.model_copy(update={"task": [task]})
+
+    def resolved(
+        self, folder: Path, robot: str | None, physics: str | None, conditions: str | None
+    ) -> "Recipe":
+        """Read its robot and its courses now, so that a bad one starts nothing.
+
+        The last three arguments take the place of its keys.
+        """
+        if robot is None:
+            is_file = Path(self.robot).suffix or "/" in self.robot
+            robot = str(folder.absolute() / Path(self.robot).expanduser()) if is_file else self.robot
+        settings, simulation = choose_simulation(
+            None, robot, physics or self.physics, conditions or self.conditions
+        )
+        start = self.start_from and str(_find_start(self.start_from, settings.robot.name, folder.absolute()))
         chosen = {
             "robot": settings.robot.name,
             "physics": simulation.physics,
             "conditions": simulation.conditions,
+            "task": [task.read_from(folder) for task in self.task],
+            "start_from": start,
         }
         recipe = self.model_copy(update=chosen)
-        recipe._settings, recipe._simulation = settings, simulation
+        recipe._folder, recipe._settings, recipe._simulation = folder, settings, simulation
         return recipe
 
     @model_validator(mode="after")
-    def _has_stage(self) -> "Recipe":
-        if not (self.dagger or self.ars):
-            raise ValueError("nothing to train: add a [dagger] table, an [ars] table, or both")
+    def _suits_network(self) -> "Recipe":
         if self.network == "pmtg" and (self.dagger or any(task.gait != "trot" for task in self.task)):
             raise ValueError("the pmtg network only trots, and has no teacher: train it with [ars] alone")
         return self
@@ -147,33 +186,32 @@ def shipped_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(files("visloco.policies.recipes"))).glob("*.toml"))}
 
 
-def load_recipe(
+def read_recipe(
     name_or_path: str, robot: str | None = None, physics: str | None = None, conditions: str | None = None
 ) -> Recipe:
-    """A shipped recipe by its name, or a file. The other arguments take the place of its keys.
-
-    Its robot and its courses are read now, so that a bad one starts nothing.
-    """
+    """A shipped recipe by its name, or a file. The other arguments take the place of its keys."""
     path, shipped = Path(name_or_path), shipped_recipes()
     if not (path.suffix or "/" in name_or_path or path.is_file()):
         path = shipped[check_name("recipe", name_or_path, shipped)]
-    recipe, folder = load_toml(path, Recipe), path.parent.absolute()
-    if robot is None:
-        is_file = Path(recipe.robot).suffix or "/" in recipe.robot
-        robot = str(folder / Path(recipe.robot).expanduser()) if is_file else recipe.robot
+    recipe = load_toml(path, Recipe)
     try:
-        settings, simulation = choose_simulation(
-            None, robot, physics or recipe.physics, conditions or recipe.conditions
-        )
+        return recipe.resolved(path.parent, robot, physics, conditions)
     except InputError as error:
         raise InputError(f"{name_or_path}: {error}") from None
-    tasks = [task.read_from(path.parent) for task in recipe.task]
-    if recipe.network == "pmtg" and any(task.make_course(0).commands for task in tasks):
+
+
+def load_recipe(
+    name_or_path: str, robot: str | None = None, physics: str | None = None, conditions: str | None = None
+) -> Recipe:
+    """Read a recipe, and refuse one that `visloco train` cannot carry out."""
+    recipe = read_recipe(name_or_path, robot, physics, conditions)
+    if not (recipe.dagger or recipe.ars):
+        raise InputError(f"{name_or_path}: nothing to train: add a [dagger] table, an [ars] table, or both")
+    if recipe.network == "pmtg" and any(task.make_course(0).commands for task in recipe.task):
         raise InputError(
-            f"{path}: the pmtg network only trots straight ahead, so no course may have commands"
+            f"{name_or_path}: the pmtg network only trots straight ahead, so no course may have commands"
         )
-    start = recipe.start_from and str(_find_start(recipe.start_from, settings.robot.name, folder))
-    return recipe.model_copy(update={"task": tasks, "start_from": start}).simulated_with(settings, simulation)
+    return recipe
 
 
 def _find_start(start_from: str, robot: str, folder: Path) -> Path:

@@ -1,5 +1,6 @@
 """A training run: its recipe, its network and its history, kept in a folder from which it resumes."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -25,14 +26,15 @@ from visloco.policies.training.checkpoint import (
     replacing,
     save_checkpoint,
 )
+from visloco.policies.training.lineage import Inheritance, describe_training, inherit, list_tasks
 from visloco.policies.training.recipe import Recipe
+from visloco.policies.training.training_episode import HELD_OUT_SEED
 from visloco.policies.training.weights import read_weights
 from visloco.runtime.errors import InputError
-from visloco.runtime.policy.metadata import Metadata, describe
 from visloco.runtime.policy.network import open_session, read_model
-from visloco.runtime.records import GAITS
 
 CHECKPOINT, POLICY, BEFORE_ARS, SEARCHED = "checkpoint.npz", "policy.onnx", "before-ars.onnx", "ars.onnx"
+START, CANDIDATE = "start.onnx", "candidate.onnx"
 
 NETWORKS: dict[str, type[Policy]] = {
     "stock": Stock,
@@ -42,8 +44,6 @@ NETWORKS: dict[str, type[Policy]] = {
     "pmtg": Pmtg,
 }
 
-LEAST_MOUNT_TOLERANCE_M, LEAST_MOUNT_TOLERANCE_DEG = 0.01, 3.0
-
 Result = TypeVar("Result")
 
 
@@ -52,24 +52,34 @@ class Run:
         self.recipe, self.folder = recipe, folder
         self.from_scratch = recipe.dagger is None and recipe.start_from is None
         self.history: list[Entry] = []
+        self.accepted: Entry | None = None  # The last comparison that the run's policy passed.
         self.on_progress: Callable[[str, int, int], None] = lambda activity, done, total: None
         torch.manual_seed(recipe.seed)
         self.network = NETWORKS[recipe.network](len(recipe.settings.camera.mounted()))
-        self._metadata = _describe(recipe, command)
         if (folder / CHECKPOINT).exists():
             self._resume(load_checkpoint(folder / CHECKPOINT))
         else:
             self._begin()
+        self.baseline, self.inherited = self._read_baseline()
+        self.rehearsed = self.inherited.tasks if recipe.rehearsal else ()
+        gaits = self.inherited.gaits if self.rehearsed else ()
+        self._metadata = describe_training(recipe, command, recipe.dagger is not None, gaits)
         self._round_began_s = time.monotonic()
 
     def _begin(self) -> None:
-        for name in (POLICY, BEFORE_ARS, SEARCHED):
-            if (self.folder / name).exists():
+        start = self.recipe.start_from and _whole_model(Path(self.recipe.start_from))
+        for name in (POLICY, CANDIDATE, START, BEFORE_ARS, SEARCHED):
+            path = self.folder / name
+            if path.exists() and not (name == START and read_model(path) == start):
                 raise InputError(f"{self.folder}: has a {name} but no {CHECKPOINT}; choose another folder")
-        if self.recipe.start_from:
-            path = Path(self.recipe.start_from)
-            self.take_weights(_whole_model(path), path)
+        if start:
+            self.take_weights(start, Path(str(self.recipe.start_from)))
+            self._keep_start(start)
         self._save()
+
+    def _keep_start(self, model: bytes) -> None:
+        with replacing(self.folder / START) as file:
+            file.write(model)
 
     def _resume(self, checkpoint: Checkpoint) -> None:
         if (held := checkpoint.recipe.get("network")) != self.recipe.network:
@@ -79,9 +89,30 @@ class Run:
                 f"{self.folder}: holds a run for the robot {robot}, not {self.recipe.robot}; "
                 "give that --robot to resume it, or choose another folder"
             )
-        self.history = checkpoint.history
+        self.history, self.accepted = checkpoint.history, checkpoint.accepted
         self._check_fit(checkpoint.weights, self.folder / CHECKPOINT)
         self.set_weights(checkpoint.weights)
+        if (start := checkpoint.recipe.get("start_from")) and not (self.folder / START).exists():
+            # An earlier release kept no copy. If the file has gone too, the run's own policy must serve.
+            choices = (self.recipe.start_from or start, self.folder / POLICY, self.folder / BEFORE_ARS)
+            if path := next((Path(each) for each in choices if Path(each).is_file()), None):
+                self._keep_start(_whole_model(path))
+
+    def _read_baseline(self) -> tuple[bytes | None, Inheritance]:
+        """The policy that a new one must not fall short of: the last one accepted, or else the start."""
+        recipe, has_policy = self.recipe, self.accepted and (self.folder / POLICY).exists()
+        path = self.folder / (POLICY if has_policy else START)
+        if not path.exists():
+            return None, Inheritance()
+        model = _whole_model(path)
+        self._check_fit(read_weights(model), path)
+        wanted = recipe.rehearsal or recipe.comparison.inherited_tasks
+        return model, inherit(recipe, model, path) if wanted else Inheritance()
+
+    @property
+    def result_name(self) -> str:
+        """Where each round puts its policy. Only a run with nothing to lose writes straight to POLICY."""
+        return POLICY if self.baseline is None else CANDIDATE
 
     def _check_fit(self, weights: Arrays, path: Path) -> None:
         cameras = " with this robot's cameras" if "depth" in self.network.inputs else ""
@@ -101,7 +132,8 @@ class Run:
         self.set_weights(weights)
 
     def onnx(self) -> bytes:
-        return export(self.network, self.network.inputs, self.network.outputs, self._metadata)
+        network, tasks = self.network, [*self.recipe.task, *self.inherited.tasks, *self.inherited.missing]
+        return export(network, network.inputs, network.outputs, self._metadata, list_tasks(tasks))
 
     def read_policy(self, name: str) -> bytes:
         return _whole_model(self.folder / name)
@@ -121,6 +153,17 @@ class Run:
         """The next round's own generator, so that a resumed run goes on as an unbroken one would."""
         return np.random.default_rng([self.recipe.seed, len(self.history)])
 
+    def draw_episodes(self, random: np.random.Generator, count: int) -> list[tuple[Recipe, int]]:
+        """A recipe and a seed for `count` episodes of the run's own tasks, and then for the rehearsals.
+
+        The rehearsed tasks take turns from round to round, so that even a short run meets each of them.
+        """
+        rehearsals = math.ceil(self.recipe.rehearsal * count) if self.rehearsed else 0
+        turns = range(len(self.history) * rehearsals, (len(self.history) + 1) * rehearsals)
+        recipes = [self.recipe] * count
+        recipes += [self.recipe.only(self.rehearsed[turn % len(self.rehearsed)]) for turn in turns]
+        return list(zip(recipes, random.integers(HELD_OUT_SEED, size=len(recipes)).tolist(), strict=True))
+
     def gather(self, episodes: Sequence[Future[Result]]) -> list[Result]:
         results: list[Result] = []
         for episode in episodes:
@@ -135,23 +178,16 @@ class Run:
         self._save()
         return self.history[-1]
 
+    def accept(self, comparison: Entry) -> None:
+        self.write_policy(POLICY)
+        self.accepted = comparison
+        self._save()
+        (self.folder / CANDIDATE).unlink(missing_ok=True)
+
     def _save(self) -> None:
         recipe = self.recipe.model_dump(mode="json")
-        save_checkpoint(self.folder / CHECKPOINT, Checkpoint(recipe, self.history, self.weights()))
-
-
-def _describe(recipe: Recipe, command: str) -> Metadata:
-    """A policy claims the gaits and the mounts that its training covers."""
-    steered = recipe.dagger and any(task.steered_share for task in recipe.task)
-    walked = {gait for task in recipe.task for gait in task.gaits()}
-    moved = recipe.randomise.share > 0
-    return describe(
-        command,
-        tuple(gait for gait in GAITS if steered or gait in walked),
-        mount_tolerance_m=max(moved * recipe.randomise.mount_shift_m, LEAST_MOUNT_TOLERANCE_M),
-        mount_tolerance_deg=max(moved * recipe.randomise.mount_turn_deg, LEAST_MOUNT_TOLERANCE_DEG),
-        robot=recipe.settings.robot,
-    )
+        checkpoint = Checkpoint(recipe, self.history, self.weights(), self.accepted)
+        save_checkpoint(self.folder / CHECKPOINT, checkpoint)
 
 
 def _whole_model(path: Path) -> bytes:
