@@ -38,6 +38,7 @@ SECTIONS = {
     "ros": "interfaces.bridge",
     "evaluation": "evaluation.courses",
     "training": "commands.training",
+    "environment": "environment.steps",
     "commands": "commands.starts",
     "crossings": "daemon.crossings",
 }

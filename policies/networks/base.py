@@ -4,13 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from visloco.policies.networks.default_body import DEFAULT_BODY
 from visloco.runtime.action_ranges import BODY_HIGH, BODY_LOW
 from visloco.runtime.policy.contract import COMMAND_SIZE, LEG_FEATURES, STATE_SIZE
-from visloco.runtime.robot.model import STANDING_HEIGHT_M
 
 Batch = dict[str, Tensor]
 
-DEFAULT_BODY = (STANDING_HEIGHT_M, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.5)  # An untrained network asks for this.
 MOTION_FEATURES = STATE_SIZE + COMMAND_SIZE + 4 * LEG_FEATURES
 FOOTHOLD_SIZE = 4 * 2
 LEGS_GAIN = 4  # It brings `legs`, which is mostly a few centimetres, nearer to the size of other inputs.

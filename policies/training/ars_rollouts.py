@@ -6,46 +6,18 @@ from typing import NamedTuple
 
 from visloco.policies.training.checkpoint import Arrays
 from visloco.policies.training.recipe import Recipe
+from visloco.policies.training.rewards import paper_reward, tracking_reward
 from visloco.policies.training.training_episode import LONGEST_S, TrainingEpisode
 from visloco.policies.training.weights import with_weights
-from visloco.runtime.records import POLICY_PERIOD_S, Command, Verb
-from visloco.runtime.vectors import turn_z, vec
-from visloco.sim_backend.truth import Truth
+from visloco.runtime.records import POLICY_PERIOD_S
 
-SIDEWAYS_WEIGHT, YAW_WEIGHT = 1.25, 0.125
 HORIZON = 1.5  # Times what the course takes at the commanded speed.
-TRACKING_SCALE_MPS, TURN_ARM_M = 0.25, 0.25  # An error in the turn counts as the speed of a hip would.
 
 
 class ScoredRollout(NamedTuple):
     reward: float  # As a share of the most that the episode could earn.
     finished: bool
     steps: int
-
-
-def _yaw_rad(truth: Truth) -> float:
-    return math.atan2(truth.rotation[1, 0], truth.rotation[0, 0])
-
-
-def paper_reward(truth: Truth, speed_mps: float) -> float:
-    """Equation 1 of the paper, whose speed limit is here the commanded speed."""
-    forward_mps, sideways_mps, _ = truth.velocity_mps.tolist()
-    return float(
-        min(max(forward_mps, -speed_mps), speed_mps)
-        - SIDEWAYS_WEIGHT * (abs(float(truth.position_m[1])) + abs(sideways_mps))
-        - YAW_WEIGHT * abs(_yaw_rad(truth))
-    )
-
-
-def tracking_reward(truth: Truth, command: Command) -> float:
-    """It is 1 where the trunk moves as commanded, and falls toward 0 with the error."""
-    asked = (
-        (*command.velocity_heading_mps, command.yaw_rate_radps) if command.verb == Verb.WALK else (0, 0, 0)
-    )
-    velocity = turn_z(vec(truth.velocity_mps), -_yaw_rad(truth))
-    turn_error_mps = TURN_ARM_M * (truth.angular_velocity_body_radps[2] - asked[2])
-    error_mps = math.hypot(velocity.x - asked[0], velocity.y - asked[1], turn_error_mps)
-    return math.exp(-((error_mps / TRACKING_SCALE_MPS) ** 2))
 
 
 def scored_rollout(recipe: Recipe, seed: int, model: bytes, weights: Arrays) -> ScoredRollout:

@@ -52,15 +52,15 @@ class RecipeEpisode(Episode):
         super().__init__(
             course, seed, settings, None, speed_mps=speed_mps, gait=gait, simulation=simulation, vision=vision
         )
-        self._recipe, self._settings = recipe, settings
+        self._recipe, self.settings = recipe, settings
 
     def use_decider(self, decider: Decider) -> None:
-        self.pilot = STAGES[self._recipe.without](self._settings, decider, guard=False)
+        self.pilot = STAGES[self._recipe.without](self.settings, decider, guard=False)
 
     def use_model(self, model: bytes, path: Path) -> None:
         """`model` is the recipe's network, as ONNX. `path` only names it in an error."""
         if self._recipe.network == "pmtg":
-            self.controller = controller = JointController(self._settings)
+            self.controller = controller = JointController(self.settings)
             self.pilot = JointPilot(controller, model, path)
         else:
             self.use_decider(Network(model, path))

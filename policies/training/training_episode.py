@@ -1,7 +1,7 @@
 """A training episode: a task drawn from a recipe, on a randomised robot, pushed and steered at random."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from visloco.runtime.faults import Fault
 from visloco.runtime.records import GAITS, POLICY_PERIOD_S, Mode, Verb
 
 HELD_OUT_SEED = 990_000  # Training stays below it, and the benchmark starts at 1,000,000.
+UNFINISHED = "unfinished"
 STEERED_S, LONGEST_S = 14.0, 120.0
 PUSH_EVERY_S, STEER_EVERY_S, PUSH_S = 4.0, 2.0, 0.1
 PAYLOAD_HEIGHT_M = (0.1, 0.22)
@@ -68,11 +69,20 @@ class TrainingEpisode(RecipeEpisode):
         self.speed_mps = random.uniform(min(task.speed_mps), max(task.speed_mps))
         super().__init__(recipe, course, seed, settings, self.speed_mps, task.gait)
         self.ignore = ("halted", "timeout") if self.steered else ()
-        self.outcome, self._was_pushed = "unfinished", False
+        self.outcome, self._was_pushed = UNFINISHED, False
+
+    @property
+    def has_ended(self) -> bool:
+        return self.outcome != UNFINISHED
 
     @property
     def succeeded(self) -> bool:
         return self.judge.is_success(self.outcome)
+
+    @property
+    def went_well(self) -> bool:
+        """A steered episode need not reach the finish, so it only has to do no harm."""
+        return self.succeeded or (self.steered and self.outcome == "stopped")
 
     def tick(self) -> str | None:
         """The controller may halt after a push, which is no fault of the policy, so the walk starts again."""
@@ -83,7 +93,7 @@ class TrainingEpisode(RecipeEpisode):
             return None
         return outcome
 
-    def steps(self) -> Iterator[None]:
+    def steps(self) -> Generator[None, None, None]:
         """Run to the end or to the first harm, pausing after each policy step. Then `outcome` is set."""
         with self:
             while not (outcome := self.advance()) and not self.judge.harms:

@@ -14,9 +14,10 @@ from visloco.policies.baselines.heuristic import valid_footholds
 from visloco.policies.check import make_up
 from visloco.policies.export import export
 from visloco.policies.training.ars import ars_step
-from visloco.policies.training.ars_rollouts import paper_reward, scored_rollout, tracking_reward
+from visloco.policies.training.ars_rollouts import scored_rollout
 from visloco.policies.training.pilots import RecipeEpisode
 from visloco.policies.training.recipe import Ars, Recipe, Task
+from visloco.policies.training.rewards import paper_reward, tracking_reward
 from visloco.policies.training.run import NETWORKS
 from visloco.policies.training.weights import read_weights, with_weights
 from visloco.runtime.config import Settings
