@@ -63,7 +63,7 @@ def _tally_tasks(run: Run, pool: Executor) -> list[Tally]:
         trials = [
             (index, seed)
             for index in undecided
-            for seed in _seeds(index)[tallies[index].episodes : first * 2**doubling]
+            for seed in _seeds(index, first * 2**doubling)[tallies[index].episodes :]
         ]
         results = _run_pairs(run, pool, [(tasks[index], seed) for index, seed in trials])
         for (index, _), (before, after) in zip(trials, results, strict=True):
@@ -74,10 +74,10 @@ def _tally_tasks(run: Run, pool: Executor) -> list[Tally]:
     return tallies
 
 
-def _seeds(task_index: int) -> list[int]:
+def _seeds(task_index: int, count: int) -> list[int]:
     """Each task has an order of its own, so that one unlucky robot does not count once for every task."""
     order = np.random.default_rng(task_index).permutation(HELD_OUT_SEEDS)
-    return [HELD_OUT_SEED + offset for offset in order.tolist()]
+    return [HELD_OUT_SEED + offset for offset in order[:count].tolist()]
 
 
 def _run_pairs(run: Run, pool: Executor, trials: Sequence[tuple[Task, int]]) -> list[tuple[bool, bool]]:

@@ -73,7 +73,9 @@ class Run:
             if path.exists() and not (name == START and read_model(path) == start):
                 raise InputError(f"{self.folder}: has a {name} but no {CHECKPOINT}; choose another folder")
         if start:
-            self.take_weights(start, Path(str(self.recipe.start_from)))
+            path = Path(str(self.recipe.start_from))
+            self.take_weights(start, path)
+            inherit(self.recipe, start, path)  # A refusal must leave no run behind.
             self._keep_start(start)
         self._save()
 

@@ -9,7 +9,7 @@ from scipy.special import bdtr
 from visloco.policies.training.recipe import Recipe
 from visloco.policies.training.training_episode import TrainingEpisode
 
-SIGNIFICANCE = 0.01  # It is low because a dozen tasks are each tested, and some several times.
+SIGNIFICANCE = 0.005  # It is low because a dozen tasks are each tested, and some several times.
 
 
 class Tally(NamedTuple):
@@ -58,9 +58,8 @@ def with_total(tallies: Sequence[Tally]) -> list[Tally]:
 
 
 def finishes(recipe: Recipe, seed: int, model: bytes) -> bool:
-    """A steered episode has no finish to reach, so it counts if it does no harm."""
     episode = TrainingEpisode(recipe, seed)
     episode.use_model(model, Path("candidate"))
     for _ in episode.steps():
         pass
-    return not episode.judge.harms if episode.steered else episode.succeeded
+    return episode.went_well

@@ -28,7 +28,7 @@ def test_the_documented_recipe_finds_its_course_beside_it(tmp_path):
 
 
 def test_the_docs_give_every_key():
-    tables = (recipes.Task, recipes.Randomise, recipes.Dagger, recipes.Ars)
+    tables = (recipes.Task, recipes.Randomise, recipes.Dagger, recipes.Ars, recipes.Comparing)
     keys = {key for model in (recipes.Recipe, *tables) for key in model.model_fields}
     assert not [key for key in keys if not re.search(rf"`\[*{key}\]*`", DOCS)]
 

@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,6 +19,7 @@ import psutil
 import torch
 from daemons import START_S, is_running, until
 from distributed import LocalCluster
+from training_runs import ARS, COURSE, Inline, new_run, write_recipe
 
 from visloco.cli.train import train
 from visloco.policies.check import make_up
@@ -28,8 +28,6 @@ from visloco.policies.training import cluster
 from visloco.policies.training.ars_rollouts import ScoredRollout
 from visloco.policies.training.checkpoint import claim, load_checkpoint, read_arrays, write_arrays
 from visloco.policies.training.dagger import dagger
-from visloco.policies.training.recipe import load_recipe
-from visloco.policies.training.run import Run
 from visloco.policies.training.weights import read_weights
 from visloco.runtime.config import Settings
 from visloco.runtime.config.load import load_settings
@@ -40,33 +38,8 @@ from visloco.runtime.policy.shipped import shipped_policies
 from visloco.runtime.record_types import blank
 
 VERSION_1 = Path(__file__).parent / "version-1"  # The first release trained this run.
-COURSE = "finish_x = 0.3\n[[box]]\ncenter = [0, 0, -0.5]\nsize = [4, 2, 1]\n"
-TASK = '[randomise]\nshare = 0\n[[task]]\ncourse = "short.toml"\n'
 DAGGER = "[dagger]\nrounds = 4\nepisodes = 2\nsteps = 40\nbatch = 8\n"
-ARS = "[ars]\niterations = 2\ndirections = 2\ncheck_episodes = 1\n"
 BOTH = 'network = "paper"\n' + DAGGER + ARS
-
-
-class Inline(Executor):
-    """Runs each episode at once, or whatever stands in for it."""
-
-    def __init__(self, stand_in=None):
-        self.stand_in = stand_in
-
-    def submit(self, function, *arguments):
-        future = Future()
-        future.set_result((self.stand_in or function)(*arguments))
-        return future
-
-
-def write_recipe(folder, text, course=COURSE):
-    (folder / "short.toml").write_text(course)
-    (folder / "tiny.toml").write_text(text + TASK)
-    return str(folder / "tiny.toml")
-
-
-def new_run(folder, text, **options):
-    return Run(load_recipe(write_recipe(folder, text, **options)), folder, "visloco train tiny.toml")
 
 
 def finish(run, pool):
@@ -138,7 +111,7 @@ def test_a_run_that_is_interrupted_and_then_killed_ends_as_an_unbroken_one(unbro
     with training(tmp_path) as process:
         output, errors = process.communicate(timeout=START_S)
     assert (process.returncode, errors) == (0, "")
-    assert "Done: policy.onnx" in output
+    assert "short.toml, trot at 0.375 m/s - 6/6 Done: policy.onnx" in " ".join(output.split())
     assert figures(tmp_path) == figures(unbroken)
     assert_same_weights(tmp_path / "ars.onnx", unbroken / "ars.onnx")
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
@@ -198,7 +171,7 @@ def test_a_search_is_kept_only_if_it_is_no_worse_on_held_out_seeds(tmp_path, aft
     assert seeds["search"][::2] == seeds["search"][1::2]
     assert max(seeds["search"]) < seeds["check"][0] == seeds["check"][1] < 1_000_000
     assert_same_weights(tmp_path / "before-ars.onnx", shipped_policies()["stock"])
-    assert_same_weights(tmp_path / "policy.onnx", tmp_path / ("ars.onnx" if kept else "before-ars.onnx"))
+    assert_same_weights(tmp_path / "candidate.onnx", tmp_path / ("ars.onnx" if kept else "before-ars.onnx"))
     old, new = (read_weights((tmp_path / name).read_bytes()) for name in ("before-ars.onnx", "ars.onnx"))
     assert {name for name in old if (old[name] != new[name]).any()} == {
         "preference_head.bias",
@@ -276,7 +249,7 @@ def test_episodes_that_give_no_samples_are_explained(tmp_path):
 
 def test_another_robot_learns_from_the_laikago_s_policy_under_commands_in_the_field(tmp_path):
     pytest.importorskip("mujoco")
-    keys = 'robot = "go2"\nconditions = "field"\nstart_from = "laikago/stock"\n'
+    keys = 'robot = "go2"\nconditions = "field"\nstart_from = "laikago/stock"\nrehearsal = 0\n'
     plans = "[dagger]\nrounds = 2\nepisodes = 1\nteacher_rounds = 0\nsteps = 2\nbatch = 2\n"
     plans += "[ars]\niterations = 1\ndirections = 1\ncheck_episodes = 1\nsigma = 1e-4\nstep = 1e-4\n"
     course = COURSE.replace("finish_x = 0.3", "version = 2")
@@ -284,7 +257,7 @@ def test_another_robot_learns_from_the_laikago_s_policy_under_commands_in_the_fi
     history = finish(new_run(tmp_path, keys + plans, course=course), Inline())
     assert [entry["finished"] for entry in history] == [1, 1, 1, 1]
     assert 0.3 < history[-1]["reward"] < 1
-    metadata = load_policy(str(tmp_path / "policy.onnx"), load_settings(None, "go2")).metadata
+    metadata = load_policy(str(tmp_path / "candidate.onnx"), load_settings(None, "go2")).metadata
     assert (metadata.robot, list(metadata.mounts), metadata.gaits) == ("go2", ["front"], ("trot", "walk"))
     with pytest.raises(InputError, match="holds a run for the robot go2, not laikago"):
         new_run(tmp_path, DAGGER)
