@@ -102,7 +102,10 @@ def _sense_contact(estimate: Estimate, sensors: Sensors, threshold_n: Floats) ->
 def _assume_rest(estimate: Estimate) -> None:
     """With no planted foot to correct it, the integral of the accelerometer would run away."""
     put(estimate.mean[VELOCITY], ZERO)
+    # A trunk that sinks or rises under this assumption makes its feet seem to creep.
     estimate.ground_speed_mps = 0.0
+    for leg in range(4):
+        put(estimate.creep_odom_mps[leg], ZERO)
     covariance = estimate.covariance
     for i in range(ROWS):
         for j in range(ROWS):

@@ -59,6 +59,13 @@ def test_a_robot_that_is_picked_up_gently_after_a_sit_loses_its_odometry():
         assert lost_odometry(rig, 3.0)
 
 
+def test_it_sits_again_as_soon_as_it_has_risen():
+    with Rig(simulation=MUJOCO) as rig:
+        for _ in range(2):
+            rig.stand().order(Verb.SIT)
+            rig.reach(Mode.PASSIVE).wait(0.3)
+
+
 def test_on_moving_stones_a_sit_is_refused_but_a_shutdown_is_not():
     with Rig("moving", 0, simulation=MUJOCO) as rig:
         assert not rig.stand().walk().wait(4.5).order(Verb.SIT)
