@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 OLD_DDS := .venv/dds-0.10
 OLD_DDS_IF_POSSIBLE := $(if $(wildcard /usr/include/dds/dds.h),$(OLD_DDS)/cyclonedds)
 
-.PHONY: run test test-arm test-old-dds lint bench
+.PHONY: run test test-arm test-lowest test-old-dds lint bench
 
 run: .venv/runtime
 	$(BIN)/visloco-runtime --backend sim $(ARGS)
@@ -18,6 +18,9 @@ test-old-dds: .venv/everything $(OLD_DDS)/cyclonedds
 
 test-arm: .venv/runtime
 	.ci/arm $(ARGS)
+
+test-lowest:
+	.ci/lowest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/everything
 	$(BIN)/ruff check .
