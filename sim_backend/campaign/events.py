@@ -6,6 +6,7 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
+from visloco.runtime.config.safety import POWER_RANGE_W
 from visloco.runtime.errors import InputError
 from visloco.runtime.robot.model import Robot
 from visloco.sim_backend.campaign.daemon_under_test import DaemonUnderTest
@@ -71,7 +72,7 @@ def _estop_while_the_rest_hang(daemon: DaemonUnderTest, _: int) -> None:
 
 
 def _low_power_limit(folder: Path, setup: Setup) -> list[object]:
-    limit_w = LOW_POWER_LIMIT_W * setup.model.weight_scale
+    limit_w = max(LOW_POWER_LIMIT_W * setup.model.weight_scale, POWER_RANGE_W[0])
     (folder / "power.toml").write_text(f"[safety]\nmax_power_w = {limit_w}\n")
     return ["--config", folder / "power.toml"]
 

@@ -6,8 +6,11 @@ import pytest
 from daemons import fill_cache, visloco
 
 from visloco.cli import campaign as command
+from visloco.runtime.config import Settings
+from visloco.runtime.config.load import load_settings
 from visloco.runtime.errors import VislocoError
-from visloco.sim_backend.campaign.events import EVENTS
+from visloco.runtime.robot.description import load_robot
+from visloco.sim_backend.campaign.events import EVENTS, Setup
 from visloco.sim_backend.campaign.runner import TrialResult, _failure
 
 
@@ -48,6 +51,12 @@ def test_each_fall_and_bad_torque_is_shown_and_fails_the_run(
     with pytest.raises(VislocoError, match=error):
         command.campaign(["shutdown"], trials=1)
     assert "shutdown on piles, seed 7, at 1.50 m" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("robot", ["laikago", "go2"])
+def test_the_power_event_writes_settings_that_each_robot_accepts(tmp_path, robot):
+    _, path = EVENTS["power"].options(tmp_path, Setup("stock", robot, "mujoco", load_robot(robot).record()))
+    assert load_settings(path).safety.max_power_w < Settings(robot=robot).safety.max_power_w
 
 
 def test_every_daemon_gets_the_robot_and_the_physics(monkeypatch):
