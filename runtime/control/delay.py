@@ -11,12 +11,14 @@ from visloco.runtime.faults import MAX_DELAY_S
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.records import CONTROL_PERIOD_S
+from visloco.runtime.vectors import clamp
 
 LAGS = 17
 AVERAGING_S = 0.04  # A delay that grows must be noticed before the trunk begins to shake.
 CLEAR_MATCH = 0.8  # The best lag counts if it leaves under this share of the reported changes unexplained.
 TOO_LONG_S = 0.2
 FIRM_HOLD_S = 0.014  # Up to this delay, a pose is held with the full gains.
+SLOWEST_PACE = 0.45  # Any softer, and the legs could not take the weight.
 
 
 class Delay(Record):
@@ -27,6 +29,7 @@ class Delay(Record):
     sent_nm: Annotated[Floats, LAGS + 1, 4, 3]  # A ring, with a row for each tick.
     newest: int
     mismatch_nm2: Annotated[Floats, LAGS]
+    apart_nm2: Annotated[Floats, LAGS]  # The mismatch between the sent changes of each lag and the next.
     changes_nm2: float
 
 
@@ -38,10 +41,11 @@ def measure_delay(delay: Delay, sent_nm: Floats, reported_nm: Floats, driving: b
     delay.changes_nm2 *= kept
     for lag in range(LAGS):
         delay.mismatch_nm2[lag] *= kept
+        delay.apart_nm2[lag] *= kept
     for leg in range(4):
         for joint in range(3):
             _compare_changes(delay, leg, joint, sent_nm[leg, joint], reported_nm[leg, joint])
-    lag_ticks = _best_lag_ticks(delay.mismatch_nm2, delay.changes_nm2)
+    lag_ticks = _best_lag_ticks(delay)
     if not driving:
         delay.too_long_s = 0.0
     elif lag_ticks >= 0:
@@ -61,7 +65,7 @@ def holding_pace(delay_s: float) -> float:
 
     A held leg may press on the ground, and then prediction cannot make up for the delay.
     """
-    return FIRM_HOLD_S / max(delay_s, FIRM_HOLD_S)
+    return max(FIRM_HOLD_S / max(delay_s, FIRM_HOLD_S), SLOWEST_PACE)
 
 
 @kernel
@@ -71,22 +75,33 @@ def _compare_changes(delay: Delay, leg: int, joint: int, sent_nm: float, reporte
     delay.changes_nm2 += reported_change_nm**2
     due_row = delay.newest - int(delay.delay_s / CONTROL_PERIOD_S)
     delay.due_nm[leg, joint] = delay.sent_nm[due_row, leg, joint]
+    newer_change_nm = 0.0
     for lag in range(LAGS):
         row = delay.newest - lag
         sent_change_nm = delay.sent_nm[row, leg, joint] - delay.sent_nm[row - 1, leg, joint]
         delay.mismatch_nm2[lag] += (reported_change_nm - sent_change_nm) ** 2
+        if lag > 0:
+            delay.apart_nm2[lag - 1] += (newer_change_nm - sent_change_nm) ** 2
+        newer_change_nm = sent_change_nm
 
 
 @kernel
-def _best_lag_ticks(mismatch_nm2: Floats, changes_nm2: float) -> float:
-    """The lag between the best one and its better neighbour, or -1 if none stands out."""
-    best = 0
-    for lag in range(LAGS):
-        if mismatch_nm2[lag] < mismatch_nm2[best]:
-            best = lag
-    if not mismatch_nm2[best] < CLEAR_MATCH * changes_nm2:
-        return -1.0
-    later = best == 0 or (best < LAGS - 1 and mismatch_nm2[best + 1] < mismatch_nm2[best - 1])
-    neighbour = best + 1 if later else best - 1
-    off_best_nm, off_neighbour_nm = math.sqrt(mismatch_nm2[best]), math.sqrt(mismatch_nm2[neighbour])
-    return best + (neighbour - best) * off_best_nm / (off_best_nm + off_neighbour_nm)
+def _best_lag_ticks(delay: Delay) -> float:
+    """The lag that explains the reported changes best, or -1 if none stands out.
+
+    A torque that comes between two readings is a blend of two whole lags, and may match neither alone.
+    """
+    best_ticks, least_nm2, mean_nm2 = -1.0, math.inf, 0.0
+    for lag in range(LAGS - 1):
+        early_nm2, late_nm2, apart_nm2 = (
+            delay.mismatch_nm2[lag],
+            delay.mismatch_nm2[lag + 1],
+            delay.apart_nm2[lag],
+        )
+        share = clamp(0.5 + (early_nm2 - late_nm2) / (2 * apart_nm2), 0.0, 1.0) if apart_nm2 > 0 else 0.0
+        blend_nm2 = (1 - share) * early_nm2 + share * late_nm2 - share * (1 - share) * apart_nm2
+        mean_nm2 += blend_nm2 / (LAGS - 1)
+        if blend_nm2 < least_nm2:
+            best_ticks, least_nm2 = lag + share, blend_nm2
+    # A steady ramp matches every lag alike.
+    return best_ticks if least_nm2 < CLEAR_MATCH * min(delay.changes_nm2, mean_nm2) else -1.0
