@@ -34,8 +34,8 @@ class Setup(NamedTuple):
     physics: str
     model: Robot  # This holds the figures of `robot`.
 
-    def options(self) -> list[object]:
-        return ["--policy", self.policy, "--robot", self.robot, "--physics", self.physics]
+    def options(self) -> dict[str, object]:
+        return {"--policy": self.policy, "--robot": self.robot, "--physics": self.physics}
 
 
 class Event(NamedTuple):
@@ -46,8 +46,8 @@ class Event(NamedTuple):
     faults: tuple[str, ...] = ()  # One of these must be reported.
     terrains: tuple[str, ...] = ROUGH
     restarted: str | None = None  # This process must come back.
-    # Given a folder and the setup, this returns the options that the event's daemon needs.
-    options: Callable[[Path, Setup], list[object]] | None = None
+    # Given a folder and the setup, this returns the options that the event's daemon needs or replaces.
+    options: Callable[[Path, Setup], dict[str, object]] | None = None
 
 
 def _signal(process: str, *numbers: int) -> Callable[[DaemonUnderTest, int], None]:
@@ -71,13 +71,13 @@ def _estop_while_the_rest_hang(daemon: DaemonUnderTest, _: int) -> None:
         daemon.send_signal(process, signal.SIGCONT)
 
 
-def _low_power_limit(folder: Path, setup: Setup) -> list[object]:
+def _low_power_limit(folder: Path, setup: Setup) -> dict[str, object]:
     limit_w = max(LOW_POWER_LIMIT_W * setup.model.weight_scale, POWER_RANGE_W[0])
     (folder / "power.toml").write_text(f"[safety]\nmax_power_w = {limit_w}\n")
-    return ["--config", folder / "power.toml"]
+    return {"--config": folder / "power.toml"}
 
 
-def _policy_that_fails_in_a_turn(folder: Path, setup: Setup) -> list[object]:
+def _policy_that_fails_in_a_turn(folder: Path, setup: Setup) -> dict[str, object]:
     """Add zero times the root of the rightward yaw rate to the body's motion, so a left turn gives NaN."""
     try:
         import onnx
@@ -100,7 +100,7 @@ def _policy_that_fails_in_a_turn(folder: Path, setup: Setup) -> list[object]:
         ]
     )
     onnx.save(model, folder / "failing.onnx")
-    return ["--policy", folder / "failing.onnx"]
+    return {"--policy": folder / "failing.onnx"}
 
 
 _ON, _LEG = Ending.WALKS_ON, ("blocked_leg", "foot_sensor")

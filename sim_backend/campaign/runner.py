@@ -61,8 +61,9 @@ class Campaign:
     def _run(self, folder: Path) -> Iterator[TrialResult]:
         first = EVENTS[self._queue[0]]
         terrain, seed = self._random.choice(first.terrains), self._first_seed + self._random.randrange(SEEDS)
-        options = ["--terrain", terrain, "--seed", seed, *self._setup.options()]
-        options += first.options(folder, self._setup) if first.options else []
+        values = {"--terrain": terrain, "--seed": seed} | self._setup.options()
+        values |= first.options(folder, self._setup) if first.options else {}
+        options = [word for option in values.items() for word in option]
         walk_m = FIRST_WALK_M if first.ending == Ending.WALKS_ON else ONLY_WALK_M
         walk_m = (0.0, 0.0) if terrain == "impassable" else walk_m
         length_scale = self._setup.model.length_scale

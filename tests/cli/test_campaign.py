@@ -16,12 +16,12 @@ from visloco.sim_backend.campaign.runner import TrialResult, _failure
 
 def test_a_slice_through_the_real_processes():
     fill_cache()
-    events = "policy-dies", "lens-covered", "estop-rest-hung", "shutdown"
+    events = "policy-dies", "policy-nan", "lens-covered", "estop-rest-hung", "shutdown"
     result = visloco("campaign", "--event", ",".join(events), "--trials", 1, "--seed", 201)
     assert result.returncode == 0, result.stdout + result.stderr
     rows = {line.split()[0]: line for line in result.stdout.splitlines()}
     assert all("1 of 1" in rows[event] for event in events)
-    assert "4 of 4" in rows["all"]
+    assert "5 of 5" in rows["all"]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,8 @@ def test_each_fall_and_bad_torque_is_shown_and_fails_the_run(
 
 @pytest.mark.parametrize("robot", ["laikago", "go2"])
 def test_the_power_event_writes_settings_that_each_robot_accepts(tmp_path, robot):
-    _, path = EVENTS["power"].options(tmp_path, Setup("stock", robot, "mujoco", load_robot(robot).record()))
+    setup = Setup("stock", robot, "mujoco", load_robot(robot).record())
+    path = EVENTS["power"].options(tmp_path, setup)["--config"]
     assert load_settings(path).safety.max_power_w < Settings(robot=robot).safety.max_power_w
 
 
@@ -63,7 +64,7 @@ def test_every_daemon_gets_the_robot_and_the_physics(monkeypatch):
     setups = []
     monkeypatch.setattr(command, "run_campaign", lambda events, seed, setup, *_: setups.append(setup))
     command.campaign(["shutdown"], robot="laikago", physics="MuJoCo", as_json=True)
-    assert setups[0].options()[2:] == ["--robot", "laikago", "--physics", "mujoco"]
+    assert setups[0].options().items() >= {"--robot": "laikago", "--physics": "mujoco"}.items()
 
 
 @pytest.mark.parametrize(
