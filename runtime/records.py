@@ -133,6 +133,7 @@ class State(Record):
     refusal: int  # the fault for which that command was refused; 0 if it was not
     action_number: int  # the action in use
     seeks_rest: bool  # It has been told to sit, and steps on to a place where it can.
+    is_looking: bool  # It has broken off a walk, to turn toward ground that it has not seen.
     brake: bool  # send the motors' brake, not `torque_nm`
     torque_nm: Annotated[Floats, 4, 3]
     odometry_lost: bool  # the robot is lifted or moves while braked, so its position means nothing

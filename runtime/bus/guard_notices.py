@@ -12,7 +12,9 @@ def guard_notices(rings: Rings, tick: Tick | None) -> dict[str, str]:
         return {}
     state, command, notices = tick.state, tick.command, {}
     is_walking = state.mode == Mode.WALKING
-    if is_walking and state.slowdown >= NOTABLE_SLOWDOWN:
+    if state.is_looking:
+        notices["speed"] = "turning to look at the ground before it steps there"
+    elif is_walking and state.slowdown >= NOTABLE_SLOWDOWN:
         notices["speed"] = f"slowed to {1 - state.slowdown:.0%} of the command, for the ground ahead"
     # A gait also differs from the command for a moment while it changes, which is not the guard's doing.
     is_ruled_out = command.gait < len(GAITS) and step.action.gait_ruled_out[command.gait]

@@ -14,6 +14,7 @@ from visloco.runtime.control.legs import (
     within_friction,
 )
 from visloco.runtime.control.limits import limit_torque
+from visloco.runtime.control.looking import Turn
 from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.prediction import mean_to, mean_to_push
@@ -55,6 +56,7 @@ def act(memory: Memory, solved: bool) -> None:
     state.solver_failures = 0 if state.brake or succeeded else state.solver_failures + 1
     _report_trunk(state, sensors, estimate, memory.modes, motion, memory.steering)
     _report_legs(state, sensors, estimate, clock, footholds)
+    state.is_looking = memory.look.turn != Turn.NONE
     state.delay_s, state.heading_jumps = memory.delay.delay_s, estimate.heading_jumps
     for leg in range(4):
         state.zero_error_rad[leg] = memory.zeros.error_rad[leg]

@@ -10,6 +10,7 @@ from visloco.runtime.control.estimate import Body, Estimate
 from visloco.runtime.control.footholds import Footholds
 from visloco.runtime.control.gait import GaitClock
 from visloco.runtime.control.joint_zeros import JointZeros
+from visloco.runtime.control.looking import Look
 from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.mpc.active_set import Workspace
 from visloco.runtime.control.mpc.problem import Problem
@@ -54,6 +55,7 @@ class Memory(Record):
     # Moving
     motion: Motion
     clock: GaitClock
+    look: Look
     steering: Steering
     posture: Posture
     footholds: Footholds

@@ -10,6 +10,7 @@ from visloco.runtime.control.gait import (
     postpone_beat,
     set_tempo,
 )
+from visloco.runtime.control.looking import request_while_looking
 from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.posture import Posture, follow_action, height_to_hold_m, stand_at
@@ -64,7 +65,7 @@ def move(memory: Memory, command: Command) -> None:
         if modes.seeks_rest:
             gait, request = TROT, Vec(SEEKING_MPS * robot.speed_scale, 0.0, 0.0)
         else:
-            request = requested(command, gait, clock, robot)
+            request = request_while_looking(memory.look, requested(command, gait, clock, robot), steering, modes)
         obeying = not (halting or memory.reflexes.faults)
         request = request if obeying else vec(memory.reflexes.retreat)
         put(motion.request, request if obeying else ZERO)

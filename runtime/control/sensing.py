@@ -7,6 +7,7 @@ from visloco.runtime.control.delay import is_too_long, measure_delay
 from visloco.runtime.control.estimator import is_finite, update_estimate
 from visloco.runtime.control.gait import GaitClock
 from visloco.runtime.control.joint_zeros import check_floor, check_stops, has_wrong_zero, undo_jumps
+from visloco.runtime.control.looking import look_in_place_of_halt
 from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.outside_force import observe_outside_force
 from visloco.runtime.control.reflexes import react
@@ -19,6 +20,7 @@ from visloco.runtime.safety.inputs import admit_action, admit_reading, check_com
 from visloco.runtime.safety.leg_monitors import monitor_legs, monitor_motors
 from visloco.runtime.safety.modes import Modes, braked, is_up, leg_has_fault, update_mode
 from visloco.runtime.safety.monitors import monitor_robot
+from visloco.runtime.vectors import vec
 
 UNTRUSTED_FOOT = Fault.FOOT_SENSOR.value | Fault.BLOCKED_LEG.value
 
@@ -54,7 +56,8 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
         leg_state = memory.clock.leg_state
         observe_outside_force(memory.outside, estimate, inputs.sensors, leg_state, memory.body, robot)
     faults |= react(memory.reflexes, memory.steering, memory.outside, estimate, modes, action, robot)
-    faults |= admit_action(inputs, action, state, robot)
+    policy_faults, request = admit_action(inputs, action, state, robot), vec(motion.request)
+    faults |= look_in_place_of_halt(memory.look, policy_faults, request, memory.steering, estimate, modes)
     faults |= check_command(command)
     support_n = memory.outside.support_n
     faults |= monitor_robot(memory.monitor, inputs.sensors, state, support_n, estimate.step_s, driving, robot)
