@@ -1,15 +1,16 @@
 """What the controller believes about the trunk and the feet. estimator.py keeps it up to date."""
 
+import math
 from typing import Annotated
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Flags, Floats, Integers, Record
-from visloco.runtime.robot.model import FORE, SIDE
-from visloco.runtime.vectors import YAW, ZERO, Vec, level, rotate, turn_z, vec
+from visloco.runtime.vectors import Vec, cross, level, norm, rotate, vec
 
 # These are the rows of the Kalman filter's state. Each foot has one, from FEET on.
 POSITION, VELOCITY, BIAS, FEET = range(4)
 ROWS = FEET + 4
+ANTICLOCKWISE = (0, 1, 3, 2)  # The legs, as seen from above.
 
 
 class Body(Record):
@@ -60,15 +61,11 @@ def centre_of_mass(estimate: Estimate, body: Body) -> Vec:
 
 
 @kernel
-def support(estimate: Estimate, body: Body, ahead_s: float) -> tuple[Vec, Vec]:
-    """Where the centre of mass will be in `ahead_s`, and how far the feet reach forward and sideways.
-
-    Both are measured from the middle of the feet, in the heading frame.
-    """
-    com_m = centre_of_mass(estimate, body) + velocity(estimate) * ahead_s
-    offset_m = reach_m = ZERO
-    for leg in range(4):
-        foot = turn_z(vec(estimate.foot_odom_m[leg]) - com_m, -estimate.rpy_rad[YAW])
-        offset_m = offset_m - level(foot) * 0.25
-        reach_m = reach_m + Vec(foot.x * FORE[leg], foot.y * SIDE[leg], 0.0) * 0.25
-    return offset_m, reach_m
+def support_margin_m(estimate: Estimate, body: Body, ahead_s: float) -> float:
+    """How far the centre of mass will be inside the outline of the feet in `ahead_s`."""
+    com_m, margin_m = centre_of_mass(estimate, body) + velocity(estimate) * ahead_s, math.inf
+    for corner in range(4):
+        start = vec(estimate.foot_odom_m[ANTICLOCKWISE[corner - 1]])
+        side = level(vec(estimate.foot_odom_m[ANTICLOCKWISE[corner]]) - start)
+        margin_m = min(margin_m, cross(side, com_m - start).z / norm(side))
+    return margin_m

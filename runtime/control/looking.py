@@ -15,7 +15,7 @@ from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
 from visloco.runtime.records import Mode
 from visloco.runtime.safety.modes import Modes
-from visloco.runtime.vectors import PITCH, ROLL, YAW, Vec, clamp, dot, level, norm, put, turn_z, vec
+from visloco.runtime.vectors import PITCH, ROLL, YAW, ZERO, Vec, clamp, dot, level, norm, put, turn_z, vec
 
 GROUND_FAULTS = Fault.UNSEEN_GROUND.value | Fault.DROP.value | Fault.WALL.value | Fault.TOO_STEEP.value
 IN_VIEW_RAD = 0.25  # A way that lies this near to straight ahead has been looked at already.
@@ -53,7 +53,7 @@ def look_in_place_of_halt(
 ) -> int:
     """Take the policy stage's faults, and return those that still end the walk."""
     if modes.mode != Mode.WALKING or modes.goal != Mode.WALKING:
-        look.turn = Turn.NONE.value
+        _abandon(look)
         return faults
     if look.turn == Turn.NONE and faults == Fault.UNSEEN_GROUND and _is_worthwhile(look, request, estimate):
         _begin(look, request, steering, estimate, modes)
@@ -71,11 +71,11 @@ def look_in_place_of_halt(
 
 @kernel
 def request_while_looking(look: Look, request: Vec, steering: Steering, modes: Modes) -> Vec:
-    """The turn that takes the request's place. Another walk ends the look, and sets off as the robot faces."""
+    """The turn that takes the request's place. Another walk ends the look, facing as it then does."""
     if look.turn == Turn.NONE:
         return request
     if modes.command_number != look.command_number or not _is_same_way(look, request):
-        look.turn = Turn.NONE.value
+        _abandon(look)
         return request
     left_rad = look.heading_rad - steering.yaw_rad + (look.angle_rad if look.turn == Turn.AWAY else 0.0)
     if look.turn == Turn.AWAY and abs(left_rad) < TURNED_RAD:
@@ -83,6 +83,13 @@ def request_while_looking(look: Look, request: Vec, steering: Steering, modes: M
     elif look.turn == Turn.BACK and abs(left_rad) < RETURNED_RAD and look.turning_s > GUARD_ANSWERS_S:
         look.turn, steering.yaw_rad = Turn.NONE.value, look.heading_rad
     return Vec(0.0, 0.0, clamp(TURN_GAIN_PER_S * left_rad, -TURN_RADPS, TURN_RADPS))
+
+
+@kernel
+def _abandon(look: Look) -> None:
+    if look.turn == Turn.AWAY:
+        put(look.way_heading, ZERO)
+    look.turn = Turn.NONE.value
 
 
 @kernel

@@ -65,12 +65,13 @@ def move(memory: Memory, command: Command) -> None:
         if modes.seeks_rest:
             gait, request = TROT, Vec(SEEKING_MPS * robot.speed_scale, 0.0, 0.0)
         else:
-            request = request_while_looking(memory.look, requested(command, gait, clock, robot), steering, modes)
+            request = requested(command, gait, clock, robot)
+            request = request_while_looking(memory.look, request, steering, modes)
         obeying = not (halting or memory.reflexes.faults)
         request = request if obeying else vec(memory.reflexes.retreat)
         put(motion.request, request if obeying else ZERO)
         steering.slowdown = action.slowdown if obeying else 0.0
-        steer(steering, estimate, request, action.yaw_rate_offset_radps, robot, tuning)
+        steer(steering, estimate, request, action.yaw_rate_offset_radps, clock.gait, robot, tuning)
         if action.number > 0:
             follow_action(posture, action, command, step_s, robot)
             set_tempo(clock, action.swing_scale, action.dwell_scale, robot)
@@ -109,7 +110,7 @@ def _hold_heading(steering: Steering, estimate: Estimate, robot: Robot, tuning: 
     """The feet fix the trunk's position, so the steering holds only its heading."""
     yaw_rad = steering.yaw_rad
     restart_path(steering, estimate)
-    steer(steering, estimate, ZERO, 0.0, robot, tuning)
+    steer(steering, estimate, ZERO, 0.0, TROT, robot, tuning)
     steering.yaw_rad = yaw_rad
 
 

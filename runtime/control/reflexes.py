@@ -25,7 +25,8 @@ LEAST_OPPOSING_SHARE = 0.25  # A force that opposes the command by less than thi
 SLOWEST_MPS = 0.005
 
 RETREAT_MPS, RETREAT_S = 0.15, 0.45
-OFF_LINE_M = 0.36  # On a field of narrow footholds, the robot may shift by one row of its own accord.
+# On a field of narrow footholds, the robot may shift by one row of its own accord.
+OFF_LINE_M, SPARSE_OFF_LINE_M = 0.28, 0.36
 ROW_SLANT = 0.1  # It may also follow a row that leaves its line by this much for each metre.
 LINE_MPS = 0.05  # A slower command has no line to speak of, so any drift from its place counts.
 CALM_MPS, CALM_S = 0.3, 0.25
@@ -61,7 +62,7 @@ def react(
         if _is_blocked(reflexes, _resistance_n(outside, steering, estimate, robot), estimate.step_s, robot):
             reflexes.faults = Fault.BLOCKED.value
             _give_way(reflexes, steering, estimate, robot)
-        elif _is_off_line(reflexes, steering, estimate, action.rough_ground, robot):
+        elif _is_off_line(reflexes, steering, estimate, action.sparse_ground, robot):
             reflexes.faults = Fault.PUSHED.value
             put(steering.point_odom_m, position(estimate))
         return 0
@@ -113,17 +114,17 @@ def _give_way(reflexes: Reflexes, steering: Steering, estimate: Estimate, robot:
 
 @kernel
 def _is_off_line(
-    reflexes: Reflexes, steering: Steering, estimate: Estimate, is_rough: bool, robot: Robot
+    reflexes: Reflexes, steering: Steering, estimate: Estimate, is_sparse: bool, robot: Robot
 ) -> bool:
     """To be ahead of the command or behind it is no matter, as long as it is on the same line."""
     asked_mps = turn_z(level(vec(steering.command)), steering.yaw_rad)
     off_m = vec(reflexes.off_line_odom_m) + (level(velocity(estimate)) - asked_mps) * estimate.step_s
     if norm(asked_mps) > LINE_MPS * robot.speed_scale:
         off_m = off_m - asked_mps * (dot(off_m, asked_mps) / dot(asked_mps, asked_mps))
-    if is_rough:
+    if is_sparse:
         off_m = off_m - shorten(off_m, ROW_SLANT * norm(asked_mps) * estimate.step_s)
     put(reflexes.off_line_odom_m, off_m)
-    return norm(off_m) > OFF_LINE_M * robot.length_scale
+    return norm(off_m) > (SPARSE_OFF_LINE_M if is_sparse else OFF_LINE_M) * robot.length_scale
 
 
 @kernel

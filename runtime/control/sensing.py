@@ -12,6 +12,7 @@ from visloco.runtime.control.memory import Memory
 from visloco.runtime.control.outside_force import observe_outside_force
 from visloco.runtime.control.reflexes import react
 from visloco.runtime.control.sit_down import has_been_moved, sitting_faults
+from visloco.runtime.control.walking import is_toppling
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats
@@ -71,6 +72,7 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
     if state.odometry_lost:
         motion.crouch.planted = False
 
+    modes.is_toppling = balancing and is_toppling(estimate, memory.body, robot)
     update_mode(modes, command, faults, motion.done, inputs.sensors.time_s)
     if modes.mode == mode:
         motion.elapsed_s += estimate.step_s

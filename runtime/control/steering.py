@@ -10,15 +10,17 @@ from visloco.runtime.control.estimate import Estimate, position, velocity
 from visloco.runtime.control.tuning import Tuning
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Record
-from visloco.runtime.robot.gaits import half_width_m, top_speed_mps
+from visloco.runtime.robot.gaits import half_width_m, top_speed_mps, turn_lead_s
 from visloco.runtime.robot.kinematics import hip_ahead_m
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import (
+    UP,
     YAW,
     ZERO,
     Vec,
     approach,
     clamp,
+    cross,
     dot,
     level,
     norm,
@@ -77,6 +79,7 @@ def steer(
     estimate: Estimate,
     request: Vec,
     yaw_rate_offset_radps: float,
+    gait: int,
     robot: Robot,
     tuning: Tuning,
 ) -> None:
@@ -86,7 +89,7 @@ def steer(
     steering.yaw_rate_radps = command.z + yaw_rate_offset_radps
     wanted_yaw_rad = steering.yaw_rad + steering.yaw_rate_radps * step_s
     steering.yaw_rad = approach(estimate.rpy_rad[YAW], wanted_yaw_rad, YAW_LAG_RAD)
-    on_path = _follow_path(steering, estimate, robot, tuning)
+    on_path = _follow_path(steering, estimate, gait, robot, tuning)
 
     # The robot gives way to a push, and walks at a velocity that it can reach in one step.
     smooth = vec(steering.smooth_odom_mps)
@@ -108,7 +111,7 @@ def _ramp(command: Vec, request: Vec, step_s: float) -> Vec:
 
 
 @kernel
-def _follow_path(steering: Steering, estimate: Estimate, robot: Robot, tuning: Tuning) -> Vec:
+def _follow_path(steering: Steering, estimate: Estimate, gait: int, robot: Robot, tuning: Tuning) -> Vec:
     """Move the path's point on by one tick, and return the velocity that keeps up with it."""
     command, yaw_rad = level(vec(steering.command)), steering.yaw_rad
     lag = turn_z(vec(steering.point_odom_m) - position(estimate), -yaw_rad) + command * estimate.step_s
@@ -121,7 +124,8 @@ def _follow_path(steering: Steering, estimate: Estimate, robot: Robot, tuning: T
         FORWARD_CATCH_UP_MPS * robot.speed_scale,
         SIDEWAYS_CATCH_UP_MPS * robot.speed_scale,
     )
-    return turn_z(command + catch_up, yaw_rad)
+    centripetal_mps2 = cross(UP * steering.yaw_rate_radps, command)
+    return turn_z(command + centripetal_mps2 * turn_lead_s(robot, gait) + catch_up, yaw_rad)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Walking: following the command, deciding when to lift the next legs, and coming to a halt."""
 
-from visloco.runtime.control.estimate import Body, Estimate, support
+from visloco.runtime.control.estimate import Body, Estimate, support_margin_m
 from visloco.runtime.control.footholds import Footholds, next_beat_chosen
 from visloco.runtime.control.gait import (
     GaitClock,
@@ -21,7 +21,7 @@ from visloco.runtime.safety.modes import Modes, leg_has_fault
 from visloco.runtime.vectors import Vec, X, Y, level, norm, vec
 
 CAPTURE_S = 0.2  # The capture point is where the centre of mass would be after this long.
-CAPTURE_MARGIN_M = 0.06
+CAPTURE_MARGIN_M = 0.05
 STOPPING_MPS = 0.45  # Four planted feet can stop the trunk from this speed.
 LONGEST_HALT_S = 2.0
 GAIT_CHANGE_SHARE = 1.01  # The gait changes once the command is within this share of the new top speed.
@@ -89,8 +89,13 @@ def needs_step_to_stop(
 @kernel
 def _capture_margin_m(estimate: Estimate, body: Body, robot: Robot) -> float:
     """How far inside the feet the capture point lies."""
-    capture_m, reach_m = support(estimate, body, CAPTURE_S * robot.time_scale)
-    return min(reach_m.x - abs(capture_m.x), reach_m.y - abs(capture_m.y))
+    return support_margin_m(estimate, body, CAPTURE_S * robot.time_scale)
+
+
+@kernel
+def is_toppling(estimate: Estimate, body: Body, robot: Robot) -> bool:
+    """Whether planted feet can no longer stop the trunk."""
+    return _capture_margin_m(estimate, body, robot) < 0
 
 
 @kernel
@@ -108,11 +113,7 @@ def has_somewhere_to_step(
     """Whether the legs that lift next have footholds. Unseen ground will do only to avoid a fall."""
     if not next_beat_chosen(footholds, clock):
         return False
-    return (
-        _next_beat_seen(clock, action)
-        or clock.push_recovery > 0
-        or _capture_margin_m(estimate, body, robot) < 0
-    )
+    return _next_beat_seen(clock, action) or clock.push_recovery > 0 or is_toppling(estimate, body, robot)
 
 
 @kernel

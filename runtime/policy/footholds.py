@@ -6,9 +6,10 @@ from visloco.runtime.jit import kernel
 from visloco.runtime.perception.elevation_map import CELL_M, ElevationMap, highest_near, nearest_height
 from visloco.runtime.perception.support import SupportCache, nearest_support
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_COLUMNS, PATCH_LEFT_M, PATCH_ROWS
+from visloco.runtime.policy.observation import airborne
 from visloco.runtime.record_types import Floats32
 from visloco.runtime.records import Action, State
-from visloco.runtime.robot.model import Robot
+from visloco.runtime.robot.model import SIDE, Robot
 from visloco.runtime.vectors import UP, Vec, level, norm, put, turn_z, vec
 
 HIGHEST_GROUND_M = 0.42  # Points further above or below the foot do not count for a foothold's height.
@@ -17,6 +18,7 @@ IN_PLACE_M = 0.025  # A foot may always come down this near to where it stands.
 DUE_S = 0.42  # A touchdown further off than this may lie on ground that has yet to come into view.
 # These outweigh any score, yet keep the order of the cells if all of them are struck out.
 NO_SUPPORT_PENALTY, CALF_PENALTY = 2e4, 1e3
+CROSSED_PENALTY, NARROWEST_STANCE_M = 15.0, 0.05  # This one only tips the balance.
 CALF_LEAN, DOWNHILL_CALF_LEAN = 1.15, 0.65  # How far back a calf goes for each metre up.
 DOWNHILL_RAD, STEP_DOWN_M = 0.15, 0.08
 SMALLEST_LIFT_M, HIGHEST_LIFT_M = 0.025, 0.22
@@ -88,12 +90,24 @@ def _calf_is_clear(robot: Robot, elevation: ElevationMap, state: State, leg: int
 
 
 @kernel
+def _crosses_legs(robot: Robot, state: State, leg: int, place: Vec) -> bool:
+    """Feet that stand in one line cannot keep the trunk from rolling."""
+    beside = vec(
+        state.foothold_odom_m[leg ^ 1] if airborne(state, leg ^ 1) else state.lift_off_odom_m[leg ^ 1]
+    )
+    return bool(
+        SIDE[leg] * turn_z(place - beside, -state.rpy_rad[2]).y < NARROWEST_STANCE_M * robot.length_scale
+    )
+
+
+@kernel
 def _penalty(
     robot: Robot, cache: SupportCache, elevation: ElevationMap, state: State, leg: int, place: Vec
 ) -> float:
     if not _can_bear(robot, cache, elevation, state, leg, place, 0.0):
         return NO_SUPPORT_PENALTY
-    return 0.0 if _calf_is_clear(robot, elevation, state, leg, place) else CALF_PENALTY
+    calf = 0.0 if _calf_is_clear(robot, elevation, state, leg, place) else CALF_PENALTY
+    return calf + (CROSSED_PENALTY if _crosses_legs(robot, state, leg, place) else 0.0)
 
 
 @kernel

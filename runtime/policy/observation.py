@@ -48,7 +48,7 @@ class LastDecision(Record):
 
 
 @kernel
-def _airborne(state: State, leg: int) -> bool:
+def airborne(state: State, leg: int) -> bool:
     return bool(state.leg_state[leg] == LegState.SWING or state.leg_state[leg] == LegState.LANDING)
 
 
@@ -66,7 +66,7 @@ def _observe_state(out: Floats32, robot: Robot, state: State, last: LastDecision
         height_m -= state.lift_off_odom_m[leg, 2] / 4
         put(out[FEET + 3 * leg :], _as_observed(robot, state, vec(state.foot_odom_m[leg]) - trunk_m))
         out[CONTACT + leg], out[PHASE + leg] = state.contact[leg], state.phase[leg]
-        out[AIRBORNE + leg] = _airborne(state, leg)
+        out[AIRBORNE + leg] = airborne(state, leg)
         for axis in range(2):
             out[LAST_FOOTHOLD + 2 * leg + axis] = last.foothold[leg, axis]
     put(out[TRUNK_POSE:], Vec(height_m / robot.length_scale, state.rpy_rad[0], state.rpy_rad[1]))
@@ -91,7 +91,7 @@ def _observe_leg(out: Floats32, robot: Robot, state: State, leg: int) -> None:
     put(out[LIFT_OFF:], _as_observed(robot, state, vec(state.lift_off_odom_m[leg]) - neutral))
     put(out[TARGET:], _as_observed(robot, state, vec(state.foothold_odom_m[leg]) - neutral))
     out[TOUCHDOWN_IN] = state.touchdown_in_s[leg]
-    out[SWING_PHASE] = state.phase[leg] if _airborne(state, leg) else 0.0
+    out[SWING_PHASE] = state.phase[leg] if airborne(state, leg) else 0.0
 
 
 @kernel

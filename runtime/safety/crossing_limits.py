@@ -21,6 +21,7 @@ class Ground(IntEnum):
     STEPS = 3  # The feet stand at different heights.
     CLIMB = 4  # A stair or a steep slope, with the nose uphill.
     DESCENT = 5
+    OBLIQUE = 6  # An edge runs along the way, or a gap crosses it at a flat angle.
 
 
 GROUNDS, GAIT_COUNT = len(Ground), len(GAITS)
@@ -34,6 +35,7 @@ FORWARD_MPS = {
     Ground.STEPS: (0.45, 0.0, 0.0),
     Ground.CLIMB: (0.375, 0.0, 0.0),
     Ground.DESCENT: (0.375, 0.0, 0.0),
+    Ground.OBLIQUE: (0.38, 0.0, 0.0),
 }
 # The top speed backward and sideways in m/s, and of a turn in rad/s.
 MANOEUVRES = {
@@ -43,12 +45,15 @@ MANOEUVRES = {
     Ground.STEPS: (0.2, 0.15, 0.5),
     Ground.CLIMB: (0.15, 0.1, 0.3),
     Ground.DESCENT: (0.15, 0.1, 0.3),
+    Ground.OBLIQUE: (0.2, 0.1, 0.4),
 }
 LENGTHS_M = {
     "step_m": 0.225,
     "step_over_m": 0.17,
     "reach_m": 0.165,
+    "edge_reach_m": 0.115,
     "bridge_m": 0.44,
+    "side_bridge_m": 0.34,
     "pitch_relief_m": 0.43,
     "roll_relief_m": 0.23,
     "belly_m": 0.245,
@@ -60,7 +65,9 @@ class CrossingLimits(Record):
     step_m: float  # The highest step, up or down.
     step_over_m: float  # The highest thing that a foot can pass over without standing on it.
     reach_m: float  # How far ahead, behind or aside of its usual place a foot can be set.
+    edge_reach_m: float  # How far aside it can be set for step after step, along an edge.
     bridge_m: float  # The longest way from one piece of support to the next, on the level.
+    side_bridge_m: float  # The same for a foot that moves sideways or backward.
     pitch_relief_m: float  # How much higher the front feet may stand than the rear ones, or lower.
     roll_relief_m: float  # The same between left and right.
     belly_m: float  # The highest thing that the trunk passes over.

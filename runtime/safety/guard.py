@@ -19,7 +19,7 @@ from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.crossing_limits import GAIT_COUNT, GROUNDS, CrossingLimits, Ground
 from visloco.runtime.safety.path_check import Blocker, Path, check_path
 from visloco.runtime.safety.twist import foot_speed_mps
-from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, turn_z, vec
+from visloco.runtime.vectors import UP, Vec, clamp, cross, dot, level, norm, turn_z, vec
 
 # In each gait, the feet are already bound for where the robot will be after about this long.
 REACTION_S = (0.22, 0.22, 0.5)
@@ -32,12 +32,16 @@ LOOK_FURTHER_M = 0.2
 # The robot may walk this far beside the commanded path, and further where rows of piles leave it no choice.
 WEAVING_M, SPARSE_WEAVING_M = 0.07, 0.24
 PATIENCE_S = 0.3  # A way that is blocked for less may have been blocked by a ghost.
+FORGIVING_SHARE = 0.4  # A way that is clear only now and then still ends in a halt.
+STRAIGHT_SHARE = 0.93  # Of the fastest foot's speed, a straight walk has this much in its forward speed.
+NEAR_HAZARD_M = 0.3
 RECALL_S = 0.8  # A kind of ground is not found at every look, so it counts for this long after the last.
 SLOWEST_MPS = 0.005
 COASTING_MPS = 0.15  # Any faster, and the way that it still goes matters as well as the way that is asked.
 SAME_WAY_SHARE = 0.1
 PUSHED_MPS, RECOVERY_S = 0.4, 0.8
-ABOUT_TO_LIFT_S = 0.05
+LANDING_NEXT_S = 0.36
+MOST_ASIDE_M, MOST_ASIDE_TOGETHER_M = 0.155, 0.19
 NEWCOMER_POINTS = 8
 NEWCOMER_MARGIN_M = 0.1
 VOID_PAST_M, VOID_BELOW_M, VOID_ASIDE_M = (0.12, 0.22), 0.08, (-0.06, 0.0, 0.06)
@@ -46,9 +50,10 @@ VOID_PAST_M, VOID_BELOW_M, VOID_ASIDE_M = (0.12, 0.22), 0.08, (-0.06, 0.0, 0.06)
 class Guard(Record):
     enabled: bool
     recovered_s: float  # When the last push will be over.
-    clear_s: float  # When the way was last clear.
+    blocked_s: float  # It grows while the way is blocked, and shrinks more slowly while it is clear.
     recalled_m: Annotated[Floats, GROUNDS]  # How far ahead each kind of ground was found, less the way since.
     recalled_until_s: Annotated[Floats, GROUNDS]
+    awkward_until_s: float
     asked: Path
     other: Path  # Room for a second check.
 
@@ -95,7 +100,7 @@ def _safe_speed_mps(
         if path.begins_m[ground] < math.inf:
             there_mps = foot_speed_mps(robot, twist) * _allowed_share(limits, ground, gait, twist)
             # A foot reaches out for the first step, so the robot must be slow before it gets there.
-            early_m = limits.reach_m if ground >= Ground.STEPS else 0.0
+            early_m = limits.reach_m if Ground.STEPS <= ground <= Ground.DESCENT else 0.0
             before_m = max(path.begins_m[ground] - early_m, 0.0)
             speed_mps = min(speed_mps, _approach_speed_mps(before_m, there_mps, gait))
     return speed_mps
@@ -112,12 +117,17 @@ def _recall_ground(guard: Guard, travelled_m: float, time_s: float) -> None:
         if begins_m[ground] <= recalled_m + LOOK_FURTHER_M and begins_m[ground] < math.inf:
             guard.recalled_until_s[ground] = time_s + RECALL_S
         guard.recalled_m[ground] = begins_m[ground] = min(begins_m[ground], recalled_m)
+    # The rows of a field of piles are edges along the way too, but the policy knows those.
+    sparse, oblique = Ground.SPARSE.value, Ground.OBLIQUE.value
+    if begins_m[sparse] < math.inf:
+        begins_m[sparse], begins_m[oblique] = min(begins_m[sparse], begins_m[oblique]), math.inf
 
 
 @kernel
-def _rule_out_gaits(action: Action, path: Path, limits: CrossingLimits) -> None:
+def _rule_out_gaits(action: Action, path: Path, limits: CrossingLimits, is_awkward: bool) -> None:
+    """Only a gait that can follow an edge can also manoeuvre on rough ground, or come up to a hazard."""
     for gait in range(GAIT_COUNT):
-        action.gait_ruled_out[gait] = False
+        action.gait_ruled_out[gait] = is_awkward and limits.forward_mps[Ground.OBLIQUE.value, gait] == 0
         for ground in range(GROUNDS):
             if path.begins_m[ground] < math.inf and limits.forward_mps[ground, gait] == 0:
                 action.gait_ruled_out[gait] = True
@@ -179,6 +189,27 @@ def _lacks_foothold(action: Action, state: State) -> bool:
 
 
 @kernel
+def _is_strained(action: Action, state: State, robot: Robot) -> bool:
+    """Whether the next feet to land have been sent so far aside that the trunk would tip off them."""
+    total_m = 0.0
+    for leg in range(4):
+        if state.touchdown_in_s[leg] < LANDING_NEXT_S * robot.time_scale:
+            offset = vec(action.foothold_odom_m[leg]) - vec(state.neutral_odom_m[leg])
+            aside_m = turn_z(offset, -state.rpy_rad[2]).y / robot.length_scale
+            if abs(aside_m) > MOST_ASIDE_M:
+                return True
+            total_m += aside_m
+    return abs(total_m) > MOST_ASIDE_TOGETHER_M
+
+
+@kernel
+def _has_lost_patience(guard: Guard, is_held_up: bool) -> bool:
+    change_s = POLICY_PERIOD_S if is_held_up else -FORGIVING_SHARE * POLICY_PERIOD_S
+    guard.blocked_s = clamp(guard.blocked_s + change_s, 0.0, PATIENCE_S)
+    return guard.blocked_s >= PATIENCE_S
+
+
+@kernel
 def _try_weaving(
     guard: Guard,
     robot: Robot,
@@ -210,6 +241,7 @@ def guard_walk(
     asked, going = vec(state.request_heading), vec(state.command_heading)
     asked_mps, going_mps = foot_speed_mps(robot, asked), foot_speed_mps(robot, going)
     if asked_mps < SLOWEST_MPS:
+        guard.blocked_s = 0.0
         return 0
     length_m = stopping_distance_m(max(asked_mps, going_mps), state.gait) + LOOK_FURTHER_M
     check_path(guard.asked, robot, limits, cache, elevation, state, asked, length_m, WEAVING_M)
@@ -230,12 +262,18 @@ def guard_walk(
         length_m = stopping_distance_m(going_mps, state.gait)
         check_path(guard.other, robot, limits, cache, elevation, state, going, length_m, WEAVING_M)
         safe_mps = min(safe_mps, _safe_speed_mps(guard.other, robot, limits, state.gait, going, STANDOFF_M))
-    action.slowdown = 1 - min(safe_mps / asked_mps, 1.0)
-    _rule_out_gaits(action, guard.asked, limits)
-
+    is_strained = _is_strained(action, state, robot) and not is_catching_push(guard, state)
+    action.slowdown = 1.0 if is_strained else 1 - min(safe_mps / asked_mps, 1.0)
     action.rough_ground = _is_rough(guard.asked)
-    if is_catching_push(guard, state) or not (is_blocked or _lacks_foothold(action, state)):
-        guard.clear_s = state.time_s
-    if state.time_s - guard.clear_s < PATIENCE_S:
+    action.sparse_ground = guard.asked.begins_m[Ground.SPARSE.value] < math.inf
+    is_near_hazard = fault != Fault.UNSEEN_GROUND and guard.asked.free_m < NEAR_HAZARD_M
+    if is_near_hazard or (action.rough_ground and asked.x < STRAIGHT_SHARE * asked_mps):
+        guard.awkward_until_s = state.time_s + RECALL_S
+    _rule_out_gaits(action, guard.asked, limits, state.time_s < guard.awkward_until_s)
+
+    is_held_up = is_blocked or is_strained or _lacks_foothold(action, state)
+    if not _has_lost_patience(guard, is_held_up and not is_catching_push(guard, state)):
         return 0
+    if is_strained and not is_blocked:
+        return Fault.DROP.value
     return fault if is_blocked else Fault.UNSEEN_GROUND.value

@@ -13,6 +13,7 @@ BARS_WALKING = bits_with(Response.BRAKE, Response.SIT, Response.HOLD, Response.H
 BARS_SEEKING = (
     BARS_WALKING & ~Fault.LOW_BATTERY.value & ~sum(fault_bit(Fault.HOT_MOTOR, leg) for leg in range(4))
 )
+BARS_CATCHING = bits_with(Response.HOLD) | Fault.POLICY_STALE.value | Fault.POLICY_OUTPUT.value
 SELF_CLEARING = bits_with(Clears.ITSELF)
 LINGER_S = 1.0  # A brief fault that ended a walk is shown this much longer, so that the operator learns why.
 LONGEST_SEEKING_S = 3.0
@@ -24,9 +25,10 @@ class Modes(Record):
     must_sit: bool  # A fault or a shutdown has asked for the sit, so no ground can refuse it.
     seeking_left_s: float  # For this much longer, a robot that is to sit may step on to a better place.
     seeks_rest: bool  # It is doing so.
+    is_toppling: bool  # Only a step can keep the robot on its feet.
     faults: int  # Those that are present, and those that are latched.
     latched: int  # These faults stay after their cause has gone.
-    since_walk_s: float  # The time since the goal was last to walk.
+    since_walk_s: float  # The time since the robot last had a reason to walk.
     command_number: int
     refusal: int  # The fault for which that command was refused, or 0.
 
@@ -120,7 +122,7 @@ def _stop_walking(modes: Modes) -> None:
 
 @kernel
 def _respond(modes: Modes, present: int) -> None:
-    is_walking = modes.goal == Mode.WALKING or modes.seeks_rest
+    is_walking = modes.goal == Mode.WALKING or modes.seeks_rest or _must_catch_itself(modes)
     modes.since_walk_s = 0.0 if is_walking else modes.since_walk_s + CONTROL_PERIOD_S
     if modes.since_walk_s > LINGER_S:
         modes.latched &= ~SELF_CLEARING
@@ -162,6 +164,11 @@ def _check_resting_place(modes: Modes, present: int, motion_done: bool) -> None:
 
 
 @kernel
+def _must_catch_itself(modes: Modes) -> bool:
+    return modes.mode == Mode.STANDING and modes.is_toppling and not modes.faults & BARS_CATCHING
+
+
+@kernel
 def _next_mode(modes: Modes, motion_done: bool) -> int:
     mode, goal = modes.mode, modes.goal
     if mode == Mode.PASSIVE and goal != Mode.PASSIVE:
@@ -172,7 +179,7 @@ def _next_mode(modes: Modes, motion_done: bool) -> int:
         return Mode.WALKING.value if modes.seeks_rest else Mode.SITTING.value
     if mode == Mode.RISING and motion_done:
         return Mode.STANDING.value
-    if mode == Mode.STANDING and goal == Mode.WALKING:
+    if mode == Mode.STANDING and (goal == Mode.WALKING or _must_catch_itself(modes)):
         return Mode.WALKING.value
     if mode == Mode.WALKING and goal != Mode.WALKING and motion_done:
         return Mode.STANDING.value

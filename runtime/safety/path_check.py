@@ -28,6 +28,7 @@ STATION_M = 0.04
 ON_SUPPORT_M = 0.03  # A foot whose usual place is this near to support can simply stand there.
 RECOVERY_SHARE = 0.4  # A foot that starts off its support must get nearer to it at this rate.
 REJOINING_SHARE = 1.0
+ON_THE_SPOT_SHARE = 0.2  # Of the fastest foot's speed, the trunk then has less than this.
 RISE_COST = 0.9  # Each metre of rise shortens the longest step by this much.
 ASIDE_M = 0.07  # Ground is sparse where a foot must step this far aside.
 OBLIQUE, OBLIQUE_OFF_M = 0.65, 0.05  # So it is well inside a gap that is crossed at an angle of this sine.
@@ -98,6 +99,8 @@ def _check_foot(
     place: Vec,
     yaw_rad: float,
     along_m: float,
+    bridge_m: float,
+    is_on_the_spot: bool,
 ) -> int:
     """What keeps a foot from being set at or near `place`, which lies at the height of its last support."""
     way = nearest_support(cache, elevation, place, math.sqrt(2) * limits.reach_m, limits.step_m)
@@ -115,17 +118,19 @@ def _check_foot(
         _meet(path, Ground.GAPS.value, along_m)
     if off_m <= ON_SUPPORT_M and highest_m <= ground_m + limits.step_over_m:
         return Blocker.NONE.value
-    _meet(path, Ground.GAPS.value, along_m)
-    bridge = find_bridge(
-        cache, elevation, level(place) + UP * ground_m, limits.bridge_m, limits.step_m, RISE_COST
-    )
+    bridge = find_bridge(cache, elevation, level(place) + UP * ground_m, bridge_m, limits.step_m, RISE_COST)
     if bridge.span_m == math.inf:
         return Blocker.NONE.value if off_m <= excused_m else Blocker.NO_SUPPORT.value
+    _meet(path, Ground.GAPS.value, along_m)
     if along_m < WELL_SEEN_M:
         is_aside = abs(way_heading.y) > ASIDE_M
         is_oblique = off_m > OBLIQUE_OFF_M and abs(math.sin(bridge.heading_rad - yaw_rad)) > OBLIQUE
-        if is_aside or is_oblique or _is_narrow(cache, elevation, place + way, yaw_rad):
+        if _is_narrow(cache, elevation, place + way, yaw_rad):
             _meet(path, Ground.SPARSE.value, along_m)
+        elif is_aside or is_oblique:
+            _meet(path, Ground.OBLIQUE.value, along_m)
+            if not is_on_the_spot and abs(way_heading.y) > max(limits.edge_reach_m, excused_m):
+                return Blocker.NO_SUPPORT.value
     if along_m == 0 or highest_m <= bridge.top_m + limits.step_over_m:
         return Blocker.NONE.value
     top = level(place) + UP * highest_m
@@ -189,15 +194,20 @@ def check_path(
     _start(path, robot, state)
     twist = twist * (1 / foot_speed_mps(robot, twist))
     pose, obstacles = Pose(vec(state.position_odom_m), state.rpy_rad[2]), 0
+    is_on_the_spot = norm(level(twist)) < ON_THE_SPOT_SHARE
     to_path = _way_back_to_path(state, twist, weaving_m)
     for station in range(math.ceil(length_m / STATION_M) + 1):
         along_m = station * STATION_M
         for leg in range(4):
             foot = usual_place(robot, leg, state.rpy_rad[1])
             place = _in_odom(pose, foot) + UP * path.ground_m[leg]
-            blocker = _check_foot(path, limits, cache, elevation, leg, place, pose.yaw_rad, along_m)
+            way = velocity_of(foot, twist)
+            bridge_m = limits.bridge_m if way.x > abs(way.y) else limits.side_bridge_m
+            blocker = _check_foot(
+                path, limits, cache, elevation, leg, place, pose.yaw_rad, along_m, bridge_m, is_on_the_spot
+            )
             if blocker != Blocker.NONE:
-                _block(path, blocker, along_m, place, turn_z(velocity_of(foot, twist), pose.yaw_rad))
+                _block(path, blocker, along_m, place, turn_z(way, pose.yaw_rad))
                 return
         towards = turn_z(level(twist), pose.yaw_rad)
         if not _check_relief(path, robot, limits, along_m):
