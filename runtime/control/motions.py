@@ -60,9 +60,10 @@ def move(memory: Memory, command: Command) -> None:
         _hold_heading(steering, estimate, robot, tuning)
         motion.done = motion.elapsed_s >= SETTLING_S
     else:
-        halting = modes.goal != Mode.WALKING and not modes.seeks_rest
+        is_seeking = modes.seeks_rest and action.rest != Rest.SAFE
+        halting = modes.goal != Mode.WALKING and not is_seeking
         gait = gait_to_use(command, action)
-        if modes.seeks_rest:
+        if is_seeking:
             gait, request = TROT, Vec(SEEKING_MPS * robot.speed_scale, 0.0, 0.0)
         else:
             request = requested(command, gait, clock, robot)
@@ -81,7 +82,7 @@ def move(memory: Memory, command: Command) -> None:
             motion.stepping = needs_step and next_beat_chosen(footholds, clock)
         else:
             change_gait_when_ready(clock, gait, steering, robot)
-            motion.stepping = not (modes.seeks_rest and action.rest == Rest.SAFE)
+            motion.stepping = True
         motion.done = not motion.stepping and not any_airborne(clock)
         if motion.stepping:
             step_on(motion, clock, has_somewhere_to_step(clock, footholds, action, estimate, body, robot))

@@ -58,7 +58,9 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
         observe_outside_force(memory.outside, estimate, inputs.sensors, leg_state, memory.body, robot)
     faults |= react(memory.reflexes, memory.steering, memory.outside, estimate, modes, action, robot)
     policy_faults, request = admit_action(inputs, action, state, robot), vec(motion.request)
-    faults |= look_in_place_of_halt(memory.look, policy_faults, request, memory.steering, estimate, modes)
+    faults |= look_in_place_of_halt(
+        memory.look, policy_faults, request, action.rough_ground, memory.steering, estimate, modes
+    )
     faults |= check_command(command)
     support_n = memory.outside.support_n
     faults |= monitor_robot(memory.monitor, inputs.sensors, state, support_n, estimate.step_s, driving, robot)

@@ -16,6 +16,7 @@ from visloco.runtime.vectors import Vec
 
 SAME_SURFACE_M = 0.04
 STEEPEST = math.tan(math.radians(27))
+CROWN_RADIUS_M = 0.04  # A foot slides off the crown of a bump too, if it lands this far from the top.
 IN_THE_WAY_M = 0.05  # A foot would strike a point that stands this much higher within two cells.
 
 _AHEAD = [(2, 0), (2, 1), (2, -1), (3, 0), (3, 1), (3, -1)]
@@ -49,6 +50,7 @@ class SupportCache(Record):
     step: int
     judged_in: Annotated[Integers32, CELLS, CELLS]
     height_m: Annotated[Floats32, CELLS, CELLS]  # NaN where there is no support.
+    steepness: Annotated[Floats32, CELLS, CELLS]  # How readily a foot would slide off. It is a tangent.
     sector_distance_m: Annotated[Floats, SECTORS]  # Scratch space for `find_bridge`.
     sector_height_m: Annotated[Floats, SECTORS]
 
@@ -81,18 +83,21 @@ def _probe(elevation: ElevationMap, row: int, column: int, probe: int, height_m:
 
 
 @kernel
-def _slope(elevation: ElevationMap, row: int, column: int, height_m: float) -> float:
-    """The tangent of the surface's tilt, fitted to pairs of opposite probes. NaN if it ends within them."""
-    xx = xy = yy = xz = yz = 0.0
+def _shape(elevation: ElevationMap, row: int, column: int, height_m: float) -> tuple[float, float]:
+    """The tangent of the surface's tilt, and how far the cell stands above the probes around it.
+
+    The tilt is fitted to pairs of opposite probes. It is NaN if the surface ends within them.
+    """
+    xx = xy = yy = xz = yz = around_m = 0.0
     for probe in (0, 1, 4, 5):
-        across = _probe(elevation, row, column, probe, height_m) - _probe(
-            elevation, row, column, probe + 2, height_m
-        )
+        one = _probe(elevation, row, column, probe, height_m)
+        other = _probe(elevation, row, column, probe + 2, height_m)
+        across, around_m = one - other, around_m + (one.z + other.z) / len(PROBES)
         if math.isnan(across.z):
-            return math.nan
+            return math.nan, 0.0
         xx, xy, yy = xx + across.x**2, xy + across.x * across.y, yy + across.y**2
         xz, yz = xz + across.x * across.z, yz + across.y * across.z
-    return math.hypot(yy * xz - xy * yz, xx * yz - xy * xz) / (xx * yy - xy**2)
+    return math.hypot(yy * xz - xy * yz, xx * yz - xy * xz) / (xx * yy - xy**2), height_m - around_m
 
 
 @kernel
@@ -113,11 +118,15 @@ def _is_even(elevation: ElevationMap, row: int, column: int, height_m: float) ->
 
 
 @kernel
-def _judge(elevation: ElevationMap, row: int, column: int) -> float:
+def _judge(elevation: ElevationMap, row: int, column: int) -> tuple[float, float]:
+    """The height of a cell's support, or NaN, and its steepness."""
     height_m = _surface_height_m(elevation, row, column)
-    if math.isnan(height_m) or not _slope(elevation, row, column, height_m) < STEEPEST:
-        return math.nan
-    return height_m if _is_even(elevation, row, column, height_m) else math.nan
+    if math.isnan(height_m):
+        return math.nan, 0.0
+    slope, crown_m = _shape(elevation, row, column, height_m)
+    if not (slope < STEEPEST and _is_even(elevation, row, column, height_m)):
+        return math.nan, 0.0
+    return height_m, slope + max(crown_m, 0.0) / CROWN_RADIUS_M
 
 
 @kernel
@@ -125,8 +134,17 @@ def support_height_m(cache: SupportCache, elevation: ElevationMap, row: int, col
     """The height at which a cell can bear a foot, or NaN."""
     if cache.judged_in[row % CELLS, column % CELLS] != cache.step:
         cache.judged_in[row % CELLS, column % CELLS] = cache.step
-        cache.height_m[row % CELLS, column % CELLS] = _judge(elevation, row, column)
+        at = row % CELLS, column % CELLS
+        cache.height_m[at], cache.steepness[at] = _judge(elevation, row, column)
     return float(cache.height_m[row % CELLS, column % CELLS])
+
+
+@kernel
+def steepness_at(cache: SupportCache, elevation: ElevationMap, place: Vec) -> float:
+    """It is 0 where there is no support."""
+    row, column = cell_of(place.x), cell_of(place.y)
+    support_height_m(cache, elevation, row, column)
+    return float(cache.steepness[row % CELLS, column % CELLS])
 
 
 @kernel

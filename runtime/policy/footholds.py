@@ -4,7 +4,7 @@ import math
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.perception.elevation_map import CELL_M, ElevationMap, highest_near, nearest_height
-from visloco.runtime.perception.support import SupportCache, nearest_support
+from visloco.runtime.perception.support import SupportCache, nearest_support, steepness_at
 from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_COLUMNS, PATCH_LEFT_M, PATCH_ROWS
 from visloco.runtime.policy.observation import airborne
 from visloco.runtime.record_types import Floats32
@@ -18,7 +18,10 @@ IN_PLACE_M = 0.025  # A foot may always come down this near to where it stands.
 DUE_S = 0.42  # A touchdown further off than this may lie on ground that has yet to come into view.
 # These outweigh any score, yet keep the order of the cells if all of them are struck out.
 NO_SUPPORT_PENALTY, CALF_PENALTY = 2e4, 1e3
-CROSSED_PENALTY, NARROWEST_STANCE_M = 15.0, 0.05  # This one only tips the balance.
+# These only tip the balance. The second is for each unit of steepness beyond a gentle slope's.
+CROSSED_PENALTY, STEEP_PENALTY = 15.0, 80.0
+NARROWEST_STANCE_M, GENTLE = 0.05, 0.22
+OUT_OF_THE_RUNNING = 4.0  # A cell whose score is this far below the best one's has no weight.
 CALF_LEAN, DOWNHILL_CALF_LEAN = 1.15, 0.65  # How far back a calf goes for each metre up.
 DOWNHILL_RAD, STEP_DOWN_M = 0.15, 0.08
 SMALLEST_LIFT_M, HIGHEST_LIFT_M = 0.025, 0.22
@@ -107,7 +110,8 @@ def _penalty(
     if not _can_bear(robot, cache, elevation, state, leg, place, 0.0):
         return NO_SUPPORT_PENALTY
     calf = 0.0 if _calf_is_clear(robot, elevation, state, leg, place) else CALF_PENALTY
-    return calf + (CROSSED_PENALTY if _crosses_legs(robot, state, leg, place) else 0.0)
+    steep = STEEP_PENALTY * max(steepness_at(cache, elevation, place) - GENTLE, 0.0)
+    return calf + steep + (CROSSED_PENALTY if _crosses_legs(robot, state, leg, place) else 0.0)
 
 
 @kernel
@@ -117,12 +121,18 @@ def strike_out(
     """If the best cell is unsafe, strike out every cell that is. The policy chooses among the rest."""
     row, column = _best_cell(scores)
     best = _place_of(robot, state, leg, PATCH_AHEAD_M[row], PATCH_LEFT_M[column])
-    if state.touchdown_in_s[leg] > DUE_S or not _penalty(robot, cache, elevation, state, leg, best):
+    if state.touchdown_in_s[leg] > DUE_S:
         return
+    penalty = _penalty(robot, cache, elevation, state, leg, best)
+    if penalty == 0:
+        return
+    best_score = scores[row, column] - penalty
     for row in range(PATCH_ROWS):
         for column in range(PATCH_COLUMNS):
-            place = _place_of(robot, state, leg, PATCH_AHEAD_M[row], PATCH_LEFT_M[column])
-            scores[row, column] -= _penalty(robot, cache, elevation, state, leg, place)
+            if scores[row, column] > best_score - OUT_OF_THE_RUNNING:
+                place = _place_of(robot, state, leg, PATCH_AHEAD_M[row], PATCH_LEFT_M[column])
+                scores[row, column] -= _penalty(robot, cache, elevation, state, leg, place)
+                best_score = max(best_score, scores[row, column])
 
 
 @kernel

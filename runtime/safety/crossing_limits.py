@@ -49,6 +49,7 @@ MANOEUVRES = {
 }
 LENGTHS_M = {
     "step_m": 0.225,
+    "step_down_m": 0.207,
     "step_over_m": 0.17,
     "reach_m": 0.165,
     "edge_reach_m": 0.115,
@@ -62,7 +63,8 @@ LENGTHS_M = {
 
 
 class CrossingLimits(Record):
-    step_m: float  # The highest step, up or down.
+    step_m: float  # The highest step up.
+    step_down_m: float  # Below a deeper one, a thigh comes down on its edge.
     step_over_m: float  # The highest thing that a foot can pass over without standing on it.
     reach_m: float  # How far ahead, behind or aside of its usual place a foot can be set.
     edge_reach_m: float  # How far aside it can be set for step after step, along an edge.

@@ -110,6 +110,8 @@ def _check_foot(
     excused_m = path.excused_m[leg] + CELL_M - RECOVERY_SHARE * along_m
     if not max(abs(way_heading.x), abs(way_heading.y)) <= limits.reach_m:
         return Blocker.NONE.value if along_m == 0 else Blocker.NO_SUPPORT.value
+    if along_m > 0 and way.z < -limits.step_down_m:
+        return Blocker.TOO_STEEP.value
     path.ground_m[leg] = ground_m = place.z + way.z
     highest_m = highest_near(elevation, place, 1)
     if highest_m > ground_m + UNEVEN_M:
