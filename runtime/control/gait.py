@@ -17,7 +17,7 @@ LONGEST_LANDING_S = 0.2
 SHORTEST_LANDING_GUESS_S, LONGEST_LANDING_GUESS_S = 0.008, 0.03
 LOST_AFTER_S = 0.04
 PUSHING_N = 45.0  # A foot that is asked for less may read no contact and still be down.
-WEIGHT_SHIFT_S = 0.15
+WEIGHT_SHIFT_S, GAIT_CHANGE_S = 0.15, 0.06
 OVERRUN_FROM_DWELL = 0.5  # The dwell gives up this share of the extra time that a long swing needs.
 SHORTEST_DWELL_SHARE = 0.6
 SWING_SHRINK_RATE = 0.2  # After a push, each tick takes the swing this far toward its shortest.
@@ -171,14 +171,22 @@ def postpone_beat(clock: GaitClock) -> None:
 
 
 @kernel
+def hurry_beat(clock: GaitClock) -> None:
+    clock.dwelt_s = max(clock.dwelt_s, dwell_s(clock))
+
+
+@kernel
 def change_gait(clock: GaitClock, gait: int) -> None:
-    """Call this with all four feet down. The leg that was due to lift still goes first."""
+    """Call this with all four feet down. The leg that was due to lift still goes first.
+
+    The pause is short, since the trunk moves on and the legs that lift last would run out of reach.
+    """
     for leg in range(4):
         if lifts_next(clock, leg):
             clock.beat = BEAT_OF_LEG[gait, leg]
             break
     clock.gait = gait
-    postpone_beat(clock)
+    clock.dwelt_s = dwell_s(clock) - GAIT_CHANGE_S
 
 
 @kernel

@@ -24,6 +24,7 @@ from visloco.runtime.control.walking import (
     give_up_blocked_swings,
     has_somewhere_to_step,
     needs_step_to_stop,
+    relieve_stretched_legs,
     requested,
     step_on,
 )
@@ -77,6 +78,7 @@ def move(memory: Memory, command: Command) -> None:
             follow_action(posture, action, command, step_s, robot)
             set_tempo(clock, action.swing_scale, action.dwell_scale, robot)
         give_up_blocked_swings(clock, modes)
+        relieve_stretched_legs(clock, sensors, robot)
         if halting:
             needs_step = needs_step_to_stop(clock, steering, estimate, modes, action, body, robot)
             motion.stepping = needs_step and next_beat_chosen(footholds, clock)

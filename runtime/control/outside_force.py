@@ -11,7 +11,7 @@ from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Floats, Integers, Record
 from visloco.runtime.records import LegState, Sensors
 from visloco.runtime.robot.dynamics import gear_torque, leg_torque
-from visloco.runtime.robot.kinematics import HIP_AXIS, jacobian, knee_axis, leg_points
+from visloco.runtime.robot.kinematics import HIP_AXIS, is_stretched, jacobian, knee_axis, leg_points
 from visloco.runtime.robot.model import CALF, FOOT, GRAVITY_MPS2, HIP, THIGH, Robot
 from visloco.runtime.vectors import UP, ZERO, Vec, Z, cross, dot, level, norm, put, rotate, unrotate, vec
 
@@ -42,13 +42,16 @@ def observe_outside_force(
     put(outside.momentum_odom_ns, momentum_ns)
     outside.angular_momentum_nms = angular_nms
 
-    support_n = 0.0
+    support_n, is_known = 0.0, True
     for leg in range(4):
         if leg_state[leg] != LegState.SWING or estimate.contact[leg]:
             foot_m = rotate(rotation, leg_points(robot, leg, vec(sensors.joint_rad[leg]))[2])
             ground_n = foot_force_odom_n(leg, estimate, sensors, robot)
             force_n, moment_nm = force_n - ground_n, moment_nm - cross(foot_m, ground_n).z
             support_n += ground_n.z
+            is_known &= not is_stretched(robot, leg, sensors.joint_rad[leg, CALF])
+    if not is_known:  # A knee's stop bears a torque that its motor does not report.
+        force_n, moment_nm = ZERO, 0.0
 
     share, smooth_n = min(step_s / (SMOOTHING_S * robot.time_scale), 1.0), vec(outside.force_odom_n)
     put(outside.force_odom_n, smooth_n + (level(force_n) - smooth_n) * share)

@@ -8,6 +8,7 @@ from visloco.runtime.control.gait import (
     any_airborne,
     beat_due,
     change_gait,
+    hurry_beat,
     lift,
     lifts_next,
 )
@@ -15,8 +16,9 @@ from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.steering import Steering, share_of_top_speed, within_gait
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import GAITS, TROT, Action, Command, LegState
-from visloco.runtime.robot.model import Robot
+from visloco.runtime.records import GAITS, TROT, Action, Command, LegState, Sensors
+from visloco.runtime.robot.kinematics import is_stretched
+from visloco.runtime.robot.model import CALF, Robot
 from visloco.runtime.safety.modes import Modes, leg_has_fault
 from visloco.runtime.vectors import Vec, X, Y, level, norm, vec
 
@@ -52,9 +54,24 @@ def give_up_blocked_swings(clock: GaitClock, modes: Modes) -> None:
 
 
 @kernel
+def relieve_stretched_legs(clock: GaitClock, sensors: Sensors, robot: Robot) -> None:
+    """A leg that is due to lift does not wait out the dwell if it has run out of reach."""
+    for leg in range(4):
+        if (
+            lifts_next(clock, leg)
+            and not any_airborne(clock)
+            and is_stretched(robot, leg, sensors.joint_rad[leg, CALF])
+        ):
+            hurry_beat(clock)
+
+
+@kernel
 def change_gait_when_ready(clock: GaitClock, gait: int, steering: Steering, robot: Robot) -> None:
-    """The gait changes between two beats, once the robot is slow enough for the new one."""
-    if clock.gait == gait or any_airborne(clock):
+    """The gait changes between two beats, once the robot is slow enough for the new one.
+
+    A front leg must be due. Otherwise its pair would take a leg that has only just landed.
+    """
+    if clock.gait == gait or any_airborne(clock) or not (lifts_next(clock, 0) or lifts_next(clock, 1)):
         return
     if share_of_top_speed(vec(steering.command), gait, robot) < GAIT_CHANGE_SHARE:
         change_gait(clock, gait)

@@ -10,7 +10,7 @@ from visloco.runtime.policy.observation import airborne
 from visloco.runtime.record_types import Floats32
 from visloco.runtime.records import Action, State
 from visloco.runtime.robot.model import SIDE, Robot
-from visloco.runtime.vectors import UP, Vec, level, norm, put, turn_z, vec
+from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, put, turn_z, vec
 
 HIGHEST_GROUND_M = 0.42  # Points further above or below the foot do not count for a foothold's height.
 HIGHEST_STEP_M = 0.24
@@ -23,6 +23,8 @@ CROSSED_PENALTY, STEEP_PENALTY = 15.0, 80.0
 NARROWEST_STANCE_M, GENTLE = 0.05, 0.22
 OUT_OF_THE_RUNNING = 4.0  # A cell whose score is this far below the best one's has no weight.
 CALF_LEAN, DOWNHILL_CALF_LEAN = 1.15, 0.65  # How far back a calf goes for each metre up.
+LEAN_PER_M = 3.0  # It leans further for each metre that the foot reaches ahead.
+KNEE_BEHIND_M = 0.25
 DOWNHILL_RAD, STEP_DOWN_M = 0.15, 0.08
 SMALLEST_LIFT_M, HIGHEST_LIFT_M = 0.025, 0.22
 
@@ -82,13 +84,15 @@ def _calf_is_clear(robot: Robot, elevation: ElevationMap, state: State, leg: int
     if ground_m == -math.inf:
         ground_m = highest_near(elevation, place, 1)
     is_downhill = state.rpy_rad[1] > DOWNHILL_RAD or ground_m < place.z - STEP_DOWN_M
-    lean, back = (
-        DOWNHILL_CALF_LEAN if is_downhill else CALF_LEAN,
-        turn_z(Vec(-CELL_M, 0.0, 0.0), state.rpy_rad[2]),
-    )
-    for cells in range(2, math.ceil(lean * HIGHEST_LIFT_M * robot.length_scale / CELL_M) + 1):
-        if highest_near(elevation, place + back * cells, 0) > ground_m + cells * CELL_M / lean:
-            return False
+    back = turn_z(Vec(-CELL_M, 0.0, 0.0), state.rpy_rad[2])
+    ahead_m = dot(vec(state.neutral_odom_m[leg]) - place, back) / CELL_M / robot.length_scale
+    lean = DOWNHILL_CALF_LEAN if is_downhill else CALF_LEAN + LEAN_PER_M * max(ahead_m, 0.0)
+    reach_m = min(lean * HIGHEST_LIFT_M, KNEE_BEHIND_M) * robot.length_scale
+    for cells in range(2, math.ceil(reach_m / CELL_M) + 1):
+        for side in range(-1, 2):
+            behind = place + back * cells + cross(UP, back) * side
+            if highest_near(elevation, behind, 0) > ground_m + cells * CELL_M / lean:
+                return False
     return True
 
 

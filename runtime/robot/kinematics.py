@@ -3,11 +3,12 @@
 import math
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.robot.model import HIP, SIDE, STANDING_HEIGHT_M, THIGH, Robot
+from visloco.runtime.robot.model import CALF, HIP, SIDE, STANDING_HEIGHT_M, THIGH, Robot
 from visloco.runtime.vectors import Vec, clamp, cross, turn_x, turn_y, vec
 
 HIP_AXIS = Vec(1.0, 0.0, 0.0)
 LEAST_DROP_M2 = 1e-4  # It keeps the hip angle defined when the foot is level with the hip.
+NEAR_STOP_RAD = 0.08
 
 
 @kernel
@@ -69,3 +70,9 @@ def joint_angles(robot: Robot, leg: int, foot_body_m: Vec) -> Vec:
         clamp(thigh_rad, robot.joint_min_rad[leg, THIGH], robot.joint_max_rad[leg, THIGH]),
         -2 * half_bend_rad,
     )
+
+
+@kernel
+def is_stretched(robot: Robot, leg: int, knee_rad: float) -> bool:
+    """Whether a knee is at, or close to, the stop at which its leg is longest."""
+    return bool(knee_rad > robot.joint_max_rad[leg, CALF] - NEAR_STOP_RAD)

@@ -42,6 +42,7 @@ SAME_WAY_SHARE = 0.1
 PUSHED_MPS, RECOVERY_S = 0.4, 0.8
 LANDING_NEXT_S = 0.36
 MOST_ASIDE_M, MOST_ASIDE_TOGETHER_M = 0.155, 0.19
+SPARSE_STRAIN = 1.35  # Among piles, it takes this much more to change from one row to the next.
 NEWCOMER_POINTS = 8
 NEWCOMER_MARGIN_M = 0.1
 VOID_PAST_M, VOID_BELOW_M, VOID_ASIDE_M = (0.12, 0.22), 0.08, (-0.06, 0.0, 0.06)
@@ -191,11 +192,11 @@ def _lacks_foothold(action: Action, state: State) -> bool:
 @kernel
 def _is_strained(action: Action, state: State, robot: Robot) -> bool:
     """Whether the next feet to land have been sent so far aside that the trunk would tip off them."""
-    total_m = 0.0
+    total_m, scale = 0.0, robot.length_scale * (SPARSE_STRAIN if action.sparse_ground else 1.0)
     for leg in range(4):
         if state.touchdown_in_s[leg] < LANDING_NEXT_S * robot.time_scale:
             offset = vec(action.foothold_odom_m[leg]) - vec(state.neutral_odom_m[leg])
-            aside_m = turn_z(offset, -state.rpy_rad[2]).y / robot.length_scale
+            aside_m = turn_z(offset, -state.rpy_rad[2]).y / scale
             if abs(aside_m) > MOST_ASIDE_M:
                 return True
             total_m += aside_m

@@ -37,6 +37,7 @@ NARROW_M = 0.15
 TREAD_WITHIN_M = 0.1  # A high point this near to support of its own height is the edge of a step.
 UNEVEN_M, STEEP_M = 0.06, 0.26  # Of the highest foot above the lowest.
 FINDINGS = 4  # It takes so many to establish a kind of ground, since the map has holes and stray points.
+# An oblique edge takes twice as many, since the first row of a field of piles looks like one.
 OBSTACLE_POINTS = 2  # A single high point may be noise.
 
 
@@ -68,7 +69,7 @@ def _in_odom(pose: Pose, point_heading_m: Vec) -> Vec:
 @kernel
 def _meet(path: Path, ground: int, along_m: float) -> None:
     path.findings[ground] += 1
-    if path.findings[ground] == FINDINGS:
+    if path.findings[ground] == (2 * FINDINGS if ground == Ground.OBLIQUE else FINDINGS):
         path.begins_m[ground] = max(along_m - STATION_M, 0.0)
 
 
@@ -137,6 +138,7 @@ def _check_foot(
         return Blocker.NONE.value
     top = level(place) + UP * highest_m
     is_tread = not math.isnan(nearest_support(cache, elevation, top, TREAD_WITHIN_M, SAME_SURFACE_M).z)
+    is_tread |= _relief_m(path.ground_m)[0] < -UNEVEN_M  # Going down, little of the last tread was seen.
     return (
         Blocker.NONE.value if is_tread and highest_m <= ground_m + limits.step_m else Blocker.OBSTACLE.value
     )
@@ -175,6 +177,9 @@ def _start(path: Path, robot: Robot, state: State) -> None:
         path.begins_m[ground], path.findings[ground] = math.inf, 0
     for leg in range(4):
         path.ground_m[leg] = state.lift_off_odom_m[leg, 2] - robot.foot_radius_m
+    for leg in range(4):
+        if abs(path.ground_m[leg] - path.ground_m[leg - 1]) > 2 * UNEVEN_M * robot.length_scale:
+            path.begins_m[Ground.STEPS.value], path.findings[Ground.STEPS.value] = 0.0, FINDINGS
 
 
 @kernel
