@@ -16,6 +16,7 @@ from visloco.runtime.robot.model import CALF, FOOT, GRAVITY_MPS2, HIP, THIGH, Ro
 from visloco.runtime.vectors import UP, ZERO, Vec, Z, cross, dot, level, norm, put, rotate, unrotate, vec
 
 SMOOTHING_S = 0.02
+LANDING_TICKS = 5
 LEAST_DETERMINANT_M3 = 1e-4  # The torques of a leg that is nearly singular tell little of its foot's force.
 
 
@@ -49,14 +50,22 @@ def observe_outside_force(
             ground_n = foot_force_odom_n(leg, estimate, sensors, robot)
             force_n, moment_nm = force_n - ground_n, moment_nm - cross(foot_m, ground_n).z
             support_n += ground_n.z
-            is_known &= not is_stretched(robot, leg, sensors.joint_rad[leg, CALF])
-    if not is_known:  # A knee's stop bears a torque that its motor does not report.
-        force_n, moment_nm = ZERO, 0.0
+            is_known &= _torques_tell_force(leg, leg_state, estimate, sensors, robot)
 
     share, smooth_n = min(step_s / (SMOOTHING_S * robot.time_scale), 1.0), vec(outside.force_odom_n)
-    put(outside.force_odom_n, smooth_n + (level(force_n) - smooth_n) * share)
-    outside.moment_nm += (moment_nm - outside.moment_nm) * share
     outside.support_n += (support_n - outside.support_n) * share
+    if is_known:
+        put(outside.force_odom_n, smooth_n + (level(force_n) - smooth_n) * share)
+        outside.moment_nm += (moment_nm - outside.moment_nm) * share
+
+
+@kernel
+def _torques_tell_force(
+    leg: int, leg_state: Integers, estimate: Estimate, sensors: Sensors, robot: Robot
+) -> bool:
+    """They do not while a leg lands and its rotors stop, or while its knee rests on its stop."""
+    is_landing = leg_state[leg] == LegState.LANDING or 0 < estimate.pressed_ticks[leg] < LANDING_TICKS
+    return not (is_landing or is_stretched(robot, leg, sensors.joint_rad[leg, CALF]))
 
 
 @kernel

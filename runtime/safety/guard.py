@@ -35,6 +35,7 @@ PATIENCE_S = 0.3  # A way that is blocked for less may have been blocked by a gh
 FORGIVING_SHARE = 0.4  # A way that is clear only now and then still ends in a halt.
 STRAIGHT_SHARE = 0.93  # Of the fastest foot's speed, a straight walk has this much in its forward speed.
 NEAR_HAZARD_M = 0.3
+RULED_OUT_M = 0.4  # Every change of gait is a small risk, so the robot does not change back sooner.
 RECALL_S = 0.8  # A kind of ground is not found at every look, so it counts for this long after the last.
 SLOWEST_MPS = 0.005
 COASTING_MPS = 0.15  # Any faster, and the way that it still goes matters as well as the way that is asked.
@@ -54,7 +55,7 @@ class Guard(Record):
     blocked_s: float  # It grows while the way is blocked, and shrinks more slowly while it is clear.
     recalled_m: Annotated[Floats, GROUNDS]  # How far ahead each kind of ground was found, less the way since.
     recalled_until_s: Annotated[Floats, GROUNDS]
-    awkward_until_s: float
+    ruled_out_m: Annotated[Floats, GAIT_COUNT]  # For how much further each gait stays ruled out.
     asked: Path
     other: Path  # Room for a second check.
 
@@ -125,13 +126,16 @@ def _recall_ground(guard: Guard, travelled_m: float, time_s: float) -> None:
 
 
 @kernel
-def _rule_out_gaits(action: Action, path: Path, limits: CrossingLimits, is_awkward: bool) -> None:
+def _rule_out_gaits(
+    action: Action, guard: Guard, limits: CrossingLimits, is_awkward: bool, travelled_m: float
+) -> None:
     """Only a gait that can follow an edge can also manoeuvre on rough ground, or come up to a hazard."""
     for gait in range(GAIT_COUNT):
-        action.gait_ruled_out[gait] = is_awkward and limits.forward_mps[Ground.OBLIQUE.value, gait] == 0
+        is_unfit = is_awkward and limits.forward_mps[Ground.OBLIQUE.value, gait] == 0
         for ground in range(GROUNDS):
-            if path.begins_m[ground] < math.inf and limits.forward_mps[ground, gait] == 0:
-                action.gait_ruled_out[gait] = True
+            is_unfit |= guard.asked.begins_m[ground] < math.inf and limits.forward_mps[ground, gait] == 0
+        guard.ruled_out_m[gait] = RULED_OUT_M if is_unfit else guard.ruled_out_m[gait] - travelled_m
+        action.gait_ruled_out[gait] = guard.ruled_out_m[gait] > 0
 
 
 @kernel
@@ -268,9 +272,8 @@ def guard_walk(
     action.rough_ground = _is_rough(guard.asked)
     action.sparse_ground = guard.asked.begins_m[Ground.SPARSE.value] < math.inf
     is_near_hazard = fault != Fault.UNSEEN_GROUND and guard.asked.free_m < NEAR_HAZARD_M
-    if is_near_hazard or (action.rough_ground and asked.x < STRAIGHT_SHARE * asked_mps):
-        guard.awkward_until_s = state.time_s + RECALL_S
-    _rule_out_gaits(action, guard.asked, limits, state.time_s < guard.awkward_until_s)
+    is_awkward = is_near_hazard or (action.rough_ground and asked.x < STRAIGHT_SHARE * asked_mps)
+    _rule_out_gaits(action, guard, limits, is_awkward, going_mps * POLICY_PERIOD_S)
 
     is_held_up = is_blocked or is_strained or _lacks_foothold(action, state)
     if not _has_lost_patience(guard, is_held_up and not is_catching_push(guard, state)):

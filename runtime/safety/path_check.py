@@ -136,9 +136,12 @@ def _check_foot(
                 return Blocker.NO_SUPPORT.value
     if along_m == 0 or highest_m <= bridge.top_m + limits.step_over_m:
         return Blocker.NONE.value
+    if _relief_m(path.ground_m)[0] < -UNEVEN_M:
+        return (
+            Blocker.NONE.value
+        )  # Going down, it is the last tread's edge, or a glimpse of a calf above that.
     top = level(place) + UP * highest_m
     is_tread = not math.isnan(nearest_support(cache, elevation, top, TREAD_WITHIN_M, SAME_SURFACE_M).z)
-    is_tread |= _relief_m(path.ground_m)[0] < -UNEVEN_M  # Going down, little of the last tread was seen.
     return (
         Blocker.NONE.value if is_tread and highest_m <= ground_m + limits.step_m else Blocker.OBSTACLE.value
     )
