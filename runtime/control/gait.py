@@ -7,7 +7,7 @@ from typing import Annotated
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Flags, Floats, Integers, Record
-from visloco.runtime.records import LegState
+from visloco.runtime.records import TROT, LegState
 from visloco.runtime.robot.gaits import BEAT_OF_LEG, BEATS, DWELL_S, SWING_S
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.vectors import Z, clamp
@@ -15,9 +15,9 @@ from visloco.runtime.vectors import Z, clamp
 EARLIEST_TOUCHDOWN = 0.75  # Before this share of the swing, a force on the foot is a stub and no landing.
 LONGEST_LANDING_S = 0.2
 SHORTEST_LANDING_GUESS_S, LONGEST_LANDING_GUESS_S = 0.008, 0.03
-LOST_AFTER_S = 0.04
+LOST_AFTER_S, GIVEN_UP_S = 0.04, 0.1
 PUSHING_N = 45.0  # A foot that is asked for less may read no contact and still be down.
-WEIGHT_SHIFT_S, GAIT_CHANGE_S = 0.15, 0.06
+WEIGHT_SHIFT_S, BEFORE_TROT_S = 0.15, 0.06
 OVERRUN_FROM_DWELL = 0.5  # The dwell gives up this share of the extra time that a long swing needs.
 SHORTEST_DWELL_SHARE = 0.6
 SWING_SHRINK_RATE = 0.2  # After a push, each tick takes the swing this far toward its shortest.
@@ -142,7 +142,7 @@ def _next_leg_state(clock: GaitClock, leg: int, contact: bool) -> int:
     if contact and clock.in_air_s > EARLIEST_TOUCHDOWN * clock.swing_s:
         return LegState.STANCE.value
     if clock.in_air_s > clock.swing_s + LONGEST_LANDING_S:
-        clock.unloaded_s[leg] = 2 * LOST_AFTER_S  # This keeps the leg out of stance until it touches.
+        clock.unloaded_s[leg] = GIVEN_UP_S  # This keeps the leg out of stance until it touches.
         return LegState.LOST_CONTACT.value
     return LegState.SWING.value if clock.in_air_s < clock.swing_s else LegState.LANDING.value
 
@@ -171,6 +171,14 @@ def postpone_beat(clock: GaitClock) -> None:
 
 
 @kernel
+def repeat_lost_step(clock: GaitClock) -> None:
+    """A foot that has found no ground steps again at once. The others cannot lift until it bears weight."""
+    for leg in range(4):
+        if clock.leg_state[leg] == LegState.LOST_CONTACT and clock.unloaded_s[leg] >= GIVEN_UP_S:
+            clock.beat = BEAT_OF_LEG[clock.gait, leg]
+
+
+@kernel
 def hurry_beat(clock: GaitClock) -> None:
     clock.dwelt_s = max(clock.dwelt_s, dwell_s(clock))
 
@@ -179,14 +187,14 @@ def hurry_beat(clock: GaitClock) -> None:
 def change_gait(clock: GaitClock, gait: int) -> None:
     """Call this with all four feet down. The leg that was due to lift still goes first.
 
-    The pause is short, since the trunk moves on and the legs that lift last would run out of reach.
+    The trot needs no shift of weight, and in a long pause the legs that lift last would run out of reach.
     """
     for leg in range(4):
         if lifts_next(clock, leg):
             clock.beat = BEAT_OF_LEG[gait, leg]
             break
     clock.gait = gait
-    clock.dwelt_s = dwell_s(clock) - GAIT_CHANGE_S
+    clock.dwelt_s = dwell_s(clock) - (BEFORE_TROT_S if gait == TROT else WEIGHT_SHIFT_S)
 
 
 @kernel

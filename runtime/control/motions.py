@@ -8,6 +8,7 @@ from visloco.runtime.control.gait import (
     any_airborne,
     plant_all,
     postpone_beat,
+    repeat_lost_step,
     set_tempo,
 )
 from visloco.runtime.control.looking import request_while_looking
@@ -78,6 +79,7 @@ def move(memory: Memory, command: Command) -> None:
             follow_action(posture, action, command, step_s, robot)
             set_tempo(clock, action.swing_scale, action.dwell_scale, robot)
         give_up_blocked_swings(clock, modes)
+        repeat_lost_step(clock)
         relieve_stretched_legs(clock, sensors, robot)
         if halting:
             needs_step = needs_step_to_stop(clock, steering, estimate, modes, action, body, robot)

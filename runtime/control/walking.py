@@ -20,12 +20,13 @@ from visloco.runtime.records import GAITS, TROT, Action, Command, LegState, Sens
 from visloco.runtime.robot.kinematics import is_stretched
 from visloco.runtime.robot.model import CALF, Robot
 from visloco.runtime.safety.modes import Modes, leg_has_fault
-from visloco.runtime.vectors import Vec, X, Y, level, norm, vec
+from visloco.runtime.vectors import Vec, X, Y, level, norm, turn_z, vec
 
 CAPTURE_S = 0.2  # The capture point is where the centre of mass would be after this long.
 CAPTURE_MARGIN_M = 0.05
 STOPPING_MPS = 0.45  # Four planted feet can stop the trunk from this speed.
 LONGEST_HALT_S = 2.0
+STEADY_MPS = 0.15  # With a greater error of velocity, the robot does not leave the trot.
 GAIT_CHANGE_SHARE = 1.01  # The gait changes once the command is within this share of the new top speed.
 
 
@@ -72,6 +73,9 @@ def change_gait_when_ready(clock: GaitClock, gait: int, steering: Steering, robo
     A front leg must be due. Otherwise its pair would take a leg that has only just landed.
     """
     if clock.gait == gait or any_airborne(clock) or not (lifts_next(clock, 0) or lifts_next(clock, 1)):
+        return
+    error_mps = norm(vec(steering.smooth_odom_mps) - turn_z(level(vec(steering.command)), steering.yaw_rad))
+    if gait != TROT and error_mps > STEADY_MPS * robot.speed_scale:
         return
     if share_of_top_speed(vec(steering.command), gait, robot) < GAIT_CHANGE_SHARE:
         change_gait(clock, gait)
