@@ -27,7 +27,8 @@ CAPTURE_MARGIN_M = 0.05
 STOPPING_MPS = 0.45  # Four planted feet can stop the trunk from this speed.
 LONGEST_HALT_S = 2.0
 STEADY_MPS = 0.15  # With a greater error of velocity, the robot does not leave the trot.
-GAIT_CHANGE_SHARE = 1.01  # The gait changes once the command is within this share of the new top speed.
+# A pace or a walk starts from this share of its top speed at most, or its last leg would run out of reach.
+STARTING_SHARE, ROUNDING = 0.6, 1.01
 
 
 @kernel
@@ -42,7 +43,8 @@ def requested(command: Command, gait: int, clock: GaitClock, robot: Robot) -> Ve
     """The command, slowed to what both the present gait and the coming one can do."""
     velocity = command.velocity_heading_mps
     request = Vec(velocity[X], velocity[Y], command.yaw_rate_radps)
-    return within_gait(within_gait(request, gait, robot), clock.gait, robot)
+    share = STARTING_SHARE if gait != clock.gait and gait != TROT else 1.0
+    return within_gait(within_gait(request * (1 / share), gait, robot) * share, clock.gait, robot)
 
 
 @kernel
@@ -77,7 +79,7 @@ def change_gait_when_ready(clock: GaitClock, gait: int, steering: Steering, robo
     error_mps = norm(vec(steering.smooth_odom_mps) - turn_z(level(vec(steering.command)), steering.yaw_rad))
     if gait != TROT and error_mps > STEADY_MPS * robot.speed_scale:
         return
-    if share_of_top_speed(vec(steering.command), gait, robot) < GAIT_CHANGE_SHARE:
+    if gait == TROT or share_of_top_speed(vec(steering.command), gait, robot) < STARTING_SHARE * ROUNDING:
         change_gait(clock, gait)
 
 

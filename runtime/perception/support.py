@@ -10,12 +10,22 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from visloco.runtime.jit import kernel
-from visloco.runtime.perception.elevation_map import CELL_M, CELLS, ElevationMap, cell_of, height_in, point_in
+from visloco.runtime.perception.elevation_map import (
+    CELL_M,
+    CELLS,
+    ElevationMap,
+    cell_of,
+    height_in,
+    middle_of,
+    point_in,
+)
 from visloco.runtime.record_types import Floats, Floats32, Integers, Integers32, Record
-from visloco.runtime.vectors import Vec
+from visloco.runtime.vectors import UP, Vec, cross, norm
 
 SAME_SURFACE_M = 0.04
 STEEPEST = math.tan(math.radians(27))
+# A foot may slide on anything steeper than this. On a ramp it slides a little, but off a block it falls.
+STEEP, RAMP_ASIDE_M = math.tan(math.radians(19)), 0.2
 CROWN_RADIUS_M = 0.04  # A foot slides off the crown of a bump too, if it lands this far from the top.
 IN_THE_WAY_M = 0.05  # A foot would strike a point that stands this much higher within two cells.
 
@@ -83,10 +93,10 @@ def _probe(elevation: ElevationMap, row: int, column: int, probe: int, height_m:
 
 
 @kernel
-def _shape(elevation: ElevationMap, row: int, column: int, height_m: float) -> tuple[float, float]:
-    """The tangent of the surface's tilt, and how far the cell stands above the probes around it.
+def _shape(elevation: ElevationMap, row: int, column: int, height_m: float) -> tuple[Vec, float]:
+    """The surface's gradient, and how far the cell stands above the probes around it.
 
-    The tilt is fitted to pairs of opposite probes. It is NaN if the surface ends within them.
+    The gradient is fitted to pairs of opposite probes. It is NaN if the surface ends within them.
     """
     xx = xy = yy = xz = yz = around_m = 0.0
     for probe in (0, 1, 4, 5):
@@ -94,10 +104,10 @@ def _shape(elevation: ElevationMap, row: int, column: int, height_m: float) -> t
         other = _probe(elevation, row, column, probe + 2, height_m)
         across, around_m = one - other, around_m + (one.z + other.z) / len(PROBES)
         if math.isnan(across.z):
-            return math.nan, 0.0
+            return Vec(math.nan, math.nan, 0.0), 0.0
         xx, xy, yy = xx + across.x**2, xy + across.x * across.y, yy + across.y**2
         xz, yz = xz + across.x * across.z, yz + across.y * across.z
-    return math.hypot(yy * xz - xy * yz, xx * yz - xy * xz) / (xx * yy - xy**2), height_m - around_m
+    return Vec(yy * xz - xy * yz, xx * yz - xy * xz, 0.0) * (1 / (xx * yy - xy**2)), height_m - around_m
 
 
 @kernel
@@ -118,13 +128,30 @@ def _is_even(elevation: ElevationMap, row: int, column: int, height_m: float) ->
 
 
 @kernel
+def _is_ramp(elevation: ElevationMap, place: Vec, gradient: Vec) -> bool:
+    """Whether a slope goes on to the sides, as far as is known. A block or the flank of a bump does not."""
+    across = cross(UP, gradient) * (RAMP_ASIDE_M / norm(gradient))
+    sides = 0
+    for side in (-1.0, 1.0):
+        beside = place + across * side
+        sides += (
+            not abs(_surface_height_m(elevation, cell_of(beside.x), cell_of(beside.y)) - place.z)
+            > SAME_SURFACE_M
+        )
+    return sides == 2
+
+
+@kernel
 def _judge(elevation: ElevationMap, row: int, column: int) -> tuple[float, float]:
     """The height of a cell's support, or NaN, and its steepness."""
     height_m = _surface_height_m(elevation, row, column)
     if math.isnan(height_m):
         return math.nan, 0.0
-    slope, crown_m = _shape(elevation, row, column, height_m)
+    gradient, crown_m = _shape(elevation, row, column, height_m)
+    slope, place = norm(gradient), Vec(middle_of(row), middle_of(column), height_m)
     if not (slope < STEEPEST and _is_even(elevation, row, column, height_m)):
+        return math.nan, 0.0
+    if slope > STEEP and not _is_ramp(elevation, place, gradient):
         return math.nan, 0.0
     return height_m, slope + max(crown_m, 0.0) / CROWN_RADIUS_M
 

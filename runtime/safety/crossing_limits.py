@@ -39,7 +39,7 @@ FORWARD_MPS = {
 }
 # The top speed backward and sideways in m/s, and of a turn in rad/s.
 MANOEUVRES = {
-    Ground.LEVEL: (ANY, ANY, ANY),
+    Ground.LEVEL: (0.5, ANY, ANY),
     Ground.GAPS: (0.3, 0.2, 0.6),
     Ground.SPARSE: (0.2, 0.1, 0.4),
     Ground.STEPS: (0.2, 0.15, 0.5),
@@ -55,6 +55,7 @@ LENGTHS_M = {
     "edge_reach_m": 0.115,
     "bridge_m": 0.44,
     "side_bridge_m": 0.34,
+    "oblique_bridge_m": 0.26,
     "pitch_relief_m": 0.43,
     "roll_relief_m": 0.23,
     "belly_m": 0.245,
@@ -70,6 +71,7 @@ class CrossingLimits(Record):
     edge_reach_m: float  # How far aside it can be set for step after step, along an edge.
     bridge_m: float  # The longest way from one piece of support to the next, on the level.
     side_bridge_m: float  # The same for a foot that moves sideways or backward.
+    oblique_bridge_m: float  # The same across a gap that is met at a flat angle.
     pitch_relief_m: float  # How much higher the front feet may stand than the rear ones, or lower.
     roll_relief_m: float  # The same between left and right.
     belly_m: float  # The highest thing that the trunk passes over.

@@ -173,6 +173,8 @@ def _fault_of(path: Path, elevation: ElevationMap, view: CameraView) -> int:
     place, towards = vec(path.blocked_odom_m), vec(path.blocked_towards_odom)
     if path.blocker == Blocker.NONE:
         return 0
+    if path.blocker == Blocker.OBLIQUE_GAP:
+        return Fault.DROP.value
     if path.blocker == Blocker.TOO_STEEP:
         return Fault.TOO_STEEP.value
     if path.blocker == Blocker.OBSTACLE or highest_near(elevation, place, 4) > place.z + VOID_BELOW_M:
@@ -251,7 +253,7 @@ def guard_walk(
     length_m = stopping_distance_m(max(asked_mps, going_mps), state.gait) + LOOK_FURTHER_M
     check_path(guard.asked, robot, limits, cache, elevation, state, asked, length_m, WEAVING_M)
     is_sparse = state.time_s < guard.recalled_until_s[Ground.SPARSE.value]
-    if is_sparse and guard.asked.blocker == Blocker.NO_SUPPORT:
+    if is_sparse and guard.asked.blocker in (Blocker.NO_SUPPORT.value, Blocker.OBLIQUE_GAP.value):
         _try_weaving(guard, robot, limits, cache, elevation, state, length_m)
     _recall_ground(guard, going_mps * POLICY_PERIOD_S, state.time_s)
     fault = _fault_of(guard.asked, elevation, front.latest)

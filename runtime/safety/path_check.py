@@ -38,6 +38,7 @@ TREAD_WITHIN_M = 0.1  # A high point this near to support of its own height is t
 UNEVEN_M, STEEP_M = 0.06, 0.26  # Of the highest foot above the lowest.
 FINDINGS = 4  # It takes so many to establish a kind of ground, since the map has holes and stray points.
 # An oblique edge takes twice as many, since the first row of a field of piles looks like one.
+WIDE_GAP_FINDINGS = 3
 OBSTACLE_POINTS = 2  # A single high point may be noise.
 
 
@@ -46,6 +47,7 @@ class Blocker(IntEnum):
     NO_SUPPORT = 1
     OBSTACLE = 2
     TOO_STEEP = 3
+    OBLIQUE_GAP = 4
 
 
 class Path(Record):
@@ -57,6 +59,8 @@ class Path(Record):
     blocked_towards_odom: Annotated[Floats, 3]  # The way that the blocked part was moving, of length 1.
     begins_m: Annotated[Floats, GROUNDS]  # Where each kind of ground is first met. Infinite if it is not.
     findings: Annotated[Integers, GROUNDS]
+    wide_gap_m: float  # Where a foot first came over a wide gap at a flat angle, and how often one has.
+    wide_gaps: int
     ground_m: Annotated[Floats, 4]  # The height of each foot's support, at the pose being checked.
     excused_m: Annotated[Floats, 4]  # How far off its support each foot started.
 
@@ -75,7 +79,7 @@ def _meet(path: Path, ground: int, along_m: float) -> None:
 
 @kernel
 def _block(path: Path, blocker: int, along_m: float, place: Vec, towards: Vec) -> None:
-    path.free_m, path.blocker = along_m, blocker
+    path.free_m, path.blocker = path.wide_gap_m if blocker == Blocker.OBLIQUE_GAP else along_m, blocker
     put(path.blocked_odom_m, place)
     put(path.blocked_towards_odom, towards * (1 / max(norm(towards), 1e-9)))
 
@@ -134,6 +138,10 @@ def _check_foot(
             _meet(path, Ground.OBLIQUE.value, along_m)
             if not is_on_the_spot and abs(way_heading.y) > max(limits.edge_reach_m, excused_m):
                 return Blocker.NO_SUPPORT.value
+            if not is_on_the_spot and bridge.span_m > limits.oblique_bridge_m and off_m > excused_m:
+                path.wide_gap_m, path.wide_gaps = min(path.wide_gap_m, along_m), path.wide_gaps + 1
+                if path.wide_gaps >= WIDE_GAP_FINDINGS and path.findings[Ground.SPARSE.value] == 0:
+                    return Blocker.OBLIQUE_GAP.value
     if along_m == 0 or highest_m <= bridge.top_m + limits.step_over_m:
         return Blocker.NONE.value
     if _relief_m(path.ground_m)[0] < -UNEVEN_M:
@@ -176,8 +184,10 @@ def _way_back_to_path(state: State, twist: Vec, weaving_m: float) -> Vec:
 @kernel
 def _start(path: Path, robot: Robot, state: State) -> None:
     path.free_m, path.blocker = math.inf, Blocker.NONE.value
+    path.wide_gap_m, path.wide_gaps = math.inf, 0
     for ground in range(GROUNDS):
         path.begins_m[ground], path.findings[ground] = math.inf, 0
+    path.begins_m[Ground.LEVEL.value] = 0.0
     for leg in range(4):
         path.ground_m[leg] = state.lift_off_odom_m[leg, 2] - robot.foot_radius_m
     for leg in range(4):
