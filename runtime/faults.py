@@ -189,7 +189,7 @@ TABLE = {
     ),
     Fault.PUSHED: Row(
         *_HALT,
-        "The trunk is over 0.36 m to the side of the line that was asked for",
+        "The trunk is over 0.28 m to the side of the line that was asked for, or 0.36 m among piles",
         "the robot has been pushed or has drifted off its line; check the way ahead",
     ),
     Fault.JOINT_ZERO: Row(
@@ -245,7 +245,7 @@ TABLE = {
     Fault.DROP: Row(
         *_HALT,
         "Along the command, the ground ends, and none follows that a foot could reach",
-        "a cliff, a wide gap, a deep step or ground that gives no depth is in the way; turn or back away",
+        "a cliff, a gap, a deep step or ground that gives no depth is in the way; square up or turn away",
     ),
     Fault.WALL: Row(
         *_HALT,

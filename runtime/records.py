@@ -119,7 +119,8 @@ class Action(Record):
     slowdown: float  # The guard takes this share off the command, from 0 to 1.
     gait_ruled_out: Annotated[Flags, len(GAITS)]  # By the guard, for the ground ahead.
     rough_ground: bool  # The guard has found that the ground under the robot or ahead is not level.
-    sparse_ground: bool  # That ground offers only narrow footholds, as a field of piles does.
+    difficult_ground: bool  # It has more than plain gaps.
+    sparse_ground: bool  # It offers only narrow footholds, as a field of piles does.
     rest: int  # A value of Rest. Unless it is UNKNOWN, the next two give the trunk's best lying pose.
     rest_odom_m: Annotated[Floats, 3]
     rest_rpy_rad: Annotated[Floats, 3]

@@ -93,7 +93,7 @@ def _neutral_foothold(
 def _adopt_choice(
     footholds: Footholds, leg: int, clock: GaitClock, action: Action, step_s: float, robot: Robot
 ) -> None:
-    """Make the policy's foothold the leg's target, unless it comes too late in the swing."""
+    """Make the policy's foothold the leg's target, unless it comes too late in the swing or is unseen."""
     neutral, recovery = vec(footholds.neutral_odom_m[leg]), clock.push_recovery
     chosen = action.number > 0 and action.step_number[leg] == clock.step_number[leg]
     footholds.chosen[leg] = chosen
@@ -110,10 +110,11 @@ def _adopt_choice(
         footholds.lift_m[leg] = action.swing_lift_m[leg] if chosen else 0.0
         return
     in_time = phase(clock, leg) < LAST_CHANGE + (1 - LAST_CHANGE) * recovery
-    if chosen and in_time and norm(offered - vec(target)) > SMALLEST_CHANGE_M * robot.length_scale:
+    is_sound = chosen and in_time and (action.foothold_seen[leg] or recovery > 0)
+    if is_sound and norm(offered - vec(target)) > SMALLEST_CHANGE_M * robot.length_scale:
         put(target, offered)
     aim_mps = AIM_MPS * robot.speed_scale * (1 + RECOVERY_AIM_GAIN * recovery)
-    if chosen and in_time and action.swing_lift_m[leg] > footholds.lift_m[leg]:
+    if is_sound and action.swing_lift_m[leg] > footholds.lift_m[leg]:
         footholds.lift_m[leg] = approach(footholds.lift_m[leg], action.swing_lift_m[leg], aim_mps * step_s)
     put(aim, vec(aim) + shorten(vec(target) - vec(aim), aim_mps * step_s))
 

@@ -17,7 +17,8 @@ LONGEST_LANDING_S = 0.2
 SHORTEST_LANDING_GUESS_S, LONGEST_LANDING_GUESS_S = 0.008, 0.03
 LOST_AFTER_S, GIVEN_UP_S = 0.04, 0.1
 PUSHING_N = 45.0  # A foot that is asked for less may read no contact and still be down.
-WEIGHT_SHIFT_S, BEFORE_TROT_S = 0.15, 0.06
+WEIGHT_SHIFT_S = 0.15
+BEFORE_TROT_S, BEFORE_OTHER_GAIT_S = 0.06, 0.12
 OVERRUN_FROM_DWELL = 0.5  # The dwell gives up this share of the extra time that a long swing needs.
 SHORTEST_DWELL_SHARE = 0.6
 SWING_SHRINK_RATE = 0.2  # After a push, each tick takes the swing this far toward its shortest.
@@ -194,7 +195,8 @@ def change_gait(clock: GaitClock, gait: int) -> None:
             clock.beat = BEAT_OF_LEG[gait, leg]
             break
     clock.gait = gait
-    clock.dwelt_s = dwell_s(clock) - (BEFORE_TROT_S if gait == TROT else WEIGHT_SHIFT_S)
+    # The policy's dwell for the new gait is not yet known, so the weight's shift comes on top of it.
+    clock.dwelt_s = dwell_s(clock) - BEFORE_TROT_S if gait == TROT else -BEFORE_OTHER_GAIT_S
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Looking first. The cameras face forward, so before the robot steps aside or back onto ground that it has
 not seen, it turns on the spot toward that ground, and turns back.
 
-The guard checks each turn like any other command. A turn that meets anything but level ground is cut short.
+The guard checks each turn like any other command. A turn that meets difficult ground is cut short.
 """
 
 import math
@@ -52,7 +52,7 @@ def look_in_place_of_halt(
     look: Look,
     faults: int,
     request: Vec,
-    is_rough: bool,
+    is_difficult: bool,
     steering: Steering,
     estimate: Estimate,
     modes: Modes,
@@ -61,14 +61,14 @@ def look_in_place_of_halt(
     if modes.mode != Mode.WALKING or modes.goal != Mode.WALKING:
         _abandon(look)
         return faults
-    is_open = look.turn == Turn.NONE and not is_rough
+    is_open = look.turn == Turn.NONE and not is_difficult
     if is_open and faults == Fault.UNSEEN_GROUND and _is_worthwhile(look, request, estimate):
         _begin(look, request, steering, estimate, modes)
     if look.turn == Turn.NONE:
         return faults
     look.turning_s += estimate.step_s
     is_stopped = faults & GROUND_FAULTS != 0 and look.turning_s > GUARD_ANSWERS_S
-    is_stopped |= is_rough and look.turn == Turn.AWAY
+    is_stopped |= is_difficult and look.turn == Turn.AWAY
     if not (is_stopped or look.turning_s > LONGEST_TURN_S):
         return faults & ~GROUND_FAULTS
     if look.turn == Turn.BACK:

@@ -59,7 +59,7 @@ def sense(memory: Memory, sensors: Sensors, action: Action, command: Command) ->
     faults |= react(memory.reflexes, memory.steering, memory.outside, estimate, modes, action, robot)
     policy_faults, request = admit_action(inputs, action, state, robot), vec(motion.request)
     faults |= look_in_place_of_halt(
-        memory.look, policy_faults, request, action.rough_ground, memory.steering, estimate, modes
+        memory.look, policy_faults, request, action.difficult_ground, memory.steering, estimate, modes
     )
     faults |= check_command(command)
     support_n = memory.outside.support_n

@@ -28,7 +28,7 @@ STOPPING_MPS = 0.45  # Four planted feet can stop the trunk from this speed.
 LONGEST_HALT_S = 2.0
 STEADY_MPS = 0.15  # With a greater error of velocity, the robot does not leave the trot.
 # A pace or a walk starts from this share of its top speed at most, or its last leg would run out of reach.
-STARTING_SHARE, ROUNDING = 0.6, 1.01
+STARTING_SHARE, ROUNDING = 0.5, 1.01
 
 
 @kernel

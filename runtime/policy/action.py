@@ -62,7 +62,7 @@ def set_footholds(
             offset_m[0], offset_m[1] = best_offset(decision.scores[leg])
         offset_m[0] = clamp(offset_m[0], PATCH_AHEAD_M[0], PATCH_AHEAD_M[-1])
         offset_m[1] = clamp(offset_m[1], PATCH_LEFT_M[0], PATCH_LEFT_M[-1])
-        place_foothold(action, robot, cache, elevation, state, leg, offset_m, guarded)
+        place_foothold(action, robot, cache, elevation, state, leg, offset_m, guarded, scored)
 
 
 @kernel

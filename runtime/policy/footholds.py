@@ -15,6 +15,7 @@ from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, put, turn_
 HIGHEST_GROUND_M = 0.42  # Points further above or below the foot do not count for a foothold's height.
 HIGHEST_STEP_M = 0.24
 IN_PLACE_M = 0.025  # A foot may always come down this near to where it stands.
+OFF_SUPPORT_M = 0.03  # This allows for a foothold that lies between the cells that were scored.
 DUE_S = 0.42  # A touchdown further off than this may lie on ground that has yet to come into view.
 # These outweigh any score, yet keep the order of the cells if all of them are struck out.
 NO_SUPPORT_PENALTY, CALF_PENALTY = 2e4, 1e3
@@ -162,6 +163,7 @@ def place_foothold(
     leg: int,
     offset_m: Floats32,
     guarded: bool,
+    scored: bool,
 ) -> None:
     place = _place_of(robot, state, leg, float(offset_m[0]), float(offset_m[1]))
     height_m = nearest_height(elevation, place, HIGHEST_GROUND_M * robot.length_scale)[0]
@@ -169,6 +171,6 @@ def place_foothold(
     put(action.foothold_odom_m[leg], foothold)
     action.step_number[leg] = state.step_number[leg]
     action.foothold_seen[leg] = not guarded or _can_bear(
-        robot, cache, elevation, state, leg, place, 2 * CELL_M
+        robot, cache, elevation, state, leg, place, OFF_SUPPORT_M if scored else 0.0
     )
     action.swing_lift_m[leg] = _swing_lift_m(robot, elevation, vec(state.lift_off_odom_m[leg]), foothold)

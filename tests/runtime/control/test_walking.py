@@ -90,7 +90,7 @@ def test_the_estimator_tells_moving_ground_from_still(terrain, moves):
         assert rig.unharmed
 
 
-def test_a_leg_that_finds_no_ground_keeps_feeling_for_it_where_it_was_sent():
+def test_a_leg_that_finds_no_ground_steps_again_before_any_other_lifts():
     class TooHigh(PolicyStage):
         def step(self, states, images):
             action = super().step(states, images)
@@ -103,10 +103,11 @@ def test_a_leg_that_finds_no_ground_keeps_feeling_for_it_where_it_was_sent():
         rig.pilot.__class__ = TooHigh
         while rig.state["leg_state"][0] != LegState.LOST_CONTACT:
             assert rig.wait(0.004).time_s < 10
-        sent_m = rig.state["foot_odom_m"][0].copy()
-        rig.wait(0.12)
-        assert rig.state["leg_state"][0] == LegState.STANCE
-        assert np.linalg.norm(rig.state["foot_odom_m"][0, :2] - sent_m[:2]) < 0.03
+        rig.pilot.__class__ = PolicyStage
+        while LegState.SWING not in rig.state["leg_state"]:
+            assert rig.wait(0.004).time_s < 10
+        assert rig.state["leg_state"].tolist() == [LegState.SWING] + 3 * [LegState.STANCE]
+        assert rig.wait(0.5).unharmed
 
 
 def test_feet_land_on_the_target_that_they_lifted_off_for():
@@ -150,6 +151,25 @@ def test_it_follows_the_command(command):
         rig.wait(3.0)
         moved = (*(rig.position_m - start_m)[:2], rig.state["rpy_rad"][2] - yaw_rad)
         assert np.divide(moved, 3.0) == pytest.approx(command, abs=0.05)
+        assert rig.unharmed
+
+
+@pytest.mark.parametrize(("gait", "speed_mps", "turn_radps"), [("trot", 0.9, 0.8), ("pace", 0.6, -0.8)])
+def test_in_a_fast_bend_it_does_not_slide_outward(gait, speed_mps, turn_radps):
+    with Rig(gait=gait, network=load_policy("stock", DEFAULTS)) as rig:
+        rig.stand().walk(speed_mps, turn_radps=turn_radps).wait(5.0)
+        centre_m = 0.0, speed_mps / turn_radps
+        assert np.linalg.norm(rig.position_m[:2] - centre_m) == pytest.approx(abs(centre_m[1]), abs=0.2)
+        assert not rig.seen_faults
+
+
+@pytest.mark.parametrize("way", [(0.0, 1.0), (0.0, -1.0)])
+def test_a_standing_robot_steps_to_catch_a_hard_push_and_stands_again(way):
+    with Rig() as rig:
+        rig.stand().wait(0.5)
+        rig.world.push((*np.multiply(way, 250.0), 0.0), 0.1)
+        rig.reach(Mode.WALKING, 0.3).reach(Mode.STANDING, 3.0).wait(1.0)
+        assert rig.mode == Mode.STANDING
         assert rig.unharmed
 
 
