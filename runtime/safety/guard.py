@@ -27,8 +27,8 @@ from visloco.runtime.safety.speed_limits import (
 from visloco.runtime.safety.twist import foot_speed_mps
 from visloco.runtime.vectors import clamp, dot, level, norm, turn_z, vec
 
-# It halts this far short of the first pose that it could not stand in. Before a hazard that it has seen,
-# it keeps further back, which leaves it room to turn round.
+# It halts this far short of the first pose that it could not stand in. Before a hazard, or where the cameras
+# cannot tell if there is one, it keeps further back. That also leaves it room to turn round.
 STANDOFF_M, HAZARD_STANDOFF_M = 0.09, 0.13
 LOOK_FURTHER_M = 0.2
 # The robot may walk this far beside the commanded path, and further where rows of piles leave it no choice.
@@ -173,7 +173,8 @@ def guard_walk(
     _recall_ground(guard, going_mps * POLICY_PERIOD_S, state.time_s)
     _describe_ground(action, guard.asked)
     fault = fault_of(guard.asked, elevation, front.latest)
-    standoff_m = STANDOFF_M if fault == Fault.UNSEEN_GROUND else HAZARD_STANDOFF_M
+    may_come_into_view = fault == Fault.UNSEEN_GROUND and asked.x >= abs(asked.y)
+    standoff_m = STANDOFF_M if may_come_into_view else HAZARD_STANDOFF_M
     is_blocked = guard.asked.free_m <= standoff_m
     safe_mps = min(
         safe_speed_mps(guard.asked, robot, limits, state.gait, asked, standoff_m),
