@@ -60,6 +60,7 @@ LENGTHS_M = {
     "roll_relief_m": 0.23,
     "belly_m": 0.245,
     "knee_m": 0.205,
+    "tall_m": 0.4,
 }
 
 
@@ -76,6 +77,7 @@ class CrossingLimits(Record):
     roll_relief_m: float  # The same between left and right.
     belly_m: float  # The highest thing that the trunk passes over.
     knee_m: float  # The highest thing that a knee passes over, beside or behind the robot.
+    tall_m: float  # Over a board it stands this tall, so that its calves lean less and clear it.
     forward_mps: Annotated[Floats, GROUNDS, GAIT_COUNT]
     backward_mps: Annotated[Floats, GROUNDS]
     sideways_mps: Annotated[Floats, GROUNDS]

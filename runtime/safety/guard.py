@@ -34,8 +34,10 @@ LOOK_FURTHER_M = 0.2
 # The robot may walk this far beside the commanded path, and further where rows of piles leave it no choice.
 WEAVING_M, SPARSE_WEAVING_M = 0.07, 0.24
 PATIENCE_S = 0.3  # A way that is blocked for less may have been blocked by a ghost.
+STRAIN_PATIENCE_S = 0.09  # A policy may change its mind about a foothold, and braking has risks of its own.
 FORGIVING_SHARE = 0.4  # A way that is clear only now and then still ends in a halt.
 STRAIGHT_SHARE = 0.93  # Of the fastest foot's speed, a straight walk has this much in its forward speed.
+BOARD_FINDINGS = 2
 NEAR_HAZARD_M = 0.3
 RULED_OUT_M = 0.4  # Every change of gait is a small risk, so the robot does not change back sooner.
 RECALL_S = 0.8  # A kind of ground is not found at every look, so it counts for this long after the last.
@@ -52,6 +54,7 @@ class Guard(Record):
     recalled_m: Annotated[Floats, GROUNDS]  # How far ahead each kind of ground was found, less the way since.
     recalled_until_s: Annotated[Floats, GROUNDS]
     ruled_out_m: Annotated[Floats, GAIT_COUNT]  # For how much further each gait stays ruled out.
+    tall_until_s: float
     asked: Path
     other: Path  # Room for a second check.
 
@@ -102,6 +105,14 @@ def _describe_ground(action: Action, path: Path) -> None:
     for ground in range(Ground.SPARSE.value, GROUNDS):
         action.difficult_ground |= path.begins_m[ground] < math.inf
     action.rough_ground = action.difficult_ground or path.begins_m[Ground.GAPS.value] < math.inf
+
+
+@kernel
+def _stand_tall_over_boards(action: Action, guard: Guard, limits: CrossingLimits, time_s: float) -> None:
+    if guard.asked.boards >= BOARD_FINDINGS:
+        guard.tall_until_s = time_s + RECALL_S
+    if time_s < guard.tall_until_s:
+        action.height_m = max(action.height_m, limits.tall_m)
 
 
 @kernel
@@ -172,6 +183,7 @@ def guard_walk(
         _try_weaving(guard, robot, limits, cache, elevation, state, length_m)
     _recall_ground(guard, going_mps * POLICY_PERIOD_S, state.time_s)
     _describe_ground(action, guard.asked)
+    _stand_tall_over_boards(action, guard, limits, state.time_s)
     fault = fault_of(guard.asked, elevation, front.latest)
     may_come_into_view = fault == Fault.UNSEEN_GROUND and asked.x >= abs(asked.y)
     standoff_m = STANDOFF_M if may_come_into_view else HAZARD_STANDOFF_M
@@ -182,9 +194,12 @@ def guard_walk(
         _coasting_speed_mps(guard.other, robot, limits, cache, elevation, state),
     )
     strained = is_strained(action, state, robot) and not is_catching_push(guard, state)
-    action.slowdown = 1.0 if strained else 1 - min(safe_mps / asked_mps, 1.0)
+    stays_strained = strained and guard.blocked_s >= STRAIN_PATIENCE_S
+    action.slowdown = 1.0 if stays_strained else 1 - min(safe_mps / asked_mps, 1.0)
     is_near_hazard = fault != Fault.UNSEEN_GROUND and guard.asked.free_m < NEAR_HAZARD_M
-    is_awkward = is_near_hazard or strained or (action.rough_ground and asked.x < STRAIGHT_SHARE * asked_mps)
+    is_awkward = (
+        is_near_hazard or stays_strained or (action.rough_ground and asked.x < STRAIGHT_SHARE * asked_mps)
+    )
     _rule_out_gaits(action, guard, limits, is_awkward, going_mps * POLICY_PERIOD_S)
 
     is_held_up = is_blocked or strained or lacks_foothold(action, state)

@@ -34,6 +34,7 @@ ASIDE_M = 0.07  # Ground is sparse where a foot must step this far aside.
 OBLIQUE, OBLIQUE_OFF_M = 0.65, 0.05  # So it is well inside a gap that is crossed at an angle of this sine.
 WELL_SEEN_M = 0.36  # Further along, the map is too thin to tell sparse ground from plain gaps.
 NARROW_M = 0.15
+BOARD_SPAN_M = 0.2
 TREAD_WITHIN_M = 0.1  # A high point this near to support of its own height is the edge of a step.
 UNEVEN_M, STEEP_M = 0.06, 0.26  # Of the highest foot above the lowest.
 FINDINGS = 4  # It takes so many to establish a kind of ground, since the map has holes and stray points.
@@ -61,6 +62,7 @@ class Path(Record):
     findings: Annotated[Integers, GROUNDS]
     wide_gap_m: float  # Where a foot first came over a wide gap at a flat angle, and how often one has.
     wide_gaps: int
+    boards: int  # How often a foot was over something that stands out of level ground.
     ground_m: Annotated[Floats, 4]  # The height of each foot's support, at the pose being checked.
     excused_m: Annotated[Floats, 4]  # How far off its support each foot started.
 
@@ -95,6 +97,16 @@ def _is_narrow(cache: SupportCache, elevation: ElevationMap, support: Vec, yaw_r
 
 
 @kernel
+def _is_board(elevation: ElevationMap, top: Vec, yaw_rad: float) -> bool:
+    """Whether the ground is a little lower both before a point and after it. That is not so on a stair."""
+    for side in (-1.0, 1.0):
+        beside = top + turn_z(Vec(side * BOARD_SPAN_M, 0.0, 0.0), yaw_rad)
+        if not UNEVEN_M < top.z - highest_near(elevation, beside, 1) < BOARD_SPAN_M:
+            return False
+    return True
+
+
+@kernel
 def _check_foot(
     path: Path,
     limits: CrossingLimits,
@@ -123,6 +135,7 @@ def _check_foot(
         _meet(path, Ground.STEPS.value, along_m)
     if off_m > 0 and lowest_near(elevation, place, 1) < ground_m - UNEVEN_M:
         _meet(path, Ground.GAPS.value, along_m)
+    path.boards += _is_board(elevation, level(place) + UP * highest_m, yaw_rad)
     if off_m <= ON_SUPPORT_M and highest_m <= ground_m + limits.step_over_m:
         return Blocker.NONE.value
     bridge = find_bridge(cache, elevation, level(place) + UP * ground_m, bridge_m, limits.step_m, RISE_COST)
@@ -184,7 +197,7 @@ def _way_back_to_path(state: State, twist: Vec, weaving_m: float) -> Vec:
 @kernel
 def _start(path: Path, robot: Robot, state: State) -> None:
     path.free_m, path.blocker = math.inf, Blocker.NONE.value
-    path.wide_gap_m, path.wide_gaps = math.inf, 0
+    path.wide_gap_m, path.wide_gaps, path.boards = math.inf, 0, 0
     for ground in range(GROUNDS):
         path.begins_m[ground], path.findings[ground] = math.inf, 0
     path.begins_m[Ground.LEVEL.value] = 0.0
