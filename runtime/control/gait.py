@@ -180,11 +180,6 @@ def repeat_lost_step(clock: GaitClock) -> None:
 
 
 @kernel
-def hurry_beat(clock: GaitClock) -> None:
-    clock.dwelt_s = max(clock.dwelt_s, dwell_s(clock))
-
-
-@kernel
 def change_gait(clock: GaitClock, gait: int) -> None:
     """Call this with all four feet down. The leg that was due to lift still goes first.
 

@@ -25,7 +25,6 @@ from visloco.runtime.control.walking import (
     give_up_blocked_swings,
     has_somewhere_to_step,
     needs_step_to_stop,
-    relieve_stretched_legs,
     requested,
     step_on,
 )
@@ -80,7 +79,6 @@ def move(memory: Memory, command: Command) -> None:
             set_tempo(clock, action.swing_scale, action.dwell_scale, robot)
         give_up_blocked_swings(clock, modes)
         repeat_lost_step(clock)
-        relieve_stretched_legs(clock, sensors, robot)
         if halting:
             needs_step = needs_step_to_stop(clock, steering, estimate, modes, action, body, robot)
             motion.stepping = needs_step and next_beat_chosen(footholds, clock)

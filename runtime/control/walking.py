@@ -8,7 +8,6 @@ from visloco.runtime.control.gait import (
     any_airborne,
     beat_due,
     change_gait,
-    hurry_beat,
     lift,
     lifts_next,
 )
@@ -16,9 +15,8 @@ from visloco.runtime.control.motion import Motion
 from visloco.runtime.control.steering import Steering, share_of_top_speed, within_gait
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
-from visloco.runtime.records import GAITS, TROT, Action, Command, LegState, Sensors
-from visloco.runtime.robot.kinematics import is_stretched
-from visloco.runtime.robot.model import CALF, Robot
+from visloco.runtime.records import GAITS, TROT, Action, Command, LegState
+from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.modes import Modes, leg_has_fault
 from visloco.runtime.vectors import Vec, X, Y, level, norm, turn_z, vec
 
@@ -54,18 +52,6 @@ def give_up_blocked_swings(clock: GaitClock, modes: Modes) -> None:
         if airborne(clock, leg) and leg_has_fault(modes, leg, Fault.BLOCKED_LEG.value):
             clock.leg_state[leg] = LegState.STANCE.value
             clock.step_number[leg] += 1
-
-
-@kernel
-def relieve_stretched_legs(clock: GaitClock, sensors: Sensors, robot: Robot) -> None:
-    """A leg that is due to lift does not wait out the dwell if it has run out of reach."""
-    for leg in range(4):
-        if (
-            lifts_next(clock, leg)
-            and not any_airborne(clock)
-            and is_stretched(robot, leg, sensors.joint_rad[leg, CALF])
-        ):
-            hurry_beat(clock)
 
 
 @kernel

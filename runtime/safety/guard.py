@@ -25,7 +25,7 @@ from visloco.runtime.safety.speed_limits import (
     stopping_distance_m,
 )
 from visloco.runtime.safety.twist import foot_speed_mps
-from visloco.runtime.vectors import clamp, dot, level, norm, turn_z, vec
+from visloco.runtime.vectors import clamp, dot, level, norm, put, turn_z, vec
 
 # It halts this far short of the first pose that it could not stand in. Before a hazard, or where the cameras
 # cannot tell if there is one, it keeps further back. That also leaves it room to turn round.
@@ -38,7 +38,7 @@ STRAIN_PATIENCE_S = 0.09  # A policy may change its mind about a foothold, and b
 FORGIVING_SHARE = 0.4  # A way that is clear only now and then still ends in a halt.
 STRAIGHT_SHARE = 0.93  # Of the fastest foot's speed, a straight walk has this much in its forward speed.
 BOARD_FINDINGS = 2
-NEAR_HAZARD_M = 0.3
+NEAR_HAZARD_M, SAME_HAZARD_M = 0.3, 0.3
 RULED_OUT_M = 0.4  # Every change of gait is a small risk, so the robot does not change back sooner.
 RECALL_S = 0.8  # A kind of ground is not found at every look, so it counts for this long after the last.
 SLOWEST_MPS = 0.005
@@ -55,6 +55,8 @@ class Guard(Record):
     recalled_until_s: Annotated[Floats, GROUNDS]
     ruled_out_m: Annotated[Floats, GAIT_COUNT]  # For how much further each gait stays ruled out.
     tall_until_s: float
+    hazard: int  # The fault of the last drop or wall that was seen, and its place.
+    hazard_odom_m: Annotated[Floats, 3]
     asked: Path
     other: Path  # Room for a second check.
 
@@ -105,6 +107,17 @@ def _describe_ground(action: Action, path: Path) -> None:
     for ground in range(Ground.SPARSE.value, GROUNDS):
         action.difficult_ground |= path.begins_m[ground] < math.inf
     action.rough_ground = action.difficult_ground or path.begins_m[Ground.GAPS.value] < math.inf
+
+
+@kernel
+def _recall_hazard(guard: Guard, fault: int) -> int:
+    """A drop may pass out of the camera's view as the robot comes up to it. It is a drop all the same."""
+    place = vec(guard.asked.blocked_odom_m)
+    if fault == Fault.DROP or fault == Fault.WALL:
+        guard.hazard = fault
+        put(guard.hazard_odom_m, place)
+    is_known = guard.hazard != 0 and norm(level(place - vec(guard.hazard_odom_m))) < SAME_HAZARD_M
+    return guard.hazard if fault == Fault.UNSEEN_GROUND and is_known else fault
 
 
 @kernel
@@ -184,7 +197,7 @@ def guard_walk(
     _recall_ground(guard, going_mps * POLICY_PERIOD_S, state.time_s)
     _describe_ground(action, guard.asked)
     _stand_tall_over_boards(action, guard, limits, state.time_s)
-    fault = fault_of(guard.asked, elevation, front.latest)
+    fault = _recall_hazard(guard, fault_of(guard.asked, elevation, front.latest))
     may_come_into_view = fault == Fault.UNSEEN_GROUND and asked.x >= abs(asked.y)
     standoff_m = STANDOFF_M if may_come_into_view else HAZARD_STANDOFF_M
     is_blocked = guard.asked.free_m <= standoff_m
