@@ -11,38 +11,25 @@ from matplotlib.figure import Figure
 
 LOADED = "--config benchmarks/loaded.toml"
 
-# Each row is a terrain with its options, and the successes in 100 that we aim for.
-PAPER_ROWS = {
-    "stones": 95,
-    "piles": 95,
-    "stairs": 95,
-    "uneven": 95,
-    "gaps": 98,
-    "step": 98,
-    "stairs-down": 90,
-    "mixed": 85,
-    "moving": 70,
-    "impassable": 98,
-    "stones --gait pace": 90,
-    "piles --gait walk": 90,
-    "stones --speed 0.75": 90,
-    f"stones {LOADED}": 90,
-    f"stairs {LOADED}": 90,
-    "stones --robot mesh": 85,
+# Each row is a terrain with its options.
+PAPER_ROWS = (
+    *("stones", "piles", "stairs", "uneven", "gaps", "step", "stairs-down", "mixed", "moving", "impassable"),
+    "stones --gait pace",
+    "piles --gait walk",
+    "stones --speed 0.75",
+    f"stones {LOADED}",
+    f"stairs {LOADED}",
+    "stones --robot mesh",
+)
+STATIC = ("stones", "piles", "stairs", "uneven")
+FIELD = ("slope", "rough", "rubble", "thresholds", "pallet", "building")
+PARTS = {
+    "paper": PAPER_ROWS,
+    "mujoco": tuple(f"{terrain} --physics mujoco" for terrain in STATIC),
+    "field": tuple(f"{terrain} --conditions field" for terrain in (*STATIC, "stairs-down", *FIELD)),
+    "go2": tuple(f"{terrain} --conditions field --robot go2" for terrain in (*STATIC, "stairs-down", *FIELD)),
 }
-MUJOCO_ROWS = {f"{terrain} --physics mujoco": 95 for terrain in ("stones", "piles", "stairs", "uneven")}
-FIELD_ROWS = {
-    **{
-        f"{terrain} --conditions field": 95
-        for terrain in ("slope", "rough", "rubble", "thresholds", "pallet", "building")
-    },
-    "wild": 97,
-    "wild --conditions field": 94,
-    "wild-floor": 100,
-}
-PARTS = {"paper": PAPER_ROWS, "mujoco": MUJOCO_ROWS, "field": FIELD_ROWS}
-ROWS = PAPER_ROWS | MUJOCO_ROWS | FIELD_ROWS
-HEADINGS = ("`visloco eval --terrain`", "Success", "95% interval", "Target", "m/s", "Carried out", "Failures")
+HEADINGS = ("`visloco eval --terrain`", "Success", "95% interval", "m/s", "Failures")
 
 
 def evaluate(row: str, options: list[str]) -> dict[str, Any]:
@@ -60,17 +47,12 @@ def line(row: str, score: dict[str, Any]) -> str:
     legs = (
         f" ({score['crossings']}/{score['possible_crossings']} legs)" if score["possible_crossings"] else ""
     )
-    speed, shares = f"{score['mean_speed_mps']:.3f}", ""
-    if score["has_script"]:  # Its commands lead anywhere, so the speed along x means nothing.
-        done = {"distance": score["distance_share"], "turn": score["turn_share"]}
-        speed, shares = (
-            "",
-            ", ".join(f"{share:.0%} of the {name}" for name, share in done.items() if share is not None),
-        )
+    # A script's commands lead anywhere, so the speed along x means nothing.
+    speed = "" if score["has_script"] else f"{score['mean_speed_mps']:.3f}"
     failures = ", ".join(f"{count} {outcome}" for outcome, count in score["failures"].items())
     return (
         f"| `{row}` | {score['successes']}/{score['episodes']}{legs} | {100 * low:.0f}-{high:.0%} "
-        f"| {ROWS[row]}% | {speed} | {shares} | {failures} |"
+        f"| {speed} | {failures} |"
     )
 
 
@@ -80,11 +62,9 @@ def draw(scores: dict[str, dict[str, Any]], path: Path) -> None:
     for name, score in zip(names, scores.values(), strict=True):
         axes.barh(name, 100 * score["success_rate"], 0.7, color="#8fb8de")
         axes.plot([100 * end for end in score["interval"]], [name, name], "k", linewidth=1)
-    axes.plot([ROWS[row] for row in scores], names, "|", color="#c0392b", ms=13, mew=2, label="Target")
     axes.set(xlim=(0, 101), xlabel="Successful episodes (%), with 95% intervals")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower left", frameon=False)
     figure.savefig(path, dpi=110)
 
 
