@@ -24,14 +24,14 @@ from visloco.runtime.policy.contract import (
     Observation,
 )
 from visloco.runtime.record_types import Floats, Floats32, blank
-from visloco.runtime.robot.model import Robot
+from visloco.runtime.robot.model import BESIDE, Robot
 from visloco.runtime.vectors import UP, Vec, clamp, turn_z, vec
 from visloco.sim_backend.terrain.ground import Terrain
 from visloco.sim_backend.truth import Truth
 from visloco.sim_backend.world import World
 
-# For each leg, the one that is diagonal to it, the one beside it, and the one in line with it.
-DIAGONAL, BESIDE, INLINE = (3, 2, 1, 0), (1, 0, 3, 2), (2, 3, 0, 1)
+# For each leg, the one that is diagonal to it and the one in line with it.
+DIAGONAL, INLINE = (3, 2, 1, 0), (2, 3, 0, 1)
 
 CALM_SPEED_MPS, CALM_ERROR_MPS = 0.4, 0.3  # Up to these, the steps are no quicker than usual.
 URGENT_SWING_CUT, URGENT_DWELL_CUT = 0.3, 0.8  # The share of each time that full urgency takes away.

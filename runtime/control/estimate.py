@@ -1,16 +1,14 @@
 """What the controller believes about the trunk and the feet. estimator.py keeps it up to date."""
 
-import math
 from typing import Annotated
 
 from visloco.runtime.jit import kernel
 from visloco.runtime.record_types import Flags, Floats, Integers, Record
-from visloco.runtime.vectors import Vec, cross, level, norm, rotate, vec
+from visloco.runtime.vectors import Vec, rotate, vec
 
 # These are the rows of the Kalman filter's state. Each foot has one, from FEET on.
 POSITION, VELOCITY, BIAS, FEET = range(4)
 ROWS = FEET + 4
-ANTICLOCKWISE = (0, 1, 3, 2)  # The legs, as seen from above.
 
 
 class Body(Record):
@@ -58,14 +56,3 @@ def velocity(estimate: Estimate) -> Vec:
 @kernel
 def centre_of_mass(estimate: Estimate, body: Body) -> Vec:
     return position(estimate) + rotate(estimate.rotation, vec(body.com_body_m))
-
-
-@kernel
-def support_margin_m(estimate: Estimate, body: Body, ahead_s: float) -> float:
-    """How far the centre of mass will be inside the outline of the feet in `ahead_s`."""
-    com_m, margin_m = centre_of_mass(estimate, body) + velocity(estimate) * ahead_s, math.inf
-    for corner in range(4):
-        start = vec(estimate.foot_odom_m[ANTICLOCKWISE[corner - 1]])
-        side = level(vec(estimate.foot_odom_m[ANTICLOCKWISE[corner]]) - start)
-        margin_m = min(margin_m, cross(side, com_m - start).z / norm(side))
-    return margin_m

@@ -1,6 +1,6 @@
 """Walking: following the command, deciding when to lift the next legs, and coming to a halt."""
 
-from visloco.runtime.control.estimate import Body, Estimate, support_margin_m
+from visloco.runtime.control.estimate import Body, Estimate, centre_of_mass, velocity
 from visloco.runtime.control.footholds import Footholds, next_beat_chosen
 from visloco.runtime.control.gait import (
     GaitClock,
@@ -16,6 +16,7 @@ from visloco.runtime.control.steering import Steering, share_of_top_speed, withi
 from visloco.runtime.faults import Fault
 from visloco.runtime.jit import kernel
 from visloco.runtime.records import GAITS, TROT, Action, Command, LegState
+from visloco.runtime.robot.lying import support_margin_m
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.modes import Modes, leg_has_fault
 from visloco.runtime.vectors import Vec, X, Y, level, norm, turn_z, vec
@@ -98,7 +99,8 @@ def needs_step_to_stop(
 @kernel
 def _capture_margin_m(estimate: Estimate, body: Body, robot: Robot) -> float:
     """How far inside the feet the capture point lies."""
-    return support_margin_m(estimate, body, CAPTURE_S * robot.time_scale)
+    capture_odom_m = centre_of_mass(estimate, body) + velocity(estimate) * (CAPTURE_S * robot.time_scale)
+    return support_margin_m(estimate.foot_odom_m, capture_odom_m, 0.0)
 
 
 @kernel

@@ -9,7 +9,7 @@ from visloco.runtime.policy.contract import PATCH_AHEAD_M, PATCH_COLUMNS, PATCH_
 from visloco.runtime.policy.observation import airborne
 from visloco.runtime.record_types import Floats32
 from visloco.runtime.records import Action, State
-from visloco.runtime.robot.model import SIDE, Robot
+from visloco.runtime.robot.model import BESIDE, SIDE, Robot
 from visloco.runtime.vectors import UP, Vec, cross, dot, level, norm, put, turn_z, vec
 
 HIGHEST_GROUND_M = 0.42  # Points further above or below the foot do not count for a foothold's height.
@@ -100,12 +100,10 @@ def _calf_is_clear(robot: Robot, elevation: ElevationMap, state: State, leg: int
 @kernel
 def _crosses_legs(robot: Robot, state: State, leg: int, place: Vec) -> bool:
     """Feet that stand in one line cannot keep the trunk from rolling."""
-    beside = vec(
-        state.foothold_odom_m[leg ^ 1] if airborne(state, leg ^ 1) else state.lift_off_odom_m[leg ^ 1]
-    )
-    return bool(
-        SIDE[leg] * turn_z(place - beside, -state.rpy_rad[2]).y < NARROWEST_STANCE_M * robot.length_scale
-    )
+    other = BESIDE[leg]
+    beside = vec(state.foothold_odom_m[other] if airborne(state, other) else state.lift_off_odom_m[other])
+    width_m: float = SIDE[leg] * turn_z(place - beside, -state.rpy_rad[2]).y
+    return width_m < NARROWEST_STANCE_M * robot.length_scale
 
 
 @kernel

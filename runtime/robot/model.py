@@ -9,6 +9,7 @@ from visloco.runtime.record_types import Floats, Record
 GRAVITY_MPS2 = 9.81
 FORE = np.array([1.0, 1.0, -1.0, -1.0])  # It is +1 for the front legs.
 SIDE = np.array([-1.0, 1.0, -1.0, 1.0])  # It is +1 for the left legs.
+BESIDE = (1, 0, 3, 2)  # For each leg, the one at the same end of the trunk.
 HIP, THIGH, CALF, FOOT = range(4)  # A leg's links. Each of the first three turns on the joint of its name.
 
 # Gains and thresholds are stated for a robot of this size, which is the Laikago's, and scale from there.

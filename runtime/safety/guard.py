@@ -17,7 +17,8 @@ from visloco.runtime.records import POLICY_PERIOD_S, Action, State
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.crossing_limits import GAIT_COUNT, GROUNDS, CrossingLimits, Ground
 from visloco.runtime.safety.halt_causes import fault_of, is_strained, lacks_foothold
-from visloco.runtime.safety.path_check import Blocker, Path, check_path
+from visloco.runtime.safety.path import Blocker, Path
+from visloco.runtime.safety.path_check import check_path
 from visloco.runtime.safety.speed_limits import (
     approach_speed_mps,
     room_before_newcomer_m,

@@ -7,7 +7,7 @@ from visloco.runtime.perception.elevation_map import ElevationMap, highest_near
 from visloco.runtime.perception.frames import SEEN_THROUGH_M
 from visloco.runtime.records import Action, LegState, State
 from visloco.runtime.robot.model import Robot
-from visloco.runtime.safety.path_check import Blocker, Path
+from visloco.runtime.safety.path import Blocker, Path
 from visloco.runtime.vectors import UP, Vec, cross, turn_z, vec
 
 LANDING_NEXT_S = 0.36

@@ -7,7 +7,7 @@ from visloco.runtime.perception.frames import CameraMemory
 from visloco.runtime.records import State
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.crossing_limits import GROUNDS, CrossingLimits, Ground
-from visloco.runtime.safety.path_check import Path
+from visloco.runtime.safety.path import Path
 from visloco.runtime.safety.twist import foot_speed_mps
 from visloco.runtime.vectors import Vec, turn_z, vec
 

@@ -12,7 +12,7 @@ from visloco.runtime.perception.elevation_map import CELL_M, ElevationMap, heigh
 from visloco.runtime.perception.support import IN_THE_WAY_M, SupportCache, find_bridge, support_height_m
 from visloco.runtime.record_types import Floats, Integers8, Integers16, Record, Records
 from visloco.runtime.safety.crossing_limits import CrossingLimits
-from visloco.runtime.safety.path_check import RISE_COST
+from visloco.runtime.safety.foot_check import RISE_COST
 from visloco.runtime.terrain_cost import GRID_CELLS, Cost
 from visloco.runtime.vectors import Vec
 
