@@ -24,7 +24,7 @@ from visloco.runtime.records import CAMERA_NAMES, MAX_CAMERAS, Action, Image, Mo
 from visloco.runtime.robot.model import Robot
 from visloco.runtime.safety.camera_monitor import MAX_IMAGE_AGE_S, CameraMonitor, camera_faults, note_image
 from visloco.runtime.safety.crossing_limits import CrossingLimits, crossing_limits
-from visloco.runtime.safety.guard import Guard, guard_walk, is_catching_push
+from visloco.runtime.safety.guard import Guard, guard_walk, is_catching_push, is_up_against_wall
 from visloco.runtime.safety.resting_place import RestingPlaces, choose_resting_place
 from visloco.runtime.vectors import vec
 
@@ -122,6 +122,15 @@ def _keep(last: LastDecision, decision: Decision) -> None:
 
 
 @kernel
+def _camera_faults(memory: PolicyMemory, mounts: Records[CameraMount], state: State, max_age_s: float) -> int:
+    """A wall before the front camera's lens is no fault of the camera, or the robot could not back away."""
+    faults = camera_faults(memory.camera_monitor, mounts, state, max_age_s)
+    if is_up_against_wall(memory.guard, vec(memory.cameras[0].latest.position_odom_m)):
+        return faults & ~Fault.LENS_COVERED.value
+    return faults
+
+
+@kernel
 def _conclude(
     workspaces: Records[Workspace], scored: bool, mounts: Records[CameraMount], states: Records[State]
 ) -> None:
@@ -145,12 +154,12 @@ def _conclude(
     choose_resting_place(action, workspace.resting_places, elevation, state, robot)
     if not guard.enabled:
         return
-    action.faults = camera_faults(memory.camera_monitor, mounts, state, MAX_IMAGE_AGE_S)
+    action.faults = _camera_faults(memory, mounts, state, MAX_IMAGE_AGE_S)
     ground_fault = guard_walk(
         action, guard, robot, workspace.limits, support, elevation, memory.cameras[0], state
     )
     if ground_fault and not action.faults:
-        action.faults = camera_faults(memory.camera_monitor, mounts, state, DOUBTFUL_AGE_S) or ground_fault
+        action.faults = _camera_faults(memory, mounts, state, DOUBTFUL_AGE_S) or ground_fault
 
 
 class PolicyStage:

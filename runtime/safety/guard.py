@@ -26,7 +26,7 @@ from visloco.runtime.safety.speed_limits import (
     stopping_distance_m,
 )
 from visloco.runtime.safety.twist import foot_speed_mps
-from visloco.runtime.vectors import clamp, dot, level, norm, put, turn_z, vec
+from visloco.runtime.vectors import Vec, clamp, dot, level, norm, put, turn_z, vec
 
 # It halts this far short of the first pose that it could not stand in. Before a hazard, or where the cameras
 # cannot tell if there is one, it keeps further back. That also leaves it room to turn round.
@@ -38,6 +38,7 @@ PATIENCE_S = 0.3  # A way that is blocked for less may have been blocked by a gh
 STRAIN_PATIENCE_S = 0.09  # A policy may change its mind about a foothold, and braking has risks of its own.
 FORGIVING_SHARE = 0.4  # A way that is clear only now and then still ends in a halt.
 STRAIGHT_SHARE = 0.93  # Of the fastest foot's speed, a straight walk has this much in its forward speed.
+BLINDING_M = 0.35
 BOARD_FINDINGS = 2
 NEAR_HAZARD_M, SAME_HAZARD_M = 0.3, 0.3
 RULED_OUT_M = 0.4  # Every change of gait is a small risk, so the robot does not change back sooner.
@@ -222,3 +223,9 @@ def guard_walk(
     if strained and not is_blocked:
         return Fault.DROP.value
     return fault if is_blocked else Fault.UNSEEN_GROUND.value
+
+
+@kernel
+def is_up_against_wall(guard: Guard, camera_odom_m: Vec) -> bool:
+    """Whether a wall is so near to a camera that the camera may measure nothing."""
+    return guard.hazard == Fault.WALL and norm(level(vec(guard.hazard_odom_m) - camera_odom_m)) < BLINDING_M

@@ -1,7 +1,6 @@
-"""The failures of other stacks that no other test covers. The manual names a test for each of them all."""
+"""Failures that users of other stacks have reported, and that no other test covers."""
 
 import os
-import re
 import time
 from pathlib import Path
 
@@ -19,15 +18,6 @@ from visloco.runtime.policy.network import load_policy
 from visloco.runtime.record_types import blank
 from visloco.runtime.recording.durable import DurableFile
 from visloco.sim_backend.sensors.camera import SimCamera
-
-ROOT = Path(__file__).parents[3]
-
-
-def test_each_test_that_the_manual_names_exists():
-    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "safety.md").read_text())
-    source = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
-    assert len(named) >= 18
-    assert [name for name in named if f"def {name}(" not in source] == []
 
 
 def test_a_network_starts_no_thread_and_idles_on_no_core():

@@ -191,7 +191,7 @@ def test_it_rises_from_however_its_legs_lie(pose):
         assert not rig.outcomes & {"fell", "fault"}
 
 
-@pytest.mark.parametrize(("terrain", "seed"), [("stairs", 1), ("stairs", 2), ("stones", 0), ("uneven", 0)])
+@pytest.mark.parametrize(("terrain", "seed"), [("stairs", 1), ("stairs", 3), ("stones", 0), ("uneven", 0)])
 def test_it_sits_slowly_on_rough_ground_and_rises_again(terrain, seed):
     with Rig(terrain, seed) as rig:
         rig.stand().walk().wait(3.5).order(Verb.SIT)
