@@ -11,7 +11,7 @@ from visloco.runtime.control.controller import Controller
 from visloco.runtime.control.mpc.condensed import condense
 from visloco.runtime.policy.network import load_policy
 from visloco.runtime.policy.stage import PolicyStage
-from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, Mode
+from visloco.runtime.records import CONTROL_PERIOD_S, GAITS, Mode, Verb
 from visloco.sim_backend.evaluation.paper_judge import OUTCOMES
 from visloco.sim_backend.evaluation.trial import Trial
 
@@ -40,6 +40,8 @@ def simulate(options, terrain, gait="trot", mode=Mode.WALKING, pushed=False):
         for tick in range(RUN_TICKS):
             episode.tick()
             in_mode.append(episode.state.mode == mode)
+            if pushed and episode.state.mode == Mode.STANDING and episode.state.faults:
+                episode.send(Verb.WALK)  # A push off its line halts the robot.
             if pushed and in_mode[-1] and tick % PUSH_EVERY_TICKS == 0:
                 episode.world.push((0.0, PUSH_N * (-1) ** (tick // PUSH_EVERY_TICKS), 0.0), PUSH_S)
     return *taps, in_mode
