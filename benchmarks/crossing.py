@@ -8,15 +8,13 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from figures import SEED
+from episode_options import add_episode_options, choose_episodes
 
 from visloco.runtime.records import GAITS
 from visloco.sim_backend.evaluation.scores import Result
 from visloco.sim_backend.evaluation.trial import Trial, run_trials, warm_up
-from visloco.sim_backend.simulation import choose_simulation
 from visloco.sim_backend.terrain.boxes import Block, make_boxes
 from visloco.sim_backend.terrain.course import Course, with_floor
 
@@ -115,20 +113,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sweep", choices=sweeps)
     parser.add_argument("--only", action="append", help="a terrain, or an obstacle's first letters")
-    parser.add_argument("--episodes", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=SEED)
+    add_episode_options(parser, episodes=20)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--policy", default="stock")
-    parser.add_argument("--config", type=Path)
-    for name in ("--robot", "--physics", "--conditions"):
-        parser.add_argument(name, help="as for `visloco eval`")
     options = parser.parse_args()
-    settings, simulation = choose_simulation(
-        options.config, options.robot, options.physics, options.conditions
-    )
+    settings, simulation, seeds = choose_episodes(options)
     trial = Trial("flat", options.first_seed, settings, options.policy, simulation=simulation)
     warm_up(trial)
-    seeds = range(options.first_seed, options.first_seed + options.episodes)
     sweeps[options.sweep](trial, seeds, options.jobs, options.only)
 
 

@@ -7,14 +7,12 @@ import argparse
 import math
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from figures import SEED
+from episode_options import add_episode_options, choose_episodes
 
 from visloco.runtime.records import Mode
 from visloco.sim_backend.evaluation.trial import Trial
-from visloco.sim_backend.simulation import choose_simulation
 from visloco.sim_backend.terrain.script import Command
 
 TERRAINS = ("stones", "stairs", "stairs-down", "uneven", "piles")
@@ -64,16 +62,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--manoeuvre", choices=SCRIPTS, action="append", help="it may be repeated")
     parser.add_argument("--terrain", action="append", help=f"in place of {', '.join(TERRAINS)}")
-    parser.add_argument("--episodes", type=int, default=40)
-    parser.add_argument("--first-seed", type=int, default=SEED)
-    parser.add_argument("--config", type=Path)
-    for name in ("--robot", "--physics", "--conditions"):
-        parser.add_argument(name, help="as for `visloco eval`")
+    add_episode_options(parser, episodes=40)
     options = parser.parse_args()
-    settings, simulation = choose_simulation(
-        options.config, options.robot, options.physics, options.conditions
-    )
-    seeds = range(options.first_seed, options.first_seed + options.episodes)
+    settings, simulation, seeds = choose_episodes(options)
     print("| Manoeuvre | Terrain | Carried out with no harm | The rest |\n|---|---|---|---|")
     for manoeuvre in options.manoeuvre or SCRIPTS:
         for terrain in options.terrain or TERRAINS:
